@@ -1,0 +1,92 @@
+"""Kandev's own settings, from the environment or a `.env` file in its home."""
+
+import codecs
+import io
+import os
+import secrets
+import tempfile
+from pathlib import Path
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+import platformdirs
+import tzlocal
+from django.core.exceptions import ImproperlyConfigured
+from dotenv import dotenv_values
+
+
+class Environment:
+    def __init__(self) -> None:
+        named = os.environ.get("KANDEV_HOME") or platformdirs.user_data_dir("kandev")
+        self.home = Path(named).expanduser().resolve()
+        try:
+            self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise ImproperlyConfigured(
+                f"Cannot use {self.home} as KANDEV_HOME: {error.strerror}. Choose another folder."
+            ) from error
+        self._values = {**_read_dotenv(self.home / ".env"), **os.environ}
+
+    def text(self, name: str, default: str = "") -> str:
+        return (self._values.get(name) or "").strip() or default
+
+    def words(self, name: str) -> list[str]:
+        return self.text(name).replace(",", " ").split()
+
+    def seconds(self, name: str, default: float) -> float:
+        text = self.text(name, str(default))
+        try:
+            if 0 < (value := float(text)) < float("inf"):
+                return value
+        except ValueError:
+            pass
+        raise ImproperlyConfigured(f"{name} is '{text}'. Give a number of seconds above 0.")
+
+    def count(self, name: str, default: int) -> int:
+        text = self.text(name, str(default))
+        if not text.isdecimal() or int(text) < 1:
+            raise ImproperlyConfigured(f"{name} is '{text}'. Give a whole number from 1 up.")
+        return int(text)
+
+    def timezone(self, name: str) -> str:
+        zone = self.text(name)
+        if not zone:
+            return _machine_timezone()
+        try:
+            return ZoneInfo(zone).key
+        except (ZoneInfoNotFoundError, ValueError, OSError):
+            raise ImproperlyConfigured(
+                f"{name} is '{zone}'. Give an IANA zone, such as Europe/Berlin."
+            ) from None
+
+    def secret_key(self) -> str:
+        path = self.home / "secret_key"
+        if not path.exists():
+            # Linked into place, so that processes starting together agree on one whole key.
+            with tempfile.NamedTemporaryFile("w", dir=self.home) as fresh:
+                fresh.write(secrets.token_urlsafe(50))
+                fresh.flush()
+                try:
+                    os.link(fresh.name, path)
+                except FileExistsError:
+                    pass
+        return path.read_text().strip()
+
+
+def _read_dotenv(path: Path) -> dict[str, str | None]:
+    if not path.is_file():
+        return {}
+    raw = path.read_bytes()
+    wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = raw.decode("utf-16" if wide else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise ImproperlyConfigured(f"{path} is not UTF-8. Save it as UTF-8.") from error
+    values = dotenv_values(stream=io.StringIO(text), interpolate=False)
+    return {name.upper(): value for name, value in values.items()}
+
+
+def _machine_timezone() -> str:
+    try:
+        return ZoneInfo(tzlocal.get_localzone_name() or "UTC").key
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        return "UTC"

@@ -1,0 +1,51 @@
+"""What is wrong with a workflow, or worth knowing about it, and where."""
+
+import difflib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+# Keys and indexes from the root of a workflow's JSON form, such as ("steps", 2, "name").
+Location = tuple[str | int, ...]
+
+
+@dataclass(frozen=True)
+class Remark:
+    code: str
+    message: str
+    node_id: str | None = None  # a node's or a step's id
+    field: str | None = None
+    line: int | None = None
+    location: Location = ()  # a draft turns it into `line`
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "code": self.code,
+            "message": self.message,
+            "node_id": self.node_id,
+            "field": self.field,
+            "line": self.line,
+        }
+
+
+class Problem(Remark):
+    """A fault that makes a workflow invalid."""
+
+
+class Notice(Remark):
+    """Something kept or ignored that the author should know of."""
+
+
+class UnreadableError(Exception):
+    """Input from which no workflow can be read at all."""
+
+    def __init__(self, *problems: Problem) -> None:
+        super().__init__(" ".join(problem.message for problem in problems))
+        self.problems = problems
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """A sentence to append to a message, or nothing when no known word is close."""
+    by_folded = {candidate.casefold(): candidate for candidate in known}
+    close = difflib.get_close_matches(word.casefold()[:100], by_folded, n=1)
+    return f" Did you mean '{by_folded[close[0]]}'?" if close else ""
