@@ -6,6 +6,14 @@ from typing import Any, Literal, Self
 Severity = Literal["blocking", "warning"]
 PromptSource = Literal["task_description", "step_prompt_with_task_description", "step_prompt"]
 
+TASK_PLACEHOLDER = "{{task_prompt}}"
+
+
+def prompt_source_of(prompt: str) -> PromptSource:
+    if not prompt.strip():
+        return "task_description"
+    return "step_prompt_with_task_description" if TASK_PLACEHOLDER in prompt else "step_prompt"
+
 
 @dataclass(frozen=True, slots=True)
 class Hop:
