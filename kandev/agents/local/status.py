@@ -1,0 +1,80 @@
+"""How far a local model is, in a file that every process of this home can read.
+
+A writer keeps its file locked. The system drops the lock when the writer dies, however it dies,
+so a reader can always tell a report from a leftover.
+"""
+
+import fcntl
+import hashlib
+import json
+import os
+import tempfile
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import IO, Literal
+
+from django.conf import settings
+
+from kandev.agents.providers.specs import parse_spec
+
+State = Literal["starting", "downloading", "converting", "ready", "failed"]
+
+
+@dataclass(frozen=True)
+class Status:
+    state: State
+    sentence: str
+    fraction: float | None = None  # of the download or the conversion
+    url: str = field(default="", repr=False)
+    key: str = field(default="", repr=False)
+
+
+class StatusFile:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._held: IO[str] | None = None
+
+    def publish(self, status: Status) -> None:
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        # mkstemp lets only this user read it, as the server's key needs.
+        descriptor, fresh = tempfile.mkstemp(dir=self.path.parent)
+        file = os.fdopen(descriptor, "w")
+        fcntl.flock(file, fcntl.LOCK_EX)
+        json.dump(asdict(status), file)
+        file.flush()
+        Path(fresh).replace(self.path)
+        self.withdraw()
+        self._held = file
+
+    def withdraw(self) -> None:
+        if self._held:
+            self._held.close()
+        self._held = None
+
+    def current(self) -> Status | None:
+        """What a living process says."""
+        while self.path.exists():
+            with self.path.open() as file:
+                try:
+                    fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+                except BlockingIOError:
+                    return Status(**json.load(file))
+                if os.fstat(file.fileno()).st_nlink:  # else it was replaced just now
+                    break
+        return None
+
+    def last(self) -> Status:
+        """What was said last, even by a process that has died since."""
+        return Status(**json.loads(self.path.read_text()))
+
+
+def status_file(name: str) -> StatusFile:
+    digest = hashlib.sha256(name.encode()).hexdigest()[:12]
+    return StatusFile(settings.KANDEV_HOME / "local-models" / f"{digest}.json")
+
+
+def read_status(spec: str) -> Status:
+    """The status of the local model that `spec` names; blank means `KANDEV_MODEL`."""
+    name = parse_spec(spec or settings.KANDEV_MODEL).name
+    unserved = Status("starting", f"Waiting for `kandev up` to start the local model {name}.")
+    return status_file(name).current() or unserved

@@ -1,0 +1,113 @@
+"""Keeps one server running for each local model that is in use."""
+
+import sys
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+
+from django.conf import settings
+
+from kandev.agents.local.status import Status, status_file
+from kandev.agents.providers.specs import parse_spec
+from kandev.children import Backoff, Child
+
+CHOOSE_ANOTHER = (
+    "To use another model, set KANDEV_MODEL to openai:<model>, anthropic:<model>, "
+    "local:<hub name, folder or .gguf file> or none."
+)
+FIRST_RETRY = 30.0
+LONGEST_RETRY = 900.0
+
+
+class LocalModels:
+    def __init__(
+        self, report: Callable[[str], None], clock: Callable[[], float] = time.monotonic
+    ) -> None:
+        self._report = report
+        self._clock = clock
+        self._servers: dict[str, _Server] = {}
+
+    def keep_serving(self, specs: Iterable[str]) -> None:
+        """Start, restart and stop servers to match `specs`. Never blocks, so call it often."""
+        names = _local_names(specs)
+        for name in self._servers.keys() - names:
+            self._servers.pop(name).stop()
+        for name in names - self._servers.keys():
+            self._servers[name] = _Server(name, self._report, self._clock)
+        for server in self._servers.values():
+            server.tend()
+
+    def stop(self) -> None:
+        self.keep_serving([])
+
+
+class _Server:
+    def __init__(
+        self, name: str, report: Callable[[str], None], clock: Callable[[], float]
+    ) -> None:
+        self._name = name
+        self._report = report
+        self._file = status_file(name)
+        self._backoff = Backoff(FIRST_RETRY, LONGEST_RETRY, clock)
+        self._child: Child | None = None
+        self._reported: tuple[str, int] | None = None
+
+    def tend(self) -> None:
+        if self._child is None:
+            if self._backoff.is_over:
+                self._start()
+        elif not self._child.running:
+            self._recover(self._child)
+        elif status := self._file.current():
+            self._announce(status)
+
+    def stop(self) -> None:
+        if self._child:
+            self._child.stop(grace=0)  # it holds nothing that is worth saving
+        self._child = None
+        self._file.withdraw()
+
+    def _start(self) -> None:
+        self._file.publish(Status("starting", f"Starting the local model {self._name}."))
+        module = "kandev.agents.local.server"
+        argv = [sys.executable, "-P", "-m", module, self._name, str(self._file.path)]
+        log_path = self._file.path.with_suffix(".log")
+        self._child = Child(self._name, argv, log_path=log_path)
+        self._child.start()
+
+    def _recover(self, child: Child) -> None:
+        self.stop()
+        last = self._file.last()
+        if last.state == "ready":
+            self._report(f"The local model {self._name} stopped. Starting it again.")
+            self._backoff.reset()
+            self._reported = None
+            self._start()
+            return
+        crash = (
+            f"The local model {self._name} stopped before it was ready (exit code "
+            f"{child.exit_code}). Memory may be short; see {child.log_path}."
+        )
+        cause = last.sentence if last.state == "failed" else crash
+        self._file.publish(Status("failed", f"{cause} {CHOOSE_ANOTHER}"))
+        self._report(f"{cause} Trying again in {self._backoff.begin():g} s. {CHOOSE_ANOTHER}")
+
+    def _announce(self, status: Status) -> None:
+        """One line for each state, and for each tenth of a long one."""
+        milestone = (status.state, int(10 * (status.fraction or 0)))
+        if status.state in ("starting", "failed") or milestone == self._reported:
+            return
+        self._report(status.sentence)
+        if status.state == "downloading" and self._reported is None:
+            self._report(f"This happens once, and work that needs it waits. {CHOOSE_ANOTHER}")
+        self._reported = milestone
+
+
+def _local_names(specs: Iterable[str]) -> set[str]:
+    names = set()
+    for text in specs:
+        with suppress(ValueError):  # a call to such a model says what is wrong with its name
+            spec = parse_spec(text or settings.KANDEV_MODEL)
+            if spec.provider == "local":
+                names.add(spec.name)
+    return names

@@ -1,0 +1,75 @@
+"""`anthropic:<model>`: any server that speaks Messages."""
+
+from typing import Any
+
+from kandev.agents.providers.answers import (
+    Answer,
+    Ending,
+    alternating_messages,
+    count_tokens,
+    not_the_protocol,
+    text_of_blocks,
+)
+from kandev.agents.providers.base import Prompt, Tokens
+from kandev.agents.providers.endpoint import storable
+from kandev.agents.providers.hosted import PLACEHOLDER_KEY, HostedModel
+
+API_VERSION = "2023-06-01"
+DEFAULT_MAX_TOKENS = 8192  # the protocol demands a limit
+ENDINGS: dict[str | None, Ending] = {
+    "max_tokens": "cut_off",
+    "model_context_window_exceeded": "cut_off",
+    "refusal": "refused",
+}
+
+
+class AnthropicModel(HostedModel):
+    provider = "anthropic"
+    default_url = "https://api.anthropic.com"
+
+    def ask(self, prompt: Prompt, ends_at: float) -> Answer:
+        from anthropic import AsyncAnthropic
+
+        from kandev.agents.providers.wire import Wire
+
+        wire = Wire(self.endpoint, _usage, {"anthropic-version": API_VERSION})
+        client = AsyncAnthropic(
+            api_key=PLACEHOLDER_KEY,
+            base_url=self.endpoint.url.removesuffix("/v1"),
+            max_retries=0,
+            timeout=None,
+            open_telemetry=False,
+            http_client=wire,
+        )
+        create = client.messages.with_raw_response.create
+        request = self.request_for(prompt)
+        return self._read(wire.exchange(lambda: create(**request), ends_at))
+
+    def request_for(self, prompt: Prompt) -> dict[str, Any]:
+        request: dict[str, Any] = {
+            "model": self.name,
+            "messages": alternating_messages(prompt),
+            "max_tokens": prompt.max_tokens or DEFAULT_MAX_TOKENS,
+        }
+        if prompt.system:
+            request["system"] = storable(prompt.system)
+        if prompt.schema:
+            request["output_config"] = {"format": {"type": "json_schema", "schema": prompt.schema}}
+        return request
+
+    def _read(self, body: Any) -> Answer:
+        tokens = _usage(body)
+        match body:
+            case {"content": list(blocks)}:
+                text, reason = text_of_blocks(blocks), body.get("stop_reason")
+                if text is not None and isinstance(reason, str | None):
+                    return Answer(text, ENDINGS.get(reason, "complete"), tokens)
+        raise not_the_protocol("Messages", body, self.endpoint, tokens)
+
+
+def _usage(body: Any) -> Tokens | None:
+    match body:
+        case {"usage": {"input_tokens": read, "output_tokens": written} as usage}:
+            cached = [usage.get(f"cache_{use}_input_tokens") or 0 for use in ("creation", "read")]
+            return count_tokens([read, *cached], written)
+    return None

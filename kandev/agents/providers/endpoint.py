@@ -1,0 +1,57 @@
+"""Where a model is served, and how to speak of that server without giving its key away."""
+
+import re
+import textwrap
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import urlsplit
+
+HIDDEN = "[key]"
+# Servers that need no key are often given a word as one, which a reply may well contain.
+SHORTEST_SECRET = 12
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    url: str = field(repr=False)
+    key: str = field(default="", repr=False)
+    title: str = ""
+
+    def __str__(self) -> str:
+        address = urlsplit(self.url).netloc.rpartition("@")[2]
+        return self.title or f"The model server at {address}"
+
+    @property
+    def host(self) -> str:
+        return urlsplit(self.url).hostname or ""
+
+    @property
+    def is_loopback(self) -> bool:
+        return self.host in ("localhost", "127.0.0.1", "::1")
+
+    def clean(self, text: str) -> str:
+        """The server's text, fit to be stored and shown."""
+        text = storable(text)
+        return text.replace(self.key, HIDDEN) if len(self.key) >= SHORTEST_SECRET else text
+
+    def quote(self, text: str) -> str:
+        """The server's words, as one short line for an error message."""
+        text = storable(text).replace(self.key, HIDDEN) if self.key else storable(text)
+        return textwrap.shorten(re.sub(r"[\x00-\x1f\x7f]", " ", text[:1000]), 300)
+
+    def complaint(self, body: Any) -> str:
+        """A sentence to append, if the body says what went wrong."""
+        match body:
+            case (
+                {"error": {"message": str(said)}}
+                | {"error": str(said)}
+                | {"message": str(said)}
+                | {"detail": str(said)}
+            ):
+                return f' It said: "{self.quote(said)}"'
+        return ""
+
+
+def storable(text: str) -> str:
+    """PostgreSQL refuses NUL, and UTF-8 has no lone surrogates."""
+    return re.sub("[\ud800-\udfff]", "\ufffd", text.replace("\0", ""))

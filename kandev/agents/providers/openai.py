@@ -1,0 +1,81 @@
+"""`openai:<model>`: any server that speaks Chat Completions."""
+
+from typing import Any
+
+from kandev.agents.providers.answers import (
+    Answer,
+    Ending,
+    alternating_messages,
+    count_tokens,
+    not_the_protocol,
+    text_of_blocks,
+)
+from kandev.agents.providers.base import Prompt, Tokens
+from kandev.agents.providers.endpoint import storable
+from kandev.agents.providers.hosted import PLACEHOLDER_KEY, HostedModel
+
+ENDINGS: dict[str | None, Ending] = {"length": "cut_off", "content_filter": "refused"}
+# OpenAI's reasoning models refuse `max_tokens`, while Ollama ignores its successor.
+HOSTS_OF_OPENAI = (".openai.com", ".azure.com")
+
+
+class OpenAIModel(HostedModel):
+    provider = "openai"
+    default_url = "https://api.openai.com/v1"
+
+    def ask(self, prompt: Prompt, ends_at: float, **extra_body: Any) -> Answer:
+        from openai import AsyncOpenAI
+
+        from kandev.agents.providers.wire import Wire
+
+        wire = Wire(self.endpoint, _usage)
+        client = AsyncOpenAI(
+            api_key=PLACEHOLDER_KEY, base_url=self.endpoint.url, max_retries=0, http_client=wire
+        )
+        create = client.chat.completions.with_raw_response.create
+        request = self.request_for(prompt)
+        return self._read(wire.exchange(lambda: create(**request, extra_body=extra_body), ends_at))
+
+    def request_for(self, prompt: Prompt) -> dict[str, Any]:
+        system = [{"role": "system", "content": storable(prompt.system)}] if prompt.system else []
+        request: dict[str, Any] = {
+            "model": self.name,
+            "messages": system + alternating_messages(prompt),
+        }
+        if prompt.max_tokens:
+            is_openai = self.endpoint.host.endswith(HOSTS_OF_OPENAI)
+            request["max_completion_tokens" if is_openai else "max_tokens"] = prompt.max_tokens
+        if prompt.schema:
+            request["response_format"] = {
+                "type": "json_schema",
+                "json_schema": {"name": "reply", "strict": True, "schema": prompt.schema},
+            }
+        return request
+
+    def _read(self, body: Any) -> Answer:
+        tokens = _usage(body)
+        match body:
+            case {"choices": [{"message": {"refusal": str(refusal)}}, *_]} if refusal:
+                return Answer(refusal, "refused", tokens)
+            case {"choices": [{"message": dict(message)} as choice, *_]}:
+                text, reason = _text(message.get("content")), choice.get("finish_reason")
+                # OpenRouter reports a failure in mid-reply this way, under HTTP 200.
+                if text is not None and isinstance(reason, str | None) and reason != "error":
+                    return Answer(text, ENDINGS.get(reason, "complete"), tokens)
+        raise not_the_protocol("Chat Completions", body, self.endpoint, tokens)
+
+
+def _text(content: Any) -> str | None:
+    match content:
+        case str() | None:
+            return content or ""
+        case list():
+            return text_of_blocks(content)
+    return None
+
+
+def _usage(body: Any) -> Tokens | None:
+    match body:
+        case {"usage": {"prompt_tokens": read, "completion_tokens": written}}:
+            return count_tokens([read], written)
+    return None

@@ -1,0 +1,122 @@
+"""What all providers share on the wire: one request, one deadline, one set of errors."""
+
+import asyncio
+import json
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import aclosing, closing
+from typing import Any
+
+import httpx2
+
+from kandev.agents.providers.base import ModelError, Tokens
+from kandev.agents.providers.endpoint import Endpoint
+
+MAX_RESPONSE_MB = 4
+REJECTED_KEY = ("model_unauthorized", "refused the key", "Check KANDEV_MODEL_KEY and its rights.")
+FAULTS = {
+    401: REJECTED_KEY,
+    403: REJECTED_KEY,
+    404: (
+        "model_not_found",
+        "knows no such model or route",
+        "Check the model's name, and that KANDEV_MODEL_URL ends in /v1.",
+    ),
+    429: (
+        "model_rate_limited",
+        "is over its rate limit or quota",
+        "Try again later, or check the account's credit.",
+    ),
+}
+FAULTS_BY_CLASS = {
+    3: ("model_redirected", "sent a redirect", "Set KANDEV_MODEL_URL to the final address."),
+    4: ("model_bad_request", "rejected the request", "Shorten the text, or choose another model."),
+}
+SERVER_FAULT = ("model_server_error", "had an error of its own", "Try again later.")
+
+
+class Wire(httpx2.AsyncClient):
+    """The HTTP client that a provider's library is given. It raises only `ModelError`."""
+
+    def __init__(
+        self,
+        endpoint: Endpoint,
+        read_usage: Callable[[Any], Tokens | None],
+        headers: dict[str, str] | None = None,
+    ) -> None:
+        # A proxy from the environment cannot reach this machine's loopback.
+        super().__init__(timeout=None, trust_env=not endpoint.is_loopback)
+        self._endpoint = endpoint
+        self._read_usage = read_usage
+        self._own_headers = {"Content-Type": "application/json", "User-Agent": "kandev"}
+        self._own_headers |= headers or {}
+        if endpoint.key:
+            self._own_headers["Authorization"] = f"Bearer {endpoint.key}"
+        self._body: Any = None
+
+    def exchange(self, request: Callable[[], Awaitable[object]], ends_at: float) -> Any:
+        """The JSON that `request` brings back before `time.monotonic()` reaches `ends_at`."""
+        # Not asyncio.run: on its way out, that waits for a name lookup that is stuck.
+        with closing(asyncio.new_event_loop()) as loop:
+            try:
+                loop.run_until_complete(self._within(ends_at - time.monotonic(), request))
+            finally:
+                loop.run_until_complete(loop.shutdown_asyncgens())
+        return self._body
+
+    async def _within(self, seconds: float, request: Callable[[], Awaitable[object]]) -> None:
+        try:
+            async with self, asyncio.timeout(seconds):
+                await request()
+        except TimeoutError:
+            raise ModelError(
+                "model_timeout",
+                f"{self._endpoint} did not finish its reply before the deadline. "
+                "Try again, shorten the text, or choose a faster model.",
+            ) from None
+        except Exception as error:
+            # A library may wrap what `send` raises in a connection error of its own.
+            if isinstance(error.__cause__, ModelError):
+                raise error.__cause__ from None
+            raise
+
+    async def send(self, request: httpx2.Request, **_: Any) -> httpx2.Response:
+        # The libraries add headers from the environment, and have no switch for that.
+        request = httpx2.Request(
+            request.method, request.url, content=request.content, headers=self._own_headers
+        )
+        try:
+            response = await super().send(request, stream=True, follow_redirects=False)
+            async with aclosing(response):
+                self._body = await self._read_json(response)
+        except (httpx2.HTTPError, OSError) as error:
+            cause = self._endpoint.quote(str(error) or type(error).__name__)
+            raise ModelError(
+                "model_unreachable",
+                f"{self._endpoint} could not be reached, or hung up ({cause}). "
+                "Check that it is running and that its address is right.",
+            ) from None
+        if not response.is_success:
+            raise self._fault(response.status_code)
+        # The library is not shown the answer: it checks no types, and may log an echoed key.
+        return httpx2.Response(response.status_code, json={}, request=request)
+
+    async def _read_json(self, response: httpx2.Response) -> Any:
+        body = bytearray()
+        async for chunk in response.aiter_bytes():
+            body += chunk
+            if len(body) > MAX_RESPONSE_MB * 2**20:
+                raise ModelError(
+                    "model_reply_too_large",
+                    f"{self._endpoint} sent more than {MAX_RESPONSE_MB} MB. Ask for less.",
+                )
+        try:
+            return json.loads(body.decode("utf-8-sig", "replace"), strict=False)
+        except (ValueError, RecursionError):
+            return None
+
+    def _fault(self, status: int) -> ModelError:
+        code, fault, advice = FAULTS.get(status) or FAULTS_BY_CLASS.get(status // 100, SERVER_FAULT)
+        said = self._endpoint.complaint(self._body)
+        message = f"{self._endpoint} {fault} (HTTP {status}).{said} {advice}"
+        return ModelError(code, message, self._read_usage(self._body))
