@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
-from workflows.guard.diagnostics import PromptSource, prompt_source_of
+from workflows.guard.diagnostics import PromptSource
 
 Stage = Literal["todo", "in_progress", "in_review", "done"]
 STAGES: tuple[Stage, ...] = get_args(Stage)
@@ -28,6 +28,8 @@ ACTIONS_BY_TRIGGER: Mapping[str, tuple[str, ...]] = {
 TRIGGERS = tuple(ACTIONS_BY_TRIGGER)
 TURN_TRIGGERS = ("on_turn_start", "on_turn_complete")  # the only ones that move a card
 ACTION_TYPES = tuple(dict.fromkeys(kind for kinds in ACTIONS_BY_TRIGGER.values() for kind in kinds))
+
+TASK_PLACEHOLDER = "{{task_prompt}}"
 
 THRESHOLDS = ("all_approve", "all_decide", "any_reject", "majority_approve")
 COUNTED_THRESHOLD = re.compile(r"n_approve:([1-9][0-9]{0,8})")
@@ -106,7 +108,11 @@ class Step(Authored):
 
     @property
     def prompt_source(self) -> PromptSource:
-        return prompt_source_of(self.prompt)
+        if not self.prompt.strip():
+            return "task_description"
+        if TASK_PLACEHOLDER in self.prompt:
+            return "step_prompt_with_task_description"
+        return "step_prompt"
 
     def has_action(self, trigger: str, action_type: str) -> bool:
         return any(action.type == action_type for action in self.events.get(trigger, ()))

@@ -1,18 +1,12 @@
 """A cycle that the guard found, in the one shape that pipelines and graphs share."""
 
-from dataclasses import asdict, dataclass
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any, Literal, Self
 
 Severity = Literal["blocking", "warning"]
 PromptSource = Literal["task_description", "step_prompt_with_task_description", "step_prompt"]
-
-TASK_PLACEHOLDER = "{{task_prompt}}"
-
-
-def prompt_source_of(prompt: str) -> PromptSource:
-    if not prompt.strip():
-        return "task_description"
-    return "step_prompt_with_task_description" if TASK_PLACEHOLDER in prompt else "step_prompt"
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +18,28 @@ class Hop:
     destination_id: str
     destination_name: str
     requires_user: bool
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "source_id": self.source_id,
+            "source_name": self.source_name,
+            "trigger": self.trigger,
+            "action": self.action,
+            "destination_id": self.destination_id,
+            "destination_name": self.destination_name,
+            "requires_user": self.requires_user,
+        }
+
+
+def hop_key(hop: Hop) -> str:
+    """A hop without its names and trigger. Ids carry their length, so no two keys run together."""
+    source, destination = hop.source_id, hop.destination_id
+    ends = f"{len(source)}:{source} {len(destination)}:{destination}"
+    return f"{ends} {hop.action} {'person' if hop.requires_user else 'automatic'}"
+
+
+def identity_of(hop_keys: Iterable[str]) -> str:
+    return hashlib.sha256("\n".join(hop_keys).encode(errors="surrogatepass")).hexdigest()[:24]
 
 
 @dataclass(frozen=True)
@@ -49,7 +65,7 @@ class Diagnostic:
             "affected_step_ids": self.affected_step_ids,
             "prompt_source": self.prompt_source,
             "runs_unattended": self.runs_unattended,
-            "trace": [asdict(hop) for hop in self.trace],
+            "trace": [hop.to_json() for hop in self.trace],
         }
 
     @classmethod

@@ -1,0 +1,37 @@
+"""Where a directed graph loops, and the order in which its parts can be evaluated."""
+
+from collections.abc import Collection, Hashable, Mapping
+from graphlib import CycleError, TopologicalSorter
+from typing import TypeVar
+
+N = TypeVar("N", bound=Hashable)
+
+
+def sinks_first(successors: Mapping[N, Collection[N]]) -> list[N] | None:
+    """Every node after all that it leads to; None if there is a loop."""
+    try:
+        return list(TopologicalSorter(successors).static_order())
+    except CycleError:
+        return None
+
+
+def tangles(successors: Mapping[N, Collection[N]]) -> list[set[N]]:
+    """The strongly connected components that hold a loop."""
+    if sinks_first(successors) is not None:
+        return []
+    # Importing it takes longer than checking a small file, and most have no loop.
+    import networkx as nx
+
+    graph: nx.DiGraph[N] = nx.DiGraph()
+    graph.add_edges_from((node, onward) for node in successors for onward in successors[node])
+    looped = set(nx.nodes_with_selfloops(graph))
+    return [
+        component
+        for component in nx.strongly_connected_components(graph)
+        if len(component) > 1 or component <= looped
+    ]
+
+
+def tangle_numbers(successors: Mapping[N, Collection[N]]) -> dict[N, int]:
+    """For each node that lies on a loop, a number that its whole tangle shares."""
+    return {node: number for number, tangle in enumerate(tangles(successors)) for node in tangle}

@@ -1,0 +1,53 @@
+"""The chains of turns that a pipeline can run with no person acting."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from workflows.guard.topology import sinks_first, tangles
+from workflows.pipeline import Move, Pipeline
+
+
+@dataclass(frozen=True)
+class TurnChains:
+    ceiling: int | None
+    endless: frozenset[int]  # the steps, by index, in which one chain can start turns for ever
+
+
+def turn_chains(pipeline: Pipeline) -> TurnChains:
+    size = len(pipeline.steps)
+    successors = _turn_graph(pipeline)
+    order = sinks_first(successors)
+    if order is None:
+        endless = (node for tangle in tangles(successors) for node in tangle if node < size)
+        return TurnChains(None, frozenset(endless))
+    turns: dict[int, int] = {}
+    for node in order:
+        turns[node] = (node < size) + max((turns[onward] for onward in successors[node]), default=0)
+    return TurnChains(max(turns.values(), default=0), frozenset())
+
+
+def _turn_graph(pipeline: Pipeline) -> dict[int, set[int]]:
+    """Node `n` is a turn starting in step n, and `size + n` is a turn succeeding there."""
+    size, index_of = len(pipeline.steps), pipeline.index_by_id
+    auto_starts = {step.id for step in pipeline.steps if step.auto_starts}
+    successors = {}
+    for step_id, index in index_of.items():
+        step = pipeline.steps[index]
+        during = _landings(step_id, pipeline.moves(step, "on_turn_start"), staying=True)
+        after = _landings(step_id, pipeline.moves(step, "on_turn_complete"), staying=False)
+        successors[index] = {size + index_of[landing] for landing in during}
+        successors[size + index] = {index_of[landing] for landing in after & auto_starts}
+    return successors
+
+
+def _landings(step_id: str, moves: Iterable[Move], *, staying: bool) -> set[str]:
+    """Where these moves can put the card by themselves; with `staying`, also its own step."""
+    landings = set()
+    for action, destination in moves:
+        if not action.requires_approval:
+            landings.add(destination.id)
+        if action.guard is None:
+            # The moves behind an approval are tried only once a person has rejected it.
+            staying = staying and action.requires_approval
+            break
+    return landings | {step_id} if staying else landings
