@@ -5,13 +5,18 @@ import io
 import os
 import secrets
 import tempfile
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
+import dj_database_url
 import platformdirs
 import tzlocal
 from django.core.exceptions import ImproperlyConfigured
 from dotenv import dotenv_values
+
+SQLITE = "django.db.backends.sqlite3"
 
 
 class Environment:
@@ -58,6 +63,24 @@ class Environment:
                 f"{name} is '{zone}'. Give an IANA zone, such as Europe/Berlin."
             ) from None
 
+    def database(self, name: str) -> dict[str, Any]:
+        config: dict[str, Any] = {"ENGINE": SQLITE, "NAME": self.home / "kandev.sqlite3"}
+        if url := self.text(name):
+            try:
+                config = dict(dj_database_url.parse(url))
+            except ValueError:
+                # The URL may hold a password, so it is not repeated.
+                raise ImproperlyConfigured(
+                    f"{name} is no database URL. Give one like postgres://user@host/kandev."
+                ) from None
+        if config["ENGINE"] == SQLITE:
+            config["OPTIONS"] = {
+                "init_command": "PRAGMA journal_mode=WAL",
+                "transaction_mode": "IMMEDIATE",
+                "timeout": 20,
+            }
+        return config
+
     def secret_key(self) -> str:
         path = self.home / "secret_key"
         if not path.exists():
@@ -65,10 +88,8 @@ class Environment:
             with tempfile.NamedTemporaryFile("w", dir=self.home) as fresh:
                 fresh.write(secrets.token_urlsafe(50))
                 fresh.flush()
-                try:
+                with suppress(FileExistsError):
                     os.link(fresh.name, path)
-                except FileExistsError:
-                    pass
         return path.read_text().strip()
 
 

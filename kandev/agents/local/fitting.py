@@ -1,41 +1,44 @@
 """Shortens a prompt to what a small model can read in good time."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from kandev.agents.providers.base import Message, Prompt
-from kandev.agents.providers.endpoint import storable
 
 GAP = "\n[... left out ...]\n"
-MESSAGE_OVERHEAD = 8  # the chat template's own tokens
-SHORTEST_EXCERPT = 50
+MOST_CHARACTERS_A_TOKEN = 5
+TOKENS_AROUND_A_MESSAGE = 6  # the chat template's own
+SHORTEST_EXCERPT = 200
 
 
-def estimate_tokens(text: str) -> float:
-    """On the high side for prose. Digits, signs and other scripts take up to a token a byte."""
-    data = text.encode()
-    plain = sum(map(data.count, b"abcdefghijklmnopqrstuvwxyz "))
-    return plain / 3.5 + len(data) - plain
-
-
-def fit(prompt: Prompt, budget: int) -> Prompt:
+def fit(prompt: Prompt, most_tokens: int, count_tokens: Callable[[str], int]) -> Prompt:
     """Keeps the system text and the newest messages, and cuts the middle out of long ones."""
-    messages = [replace(message, text=storable(message.text)) for message in prompt.messages]
-    wanted = sum(estimate_tokens(message.text) + MESSAGE_OVERHEAD for message in messages)
-    system = _cut_middle(storable(prompt.system), max(budget / 3, budget - wanted))
-    room = budget - estimate_tokens(system)
+    room = most_tokens * MOST_CHARACTERS_A_TOKEN
+    while True:
+        fitted = _within(prompt, room)
+        text = "\n".join([fitted.system, *(message.text for message in fitted.messages)])
+        allowed = most_tokens - TOKENS_AROUND_A_MESSAGE * (len(fitted.messages) + 2)
+        # No token is shorter than a byte, so a short prompt needs no counting.
+        if len(text.encode()) <= allowed or (tokens := count_tokens(text)) <= allowed:
+            return fitted
+        room = int(len(text) * 0.95 * most_tokens / (tokens + most_tokens - allowed))
+
+
+def cut_middle(text: str, length: int) -> str:
+    if len(text) <= length:
+        return text
+    half = max(length - len(GAP), 0) // 2
+    return text[:half] + GAP + text[len(text) - half :]
+
+
+def _within(prompt: Prompt, room: int) -> Prompt:
+    wanted = sum(len(message.text) for message in prompt.messages)
+    system = cut_middle(prompt.system, max(room // 3, room - wanted))
+    room -= len(system)
     kept: list[Message] = []
-    for message in reversed(messages):
-        room -= MESSAGE_OVERHEAD
-        if room < min(SHORTEST_EXCERPT, estimate_tokens(message.text)):
+    for message in reversed(prompt.messages):
+        if kept and room < min(SHORTEST_EXCERPT, len(message.text) + 1):
             break
-        kept.append(replace(message, text=_cut_middle(message.text, room)))
-        room -= estimate_tokens(kept[-1].text)
+        kept.append(replace(message, text=cut_middle(message.text, room)))
+        room -= len(kept[-1].text) + 1
     return replace(prompt, system=system, messages=tuple(reversed(kept)))
-
-
-def _cut_middle(text: str, budget: float) -> str:
-    excerpt, half = text, len(text) // 2
-    while half and (size := estimate_tokens(excerpt)) > budget:
-        half = int(half * min(0.95, budget / size))
-        excerpt = text[:half] + GAP + text[len(text) - half :]
-    return excerpt

@@ -2,23 +2,29 @@
 
 import time
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, ClassVar
 
 from kandev.agents.local.fitting import fit
 from kandev.agents.local.status import read_status
 from kandev.agents.providers.answers import accept
 from kandev.agents.providers.base import ModelError, Prompt, Reply
-from kandev.agents.providers.endpoint import Endpoint
+from kandev.agents.providers.endpoint import Endpoint, storable
 from kandev.agents.providers.openai import OpenAIModel
 from kandev.agents.providers.specs import DEFAULT_LOCAL_MODEL
 
-PROMPT_TOKENS = 2000
-DEFAULT_REPLY_TOKENS = 400
+CONTEXT_TOKENS = 3072
+MOST_PROMPT_TOKENS = 2000
 MOST_REPLY_TOKENS = 1000
+DEFAULT_PROSE_TOKENS = 400
 CUT_SHORT = "\n\n[Cut short at the local model's length limit.]"
-# Penalties would punish the quotes and keys that JSON must repeat.
+# No penalties: they would punish the quotes and keys that JSON must repeat.
 STRUCTURED: dict[str, Any] = {"temperature": 0}
-PROSE: dict[str, Any] = {"temperature": 0.3, "top_p": 0.9, "dry_multiplier": 0.8}
+PROSE: dict[str, Any] = {
+    "temperature": 0.3,
+    "dry_multiplier": 0.8,  # penalises repeated phrases, which is how small models loop
+    "grammar": r"root ::= [^\x00-\x20] [^\x00]*",  # it cannot stop before it has said something
+}
 
 
 @dataclass(frozen=True)
@@ -40,10 +46,33 @@ class LocalModel:
         status = read_status(self.spec)
         if status.state != "ready":
             raise ModelError("model_unavailable", status.sentence)
-        server = OpenAIModel(self.name, Endpoint(status.url, status.key, "The local model"))
-        max_tokens = min(prompt.max_tokens or DEFAULT_REPLY_TOKENS, MOST_REPLY_TOKENS)
-        prompt = replace(fit(prompt, PROMPT_TOKENS), max_tokens=max_tokens)
-        answer = server.ask(prompt, ends_at, **(STRUCTURED if prompt.schema else PROSE))
+        endpoint = Endpoint(status.url, status.key, "The local model")
+        prompt = fit(_tamed(prompt), MOST_PROMPT_TOKENS, partial(_count_tokens, endpoint, ends_at))
+        sampling = STRUCTURED if prompt.schema else PROSE
+        answer = OpenAIModel(self.name, endpoint).ask(prompt, ends_at, **sampling)
         if answer.ending == "cut_off" and not prompt.schema:
             answer = replace(answer, text=answer.text.rstrip() + CUT_SHORT, ending="complete")
-        return accept(answer, server.endpoint)
+        return accept(answer, endpoint)
+
+
+def _tamed(prompt: Prompt) -> Prompt:
+    usual = MOST_REPLY_TOKENS if prompt.schema else DEFAULT_PROSE_TOKENS
+    return replace(
+        prompt,
+        system=_as_text(prompt.system),
+        messages=tuple(replace(each, text=_as_text(each.text)) for each in prompt.messages),
+        max_tokens=min(prompt.max_tokens or usual, MOST_REPLY_TOKENS),
+    )
+
+
+def _as_text(text: str) -> str:
+    """The server would read `<|im_end|>` in a card as the end of that message."""
+    return storable(text).replace("<|", "< |")
+
+
+def _count_tokens(endpoint: Endpoint, ends_at: float, text: str) -> int:
+    from kandev.agents.providers.wire import Wire
+
+    wire = Wire(endpoint, read_usage=lambda _: None)
+    url = endpoint.url.removesuffix("/v1") + "/tokenize"
+    return len(wire.exchange(lambda: wire.post(url, json={"content": text}), ends_at)["tokens"])

@@ -15,6 +15,7 @@ CHOOSE_ANOTHER = (
     "To use another model, set KANDEV_MODEL to openai:<model>, anthropic:<model>, "
     "local:<hub name, folder or .gguf file> or none."
 )
+GRACE = 1.0
 FIRST_RETRY = 30.0
 LONGEST_RETRY = 900.0
 
@@ -63,7 +64,7 @@ class _Server:
 
     def stop(self) -> None:
         if self._child:
-            self._child.stop(grace=0)  # it holds nothing that is worth saving
+            self._child.stop(GRACE)
         self._child = None
         self._file.withdraw()
 

@@ -1,0 +1,127 @@
+from collections.abc import Callable
+from typing import Any
+
+from django.db.models import QuerySet
+from drf_spectacular.utils import extend_schema, extend_schema_view
+from rest_framework import generics, status, viewsets
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from board import cards, decisions, proposals
+from board.models import Card
+from board.serializers import (
+    CardFilter,
+    CardSerializer,
+    ChatRequest,
+    DecisionRequest,
+    MessageRequest,
+    MessageSerializer,
+    MoveRequest,
+    RenameRequest,
+)
+from kandev.authentication import actor_of
+
+
+def card_response(card_id: int, code: int = status.HTTP_200_OK) -> Response:
+    card = generics.get_object_or_404(Card.objects.for_display(), pk=card_id)
+    return Response(CardSerializer(card).data, code)
+
+
+@extend_schema_view(list=extend_schema(parameters=[CardFilter]))
+class CardViewSet(viewsets.ModelViewSet[Card]):
+    """Pieces of work, newest first."""
+
+    queryset = Card.objects.all()
+    serializer_class = CardSerializer
+    http_method_names = ["get", "head", "options", "post", "patch", "delete"]
+
+    def filter_queryset(self, queryset: QuerySet[Card]) -> QuerySet[Card]:
+        if self.action != "list":
+            return queryset
+        return Card.objects.for_display().filter(**CardFilter.read(self.request.query_params))
+
+    def retrieve(self, request: Request, *args: Any, **kwargs: Any) -> Response:
+        return card_response(self.get_object().pk)
+
+    def create(self, request: Request, *args: Any, **kwargs: Any) -> Response:
+        card = cards.create_card(actor_of(request), **self._fields(partial=False))
+        return card_response(card.pk, status.HTTP_201_CREATED)
+
+    def partial_update(self, request: Request, *args: Any, **kwargs: Any) -> Response:
+        return self._do(cards.edit_card, actor_of(request), **self._fields(partial=True))
+
+    def perform_destroy(self, instance: Card) -> None:
+        cards.delete_card(instance.pk)
+
+    @extend_schema(request=MoveRequest)
+    @action(detail=True, methods=["post"])
+    def move(self, request: Request, pk: str) -> Response:
+        """Cancel what the card is doing, and enter the step."""
+        return self._do(cards.move_card, MoveRequest.read(request.data)["step"], actor_of(request))
+
+    @extend_schema(responses=MessageSerializer(many=True))
+    @action(detail=True)
+    def messages(self, request: Request, pk: str) -> Response:
+        """The conversation, oldest first."""
+        page = self.paginate_queryset(self.get_object().messages.all())
+        return self.get_paginated_response(MessageSerializer(page, many=True).data)
+
+    @extend_schema(request=MessageRequest, responses={201: MessageSerializer})
+    @messages.mapping.post
+    def send_message(self, request: Request, pk: str) -> Response:
+        """Start a turn, or queue it behind the one in progress. An agent's token only comments."""
+        text = MessageRequest.read(request.data)["text"]
+        message = cards.send_message(self.get_object().pk, text, actor_of(request))
+        return Response(MessageSerializer(message).data, status.HTTP_201_CREATED)
+
+    @extend_schema(request=DecisionRequest)
+    @action(detail=True, methods=["post"], url_path="decisions", url_name="decisions")
+    def decide(self, request: Request, pk: str) -> Response:
+        """Approve or reject a waiting move, or give a reviewer's word on a quorum."""
+        approved = DecisionRequest.read(request.data)["decision"] == "approve"
+        return self._do(decisions.decide, approved, actor_of(request))
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def retry(self, request: Request, pk: str) -> Response:
+        """Start again what failed, was cancelled, or was paused by the fuse."""
+        return self._do(cards.retry_card, actor_of(request))
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"], url_path="proposal/apply")
+    def apply(self, request: Request, pk: str) -> Response:
+        """Create the proposed workflow, switched off, and finish the card."""
+        return self._do(proposals.apply_proposal, actor_of(request))
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"], url_path="proposal/reject")
+    def reject(self, request: Request, pk: str) -> Response:
+        """Drop the proposal, and return the card to its `todo` step."""
+        return self._do(proposals.reject_proposal, actor_of(request))
+
+    @extend_schema(request=RenameRequest)
+    @action(detail=True, methods=["post"], url_path="proposal/rename")
+    def rename(self, request: Request, pk: str) -> Response:
+        """Give the proposed workflow another name."""
+        return self._do(proposals.rename_proposal, RenameRequest.read(request.data)["name"])
+
+    def _fields(self, partial: bool) -> dict[str, Any]:
+        serializer = CardSerializer(data=self.request.data, partial=partial)
+        serializer.is_valid(raise_exception=True)
+        return dict(serializer.validated_data)
+
+    def _do(self, write: Callable[..., None], /, *args: Any, **kwargs: Any) -> Response:
+        card_id = self.get_object().pk
+        write(card_id, *args, **kwargs)
+        return card_response(card_id)
+
+
+class ChatView(generics.GenericAPIView[Card]):
+    queryset = Card.objects.all()
+
+    @extend_schema(request=ChatRequest, responses={201: CardSerializer})
+    def post(self, request: Request) -> Response:
+        """Open a card from a message. Its first line becomes the title."""
+        card = cards.open_chat(actor_of(request), **ChatRequest.read(request.data))
+        return card_response(card.pk, status.HTTP_201_CREATED)

@@ -1,0 +1,8 @@
+from django.apps import AppConfig
+
+
+class BoardConfig(AppConfig):
+    name = "board"
+
+    def ready(self) -> None:
+        from board import receivers, tasks  # noqa: F401

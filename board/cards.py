@@ -1,0 +1,177 @@
+"""What people do to cards."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.db import transaction
+
+from board import flow, fuse
+from board.editing import admit_waiting, editing
+from board.models import DEFAULT_BOARD, Card, Message
+from board.placement import has_room
+from board.routing import missing_stages
+from kandev.errors import Conflict, Refusal
+from kandev.roles import Actor
+from kandev.runs.ledger import supersede
+from kandev.runs.models import Kind, Run
+from workflows.models import Workflow
+from workflows.pipeline import Step
+from workflows.problems import did_you_mean
+from workflows.saving import lock_workflow
+
+LONGEST_CHAT_TITLE = 80
+
+
+@transaction.atomic
+def create_card(
+    actor: Actor,
+    *,
+    workflow: Workflow | None = None,
+    step: str | None = None,
+    reviewers: Iterable[User] = (),
+    **fields: Any,
+) -> Card:
+    board = lock_workflow(workflow.pk if workflow else DEFAULT_BOARD)
+    if board.kind != Workflow.Kind.PIPELINE:
+        raise Refusal("not_a_board", f"workflow: '{board.pk}' is a graph. Name a pipeline.")
+    card = Card(workflow=board, **fields)
+    start = board.pipeline.start_step
+    first = start if step in (None, start.id) else _destination(card, step or "")
+    _check_room(card, first, actor)
+    _check_deliverable(card)
+    card.step = first.id
+    card.save()
+    card.reviewers.set(reviewers)
+    flow.arrive(card, came_from=None)
+    card.save()
+    admit_waiting(board)
+    return card
+
+
+def open_chat(actor: Actor, text: str, **fields: Any) -> Card:
+    title = text.splitlines()[0].strip()
+    if len(title) > LONGEST_CHAT_TITLE:
+        title = f"{title[: LONGEST_CHAT_TITLE - 1].rstrip()}…"
+    return create_card(actor, title=title, note="" if title == text else text, **fields)
+
+
+def edit_card(
+    card_id: int,
+    actor: Actor,
+    *,
+    workflow: Workflow | None = None,
+    step: str | None = None,
+    reviewers: Iterable[User] | None = None,
+    **fields: Any,
+) -> None:
+    """Cancels nothing and starts nothing, unless a new `step` makes it a move as well."""
+    with editing(card_id) as card:
+        if workflow not in (None, card.workflow):
+            raise Refusal("board_is_fixed", "workflow: A card stays on the board it was added to.")
+        for name, value in fields.items():
+            setattr(card, name, value)
+        if "deliverable" in fields:
+            _check_deliverable(card)
+        if reviewers is not None and set(reviewers) != set(card.reviewers.all()):
+            actor.require_person("change who approves a card")
+            card.reviewers.set(reviewers)
+        if step is not None:
+            _move(card, step, actor)
+
+
+def move_card(card_id: int, step: str, actor: Actor) -> None:
+    with editing(card_id) as card:
+        _move(card, step, actor)
+
+
+def delete_card(card_id: int) -> None:
+    with editing(card_id) as card:
+        stop_work(card, "Its card was deleted.")
+        card.delete()
+
+
+def send_message(card_id: int, text: str, actor: Actor) -> Message:
+    """A person's message starts a turn, once the card is free. An agent's is only a comment."""
+    with editing(card_id) as card:
+        fuse.note_who_acts(card, actor)
+        message = card.messages.create(
+            role=Message.Role.COMMENT if actor.is_agent else Message.Role.PERSON,
+            author=actor.name,
+            text=text,
+            queued=not actor.is_agent,
+        )
+    message.refresh_from_db()
+    return message
+
+
+def retry_card(card_id: int, actor: Actor) -> None:
+    """Start again what failed, was cancelled, or was paused by the fuse."""
+    with editing(card_id) as card:
+        stop = card.paused or card.error
+        if stop is None or card.live_run():
+            raise Conflict("nothing_to_retry", "This card has not failed and is not paused.")
+        if card.paused:
+            actor.require_person("reset the fuse")
+        fuse.note_who_acts(card, actor)
+        card.error = None
+        if stop["kind"] == Kind.BUILD:
+            flow.enter(card, card.pipeline.first_of_stage("in_progress") or card.current_step)
+        elif "run_id" in stop:
+            _repeat_turn(card, Run.objects.get(pk=stop["run_id"]))
+        else:
+            flow.start_automatically(card)
+
+
+def stop_work(card: Card, reason: str) -> None:
+    if run := Run.objects.live().select_for_update().filter(card_id=card.pk).first():
+        supersede(run, reason)
+
+
+def _repeat_turn(card: Card, run: Run) -> None:
+    """The same prompt again. The moves at its start have fired already."""
+    opening = run.messages.filter(role__in=[Message.Role.PERSON, Message.Role.AUTOMATIC]).get()
+    if fuse.admit(card, Kind.TURN):
+        card.waiting = None
+        flow.open_turn(card, opening, card.pipeline.step(run.order["step"]) or card.current_step)
+
+
+def _move(card: Card, step_id: str, actor: Actor) -> None:
+    if step_id == card.step:
+        return
+    step = _destination(card, step_id)
+    _check_room(card, step, actor)
+    if actor.is_agent:
+        if card.awaits_approval:
+            actor.require_person("move a card that waits for approval")
+        fuse.record_hop(card, "agent_token", "move", step)
+    fuse.note_who_acts(card, actor)
+    stop_work(card, f"{actor.name} moved the card to {step.name}.")
+    flow.enter(card, step)
+
+
+def _destination(card: Card, step_id: str) -> Step:
+    step = card.pipeline.step(step_id)
+    if step is None:
+        hint = did_you_mean(step_id, card.pipeline.index_by_id)
+        raise Refusal("unknown_step", f"step: {card.workflow} has no step '{step_id}'.{hint}")
+    if not step.allow_manual_move:
+        raise Conflict(
+            "manual_move_not_allowed", f"Only the pipeline's own moves lead to {step.name}."
+        )
+    return step
+
+
+def _check_room(card: Card, step: Step, actor: Actor) -> None:
+    """A person may pass a step's limit. A program may not."""
+    if actor.is_agent and not has_room(card, step):
+        raise Conflict("step_full", f"{step.name} is at its limit of {step.wip_limit} cards.")
+
+
+def _check_deliverable(card: Card) -> None:
+    if card.deliverable == Card.Deliverable.WORKFLOW and (missing := missing_stages(card.pipeline)):
+        raise Refusal(
+            "missing_stages",
+            f"deliverable: A workflow card needs a step of each stage, and {card.workflow} has "
+            f"none for {', '.join(missing)}. Add one, or leave the card a one-off.",
+        )

@@ -1,0 +1,45 @@
+"""A person's word on a move that needs approval, or a reviewer's on a quorum."""
+
+from board import flow, fuse
+from board.editing import editing
+from board.models import Card, Message
+from kandev.errors import Conflict, Forbidden
+from kandev.roles import Actor
+from workflows.pipeline import TURN_TRIGGERS
+
+
+def decide(card_id: int, approved: bool, actor: Actor) -> None:
+    actor.require_person("approve or reject")
+    with editing(card_id) as card:
+        fuse.reset(card)
+        is_reviewer = card.reviewers.filter(username=actor.name).exists()
+        if is_reviewer:
+            card.decisions.update_or_create(reviewer=actor.user, defaults={"approved": approved})
+        if card.awaits_approval:
+            _tell(card, actor, approved, f"the move to {flow.waiting_move(card).destination.name}")
+            (flow.release_waiting if approved else flow.pass_over_waiting)(card)
+        elif not has_quorum(card):
+            raise Conflict("nothing_to_decide", "This card is not waiting for a decision.")
+        elif not is_reviewer:
+            raise Forbidden("not_a_reviewer", "Only the card's reviewers decide in this step.")
+        else:
+            _tell(card, actor, approved, card.current_step.name)
+            _judge_quorum(card)
+
+
+def has_quorum(card: Card) -> bool:
+    moves = (move for on in TURN_TRIGGERS for move in card.pipeline.moves(card.current_step, on))
+    return any(move.action.quorum_threshold for move in moves)
+
+
+def _judge_quorum(card: Card) -> None:
+    if card.live_run():
+        return  # judged when the turn completes
+    if card.waiting and flow.waiting_move(card).action.guard is not None:
+        card.waiting = None  # it waits for room, on a quorum that this decision may have undone
+    flow.try_moves(card, flow.TURN_COMPLETE, quorum_only=True)
+
+
+def _tell(card: Card, actor: Actor, approved: bool, subject: str) -> None:
+    verb = "approved" if approved else "rejected"
+    card.messages.create(role=Message.Role.NOTICE, text=f"{actor.name} {verb} {subject}.")

@@ -1,0 +1,126 @@
+"""How a card travels: entering a step starts a turn, and a turn fires the step's moves.
+
+Every function here takes a card whose board is locked, and leaves saving it to the caller.
+"""
+
+from django.utils import timezone
+
+from board import fuse
+from board.models import Card, Message
+from board.placement import has_room, land, leave_for, run_actions
+from board.prompts import automatic_prompt
+from board.routing import goes_to_builder
+from kandev.runs.ledger import open_run
+from kandev.runs.models import Kind
+from workflows.directory import current_directory
+from workflows.pipeline import Move, Step, quorum_holds
+from workflows.pipeline_validation import teammate_for
+
+TURN_START = "on_turn_start"
+TURN_COMPLETE = "on_turn_complete"
+
+
+def enter(card: Card, step: Step) -> None:
+    came_from = card.stage
+    leave_for(card, step)
+    card.error = None
+    arrive(card, came_from)
+
+
+def arrive(card: Card, came_from: str | None) -> None:
+    if goes_to_builder(card, came_from):
+        _start_build(card)
+    else:
+        run_actions(card, "on_enter")
+        start_automatically(card)
+
+
+def start_automatically(card: Card) -> None:
+    if card.current_step.auto_starts:
+        prompt = Message(card=card, role=Message.Role.AUTOMATIC, text=automatic_prompt(card))
+        start_turn(card, prompt)
+
+
+def start_turn(card: Card, opening: Message) -> None:
+    if not fuse.admit(card, Kind.TURN):
+        return
+    card.waiting = None
+    origin = card.current_step
+    try_moves(card, TURN_START)
+    # A step's prompt is for that step's teammate. A person's message follows the card.
+    step = origin if opening.role == Message.Role.AUTOMATIC else card.current_step
+    open_turn(card, opening, step)
+
+
+def open_turn(card: Card, opening: Message, step: Step) -> None:
+    teammate = teammate_for(step, current_directory()) or card.assignee_id
+    opening.run = open_run(Kind.TURN, card_id=card.pk, order={"teammate": teammate, "step": step.id})
+    opening.queued = False
+    opening.save()
+
+
+def start_queued(card: Card) -> None:
+    message = card.messages.filter(queued=True).first()
+    if message and not card.live_run():
+        fuse.reset(card)
+        start_turn(card, message)
+
+
+def try_moves(card: Card, trigger: str, *, after: int = -1, quorum_only: bool = False) -> None:
+    """Fire the first of the trigger's moves that may, or make the card wait for it."""
+    for index, move in enumerate(card.pipeline.moves(card.current_step, trigger)):
+        is_guarded = move.action.guard is not None
+        if index > after and (_quorum_met(card, move) if is_guarded else not quorum_only):
+            _attempt(card, trigger, index, approved=False)
+            return
+
+
+def waiting_move(card: Card) -> Move:
+    return card.pipeline.moves(card.current_step, card.waiting["trigger"])[card.waiting["index"]]
+
+
+def release_waiting(card: Card) -> None:
+    """The waiting move has its approval, or may now have room."""
+    _attempt(card, card.waiting["trigger"], card.waiting["index"], approved=True)
+
+
+def pass_over_waiting(card: Card) -> None:
+    """A person rejected the waiting move, so the moves after it have their turn."""
+    waiting, card.waiting = card.waiting, None
+    try_moves(card, waiting["trigger"], after=waiting["index"])
+
+
+def _attempt(card: Card, trigger: str, index: int, *, approved: bool) -> None:
+    action, destination = card.pipeline.moves(card.current_step, trigger)[index]
+    reason = None
+    if action.requires_approval and not approved:
+        reason = "approval"
+    elif not has_room(card, destination):
+        reason = "room"
+    if reason:
+        card.waiting = {
+            "reason": reason,
+            "step": destination.id,
+            "trigger": trigger,
+            "index": index,
+            "since": timezone.now().isoformat(),
+        }
+        return
+    fuse.record_hop(card, trigger, action.type, destination)
+    if trigger == TURN_START:
+        leave_for(card, destination)
+    else:
+        enter(card, destination)
+
+
+def _quorum_met(card: Card, move: Move) -> bool:
+    reviewers = list(card.reviewers.values_list("username", flat=True))
+    decisions = dict(card.decisions.values_list("reviewer__username", "approved"))
+    return quorum_holds(move.action.quorum_threshold, reviewers, decisions)
+
+
+def _start_build(card: Card) -> None:
+    if fuse.admit(card, Kind.BUILD):
+        open_run(Kind.BUILD, card_id=card.pk, order={"teammate": card.assignee_id})
+    else:
+        land(card, "todo")

@@ -1,0 +1,55 @@
+"""The fuse: it pauses a card that keeps starting turns with no person acting."""
+
+from dataclasses import asdict
+from typing import Any
+
+from board.models import Card, Message
+from kandev.roles import Actor
+from workflows.guard.diagnostics import Hop
+from workflows.guard.explain import trace_text
+from workflows.pipeline import Step
+
+LEAST_TURNS = 25
+HOPS_KEPT = 2 * LEAST_TURNS  # a turn can move a card twice
+
+
+def reset(card: Card) -> None:
+    """Only for a person's action."""
+    card.unattended_turns = 0
+    card.unattended_hops = []
+
+
+def note_who_acts(card: Card, actor: Actor) -> None:
+    """For an action that takes the card over, and so also ends a pause."""
+    if not actor.is_agent:
+        reset(card)
+        card.paused = None
+
+
+def record_hop(card: Card, trigger: str, action: str, destination: Step) -> None:
+    source = card.current_step
+    hop = Hop(source.id, source.name, trigger, action, destination.id, destination.name, False)
+    card.unattended_hops = [*card.unattended_hops, asdict(hop)][-HOPS_KEPT:]
+
+
+def admit(card: Card, kind: str) -> bool:
+    """Count a run that is about to start, before anything can fail. Or else pause the card."""
+    limit = max(card.workflow.current.report.ceiling or 0, LEAST_TURNS)
+    if card.unattended_turns < limit:
+        card.unattended_turns += 1
+        card.paused = card.error = None
+        return True
+    trace = _last_lap(card)
+    message = f"The fuse paused this card after {card.unattended_turns} turns with no person acting."
+    if trace:
+        message += f" Its path: {trace_text([Hop(**hop) for hop in trace])}."
+    if not card.paused:
+        card.messages.create(role=Message.Role.NOTICE, text=message)
+    card.paused = {"code": "fuse", "message": message, "trace": trace, "kind": kind}
+    return False
+
+
+def _last_lap(card: Card) -> list[dict[str, Any]]:
+    hops: list[dict[str, Any]] = card.unattended_hops
+    starts = [index for index, hop in enumerate(hops) if hop["source_id"] == card.step]
+    return hops[starts[-1] :] if starts else hops

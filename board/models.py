@@ -1,0 +1,149 @@
+from django.conf import settings
+from django.db import models
+from django.db.models import OuterRef, Q, Subquery
+from django.urls import reverse
+from django.utils import timezone
+
+from kandev.agents.models import DEFAULT_TEAMMATE, Teammate
+from kandev.runs.models import Run
+from workflows.models import Workflow
+from workflows.pipeline import Pipeline, Step
+
+DEFAULT_BOARD = "board"
+MAX_TITLE_LENGTH = 500
+
+
+class CardQuerySet(models.QuerySet["Card"]):
+    def for_display(self) -> "CardQuerySet":
+        """With all that a list of cards shows, in a fixed number of queries."""
+        live = Run.objects.live().filter(card_id=OuterRef("pk"))
+        return self.annotate(
+            live_run_id=Subquery(live.values("pk")),
+            live_run_kind=Subquery(live.values("kind")),
+            live_run_waiting_for=Subquery(live.values("waiting_for")),
+        ).prefetch_related("workflow__latest", "reviewers")
+
+
+class Card(models.Model):
+    """Only the functions of this app write one, with its board locked."""
+
+    class Deliverable(models.TextChoices):
+        ONCE = "once"
+        WORKFLOW = "workflow"
+
+    title = models.CharField(max_length=MAX_TITLE_LENGTH)
+    note = models.TextField(blank=True)
+    assignee = models.ForeignKey(Teammate, models.SET_DEFAULT, default=DEFAULT_TEAMMATE)
+    reviewers = models.ManyToManyField(settings.AUTH_USER_MODEL, blank=True)
+    workflow = models.ForeignKey(
+        Workflow, models.PROTECT, related_name="cards", verbose_name="board"
+    )
+    step = models.CharField(max_length=200)
+    deliverable = models.CharField(max_length=20, choices=Deliverable, default=Deliverable.ONCE)
+    plan = models.JSONField(null=True, blank=True)
+    proposal = models.JSONField(null=True, blank=True)
+    output = models.JSONField(null=True, blank=True)
+
+    waiting = models.JSONField(null=True, blank=True, help_text="A move that cannot fire yet.")
+    error = models.JSONField(null=True, blank=True, help_text="Why its last run stopped.")
+    paused = models.JSONField(null=True, blank=True, help_text="Why the fuse stopped it.")
+    unattended_turns = models.PositiveIntegerField(default=0)
+    unattended_hops = models.JSONField(default=list, blank=True)
+    plan_mode = models.BooleanField(default=False)
+    context_after_run = models.BigIntegerField(
+        default=0, help_text="Agents see the conversation from the next run on."
+    )
+    created_at = models.DateTimeField(default=timezone.now)
+    updated_at = models.DateTimeField(auto_now=True)
+
+    objects = CardQuerySet.as_manager()
+
+    # Set by `for_display`.
+    live_run_id: int | None
+    live_run_kind: str | None
+    live_run_waiting_for: str | None
+
+    class Meta:
+        ordering = ["-id"]
+        indexes = [
+            models.Index(fields=["workflow", "step"], name="cards_by_step"),
+            models.Index(
+                fields=["workflow"], condition=Q(waiting__isnull=False), name="waiting_cards"
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.title
+
+    def get_absolute_url(self) -> str:
+        return reverse("card", args=[self.pk])
+
+    @property
+    def pipeline(self) -> Pipeline:
+        return self.workflow.pipeline
+
+    @property
+    def current_step(self) -> Step:
+        # Read without the lock, a card can name a step that was deleted a moment later.
+        return self.pipeline.step(self.step) or self.pipeline.start_step
+
+    @property
+    def stage(self) -> str:
+        return self.current_step.stage
+
+    @property
+    def awaits_approval(self) -> bool:
+        return self.waiting is not None and self.waiting["reason"] == "approval"
+
+    @property
+    def status(self) -> str:
+        """What it is doing, for a card that came from `for_display`."""
+        if self.live_run_id:
+            return "running"
+        if self.paused:
+            return "paused"
+        if self.waiting or self.proposal:
+            return "waiting"
+        return "failed" if self.error else "idle"
+
+    def live_run(self) -> Run | None:
+        return Run.objects.live().filter(card_id=self.pk).first()
+
+
+class Message(models.Model):
+    class Role(models.TextChoices):
+        PERSON = "user"
+        AUTOMATIC = "automatic", "Automatic prompt"
+        REPLY = "agent", "Agent's reply"
+        COMMENT = "comment", "Sent with an agent's token"
+        NOTICE = "notice", "From Kandev"
+
+    card = models.ForeignKey(Card, models.CASCADE, related_name="messages")
+    role = models.CharField(max_length=20, choices=Role)
+    author = models.CharField(max_length=150, blank=True, help_text="A user or a teammate.")
+    text = models.TextField()
+    queued = models.BooleanField(default=False, help_text="It starts a turn once the card is free.")
+    run = models.ForeignKey(Run, models.SET_NULL, null=True, blank=True, related_name="messages")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return f"Message {self.pk} on card {self.card_id}"
+
+
+class Decision(models.Model):
+    """A reviewer's word since the card entered its step."""
+
+    card = models.ForeignKey(Card, models.CASCADE, related_name="decisions")
+    reviewer = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE)
+    approved = models.BooleanField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["card", "reviewer"], name="one_decision_a_reviewer")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.reviewer} {'approved' if self.approved else 'rejected'}"

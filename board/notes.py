@@ -1,0 +1,16 @@
+"""Kandev's own lines in a card's note. People read them; models are not sent them."""
+
+from board.models import Card
+
+MARK = "[Kandev] "
+LONGEST_LINE = 2_000
+
+
+def append(card: Card, text: str) -> None:
+    line = MARK + " ".join(text.split())[:LONGEST_LINE]
+    if not card.note.endswith(line):
+        card.note = f"{card.note.rstrip()}\n\n{line}".lstrip()
+
+
+def as_written(card: Card) -> str:
+    return "\n".join(line for line in card.note.split("\n") if not line.startswith(MARK)).strip()

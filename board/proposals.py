@@ -1,0 +1,94 @@
+"""How a build ends on its card, and what a person then does with the proposal."""
+
+from typing import Any
+
+from board import fuse, notes
+from board.cards import stop_work
+from board.editing import editing
+from board.models import Card
+from board.placement import land
+from kandev.errors import Conflict
+from kandev.roles import Actor
+from kandev.runs import ledger
+from kandev.runs.claims import Claim
+from workflows.checking import Report
+from workflows.draft import Draft
+from workflows.errors import WorkflowInvalid
+from workflows.saving import Change, examine, save_workflow
+
+
+def proposal_of(run_id: int, summary: str, report: Report) -> dict[str, Any]:
+    assert report.definition is not None
+    return {
+        "run_id": run_id,
+        "summary": summary,
+        "workflow": report.definition.to_json(),
+        "ceiling": report.ceiling,
+        "diagnostics": [diagnostic.to_json() for diagnostic in report.diagnostics],
+    }
+
+
+def stamp_proposal(claim: Claim, summary: str, report: Report) -> None:
+    assert claim.run.card_id is not None
+    with claim.writing(), editing(claim.run.card_id) as card:
+        ledger.succeed(claim.run)
+        card.proposal = proposal_of(claim.run.pk, summary, report)
+        land(card, "in_review")
+
+
+def decline_automation(claim: Claim, reason: str) -> None:
+    """An answer, not a fault. As a one-off, the card next reaches its assignee."""
+    assert claim.run.card_id is not None
+    with claim.writing(), editing(claim.run.card_id) as card:
+        ledger.succeed(claim.run)
+        notes.append(card, f"Not made a workflow: {reason}")
+        card.deliverable = Card.Deliverable.ONCE
+        land(card, "todo")
+
+
+def apply_proposal(card_id: int, actor: Actor) -> None:
+    """Creates the workflow from the graph stored on the card, never from a client's."""
+    actor.require_person("apply a proposal")
+    with editing(card_id) as card:
+        proposal = _proposal(card)
+        shown = [diagnostic["identity"] for diagnostic in proposal["diagnostics"]]
+        try:
+            workflow = save_workflow(Change(Draft(proposal["workflow"]), confirm=shown), actor)
+        except WorkflowInvalid as error:
+            refusal = error  # raised once the note has been committed
+            notes.append(card, f"The proposal could not be applied: {refusal.message}")
+        else:
+            card.output = {"run_id": proposal["run_id"], "workflow_id": workflow.pk}
+            _close_review(card, "done", actor)
+            return
+    raise refusal
+
+
+def reject_proposal(card_id: int, actor: Actor) -> None:
+    with editing(card_id) as card:
+        _proposal(card)
+        _close_review(card, "todo", actor)
+
+
+def rename_proposal(card_id: int, name: str) -> None:
+    with editing(card_id) as card:
+        renamed = _proposal(card)["workflow"] | {"name": name}
+        problems = examine(Change(Draft(renamed))).problems
+        if about_the_name := [problem for problem in problems if problem.location == ("name",)]:
+            raise WorkflowInvalid(about_the_name)
+        card.proposal["workflow"] = renamed
+
+
+def _proposal(card: Card) -> dict[str, Any]:
+    if card.proposal is None:
+        raise Conflict(
+            "no_proposal", "This card holds no proposal. It may have been applied or rejected."
+        )
+    return dict(card.proposal)
+
+
+def _close_review(card: Card, stage: str, actor: Actor) -> None:
+    stop_work(card, f"{actor.name} decided on the proposal.")
+    fuse.note_who_acts(card, actor)
+    card.proposal = card.error = None
+    land(card, stage)

@@ -1,0 +1,91 @@
+"""Keeping a board's cards whole when its pipeline is edited."""
+
+from collections.abc import Mapping
+
+from django.db.models import Count, Q
+
+from board.cards import stop_work
+from board.editing import admit_waiting
+from board.flow import start_queued
+from board.models import DEFAULT_BOARD, Card, Message
+from board.placement import place
+from board.routing import missing_stages
+from kandev.errors import Conflict
+from workflows.errors import WorkflowInvalid
+from workflows.models import Workflow
+from workflows.pipeline import Pipeline
+from workflows.problems import Problem
+
+
+def check_board_can_go(board: Workflow) -> None:
+    if board.pk == DEFAULT_BOARD:
+        message = f"New cards go to '{DEFAULT_BOARD}' unless they name a board, so it must stay."
+        raise Conflict("default_board", message)
+    if cards := board.cards.count():
+        raise Conflict("board_holds_cards", f"{board} holds {_cards(cards)}. Delete them first.")
+
+
+def follow_revision(board: Workflow, previous: Pipeline, move_cards: Mapping[str, str]) -> None:
+    kept = board.pipeline.index_by_id
+    for card in board.cards.filter(waiting__isnull=False, step__in=kept):
+        _follow_waiting_move(card, previous)
+        card.save()
+    _rehouse(board, previous, move_cards)
+    _check_stages(board)
+    admit_waiting(board)
+
+
+def _rehouse(board: Workflow, previous: Pipeline, move_cards: Mapping[str, str]) -> None:
+    homeless = board.cards.exclude(step__in=board.pipeline.index_by_id)
+    counts = homeless.order_by("step").values_list("step").annotate(Count("id"))
+    problems = [
+        Problem(
+            "step_holds_cards",
+            f"The step {(previous.step(step) or previous.start_step).name} holds {_cards(cards)}. "
+            "Say which of the remaining steps takes them (`move_cards`), or move them first.",
+            node_id=step,
+            field="move_cards",
+        )
+        for step, cards in counts
+        if board.pipeline.step(move_cards.get(step, "")) is None
+    ]
+    if problems:
+        raise WorkflowInvalid(problems)
+    for card in homeless:
+        destination = board.pipeline.step(move_cards[card.step])
+        assert destination is not None
+        stop_work(card, "Its card's step was deleted.")
+        place(card, destination)
+        start_queued(card)
+        card.save()
+
+
+def _check_stages(board: Workflow) -> None:
+    if not (missing := missing_stages(board.pipeline)):
+        return
+    done = [step.id for step in board.pipeline.steps if step.stage == "done"]
+    unfinished = Q(deliverable=Card.Deliverable.WORKFLOW, output__isnull=True) & ~Q(step__in=done)
+    if cards := board.cards.filter(unfinished | Q(proposal__isnull=False)).count():
+        message = (
+            f"The board holds {_cards(cards)} marked workflow, and those need a step of each "
+            f"stage. This leaves none for {', '.join(missing)}."
+        )
+        raise WorkflowInvalid([Problem("missing_stages", message, field="steps")])
+
+
+def _follow_waiting_move(card: Card, previous: Pipeline) -> None:
+    """Find the waiting move in the new version. If the edit removed it, the wait is over."""
+    trigger, step = card.waiting["trigger"], previous.step(card.step)
+    assert step is not None
+    action = previous.moves(step, trigger)[card.waiting["index"]].action
+    for index, move in enumerate(card.pipeline.moves(card.current_step, trigger)):
+        if (move.action, move.destination.id) == (action, card.waiting["step"]):
+            card.waiting["index"] = index
+            return
+    card.waiting = None
+    text = "The pipeline was edited, and the move that this card waited for is gone."
+    card.messages.create(role=Message.Role.NOTICE, text=text)
+
+
+def _cards(count: int) -> str:
+    return f"{count} card{'' if count == 1 else 's'}"

@@ -1,0 +1,150 @@
+from typing import Any
+
+from django.contrib.auth.models import User
+from rest_framework import serializers
+
+from board.models import Card, Message
+from kandev.agents.models import Teammate
+from kandev.serializers import ErrorSerializer, Form, ModelSerializer, Reference, Text, WholeNumber
+from workflows.limits import MAX_NAME_LENGTH
+from workflows.models import Workflow
+from workflows.serializers import DiagnosticSerializer, HopSerializer
+
+
+class PlanPart(serializers.JSONField):
+    def to_internal_value(self, data: Any) -> Any:
+        is_list = isinstance(data, list) and all(isinstance(item, str | dict) for item in data)
+        if not is_list and not isinstance(data, str):
+            raise serializers.ValidationError("Must be text, or a list of texts or objects.")
+        return data
+
+
+class PlanSerializer(Form):
+    steps = PlanPart(required=False)
+    prerequisites = PlanPart(required=False)
+    verification = PlanPart(required=False)
+
+    def to_internal_value(self, data: Any) -> dict[str, Any]:
+        super().to_internal_value(data)
+        return dict(data)  # keys that Kandev does not know are kept
+
+    def to_representation(self, instance: Any) -> Any:
+        return instance
+
+
+class ProposalSerializer(Form):
+    run_id = WholeNumber()
+    summary = Text()
+    workflow = serializers.DictField(help_text="A graph's JSON form.")
+    ceiling = WholeNumber(allow_null=True)
+    diagnostics = DiagnosticSerializer(many=True)
+
+
+class OutputSerializer(Form):
+    run_id = WholeNumber()
+    workflow_id = Text()
+
+
+class WaitingSerializer(Form):
+    reason = serializers.ChoiceField(["approval", "room"])
+    step = Text(help_text="Where the move leads.")
+
+
+class PauseSerializer(ErrorSerializer):
+    trace = HopSerializer(many=True)
+
+
+class StopSerializer(ErrorSerializer):
+    run_id = WholeNumber()
+
+
+class CardSerializer(ModelSerializer[Card]):
+    assignee = Reference(queryset=Teammate.objects.all(), required=False)
+    reviewers = Reference(
+        "username", queryset=User.objects.filter(is_active=True), many=True, required=False
+    )
+    workflow = Reference(queryset=Workflow.objects.all(), required=False)
+    step = Text(required=False, help_text="Changing it is a move.")
+    stage = Text(read_only=True)
+    deliverable = serializers.ChoiceField(
+        Card.Deliverable.choices, required=False, help_text="Absent for a one-off card."
+    )
+    plan = PlanSerializer(required=False, allow_null=True)
+    proposal = ProposalSerializer(read_only=True, allow_null=True)
+    output = OutputSerializer(read_only=True, allow_null=True)
+    status = Text(read_only=True, help_text="idle, running, waiting, paused or failed.")
+    run = WholeNumber(source="live_run_id", read_only=True, allow_null=True)
+    waiting = WaitingSerializer(read_only=True, allow_null=True)
+    paused = PauseSerializer(read_only=True, allow_null=True)
+    error = StopSerializer(read_only=True, allow_null=True)
+
+    class Meta:
+        model = Card
+        fields = [
+            "id",
+            "title",
+            "note",
+            "assignee",
+            "reviewers",
+            "workflow",
+            "step",
+            "stage",
+            "deliverable",
+            "plan",
+            "proposal",
+            "output",
+            "status",
+            "run",
+            "waiting",
+            "paused",
+            "error",
+            "created_at",
+            "updated_at",
+        ]
+        read_only_fields = ["created_at"]
+        extra_kwargs = {"note": {"trim_whitespace": False}}
+
+    def to_representation(self, instance: Card) -> dict[str, Any]:
+        data = super().to_representation(instance)
+        if instance.deliverable == Card.Deliverable.ONCE:
+            del data["deliverable"]
+        return data
+
+
+class MessageSerializer(ModelSerializer[Message]):
+    automatic = serializers.SerializerMethodField()
+
+    class Meta:
+        model = Message
+        fields = ["id", "role", "author", "automatic", "text", "queued", "run", "created_at"]
+        read_only_fields = ["role", "author", "queued", "run", "created_at"]
+
+    def get_automatic(self, message: Message) -> bool:
+        return message.role == Message.Role.AUTOMATIC
+
+
+class CardFilter(Form):
+    workflow = Text(required=False)
+    step = Text(required=False)
+    assignee = Text(required=False)
+
+
+class MoveRequest(Form):
+    step = Text()
+
+
+class MessageRequest(Form):
+    text = Text()
+
+
+class ChatRequest(MessageRequest):
+    assignee = Reference(queryset=Teammate.objects.all(), required=False)
+    deliverable = serializers.ChoiceField(Card.Deliverable.choices, required=False)
+
+
+class DecisionRequest(Form):
+    decision = serializers.ChoiceField(["approve", "reject"])
+
+
+class RenameRequest(Form):
+    name = Text(max_length=MAX_NAME_LENGTH)

@@ -1,0 +1,14 @@
+from django.urls import include, path
+from rest_framework.routers import SimpleRouter
+
+from board import api, views
+
+router = SimpleRouter()
+router.register("cards", api.CardViewSet)
+
+urlpatterns = [
+    path("api/v1/", include(router.urls)),
+    path("api/v1/chat/", api.ChatView.as_view(), name="chat"),
+    path("", views.board, name="board"),
+    path("cards/<int:card_id>/", views.card_detail, name="card"),
+]

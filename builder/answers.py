@@ -1,0 +1,95 @@
+"""Reading the model's answer, which is untrusted input like any other."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from builder.prompt import NODE_KINDS
+from kandev.agents.replies import json_objects
+from kandev.runs.ledger import Failure
+from workflows.checking import Report
+from workflows.draft import Draft
+from workflows.errors import WorkflowInvalid
+from workflows.formats.documents import load_json
+from workflows.graph import Graph
+from workflows.problems import Problem, UnreadableError
+from workflows.runner.support import unsupported
+from workflows.saving import Change, examine
+
+LONGEST_QUOTE = 200
+LONGEST_SUMMARY = 2_000
+GRAPH_KEYS = ("name", "description", "nodes", "edges")  # so any `id` is ignored
+
+
+@dataclass(frozen=True)
+class Verdict:
+    summary: str
+    reason: str
+    report: Report | None  # None where the work is not automatable
+
+
+class UnusableGraph(Failure):
+    def __init__(self, refusal: WorkflowInvalid) -> None:
+        super().__init__(refusal.code, f"The model's workflow was refused. {refusal.message}")
+        self.refusal = refusal
+
+
+def find_answer(reply: str) -> dict[str, Any]:
+    """The reply's JSON object. Of several, the last that looks like an answer."""
+    found = list(json_objects(reply))
+    answers = [entry for entry in found if entry[0].keys() & {"automatable", "workflow"}]
+    if not found:
+        quote = " ".join(reply.split())[:LONGEST_QUOTE]
+        raise Failure("unreadable_answer", f"The model answered with no JSON object: “{quote}”")
+    try:
+        answer, _, _ = (answers or found)[-1]
+        # Read once more as a file would be, for the limits and for what cannot be stored.
+        checked: dict[str, Any] = load_json(json.dumps(answer)).data
+    except (UnreadableError, RecursionError) as error:
+        raise Failure("unreadable_answer", f"The model's answer is unreadable. {error}") from error
+    return checked
+
+
+def judge(answer: dict[str, Any]) -> Verdict:
+    summary, reason = _text(answer, "summary"), _text(answer, "reason")
+    graph = answer.get("workflow")
+    if answer.get("automatable") is False:
+        if reason:
+            return Verdict(summary, reason, None)
+    elif isinstance(graph, dict) and graph.get("nodes"):
+        return Verdict(summary, reason, _vetted(graph))
+    message = "The model gave neither a workflow nor a verdict with its reason."
+    raise Failure("decided_nothing", f"{message} It said: “{reason}”" if reason else message)
+
+
+def _text(answer: dict[str, Any], key: str) -> str:
+    value = answer.get(key)
+    return value.strip()[:LONGEST_SUMMARY] if isinstance(value, str) else ""
+
+
+def _vetted(graph: dict[str, Any]) -> Report:
+    """All that apply will check, but for the name, which may be free or taken by then."""
+    report = examine(Change(Draft({key: graph[key] for key in GRAPH_KEYS if key in graph})))
+    problems = list(report.problems)
+    if isinstance(report.definition, Graph):
+        problems += _beyond_the_builder(report.definition)
+    is_blocked = any(diagnostic.severity == "blocking" for diagnostic in report.diagnostics)
+    if report.ir and not problems and not is_blocked:
+        problems += unsupported(report.ir)
+    if problems or is_blocked:
+        raise UnusableGraph(WorkflowInvalid(problems, report.diagnostics))
+    return report
+
+
+def _beyond_the_builder(graph: Graph) -> list[Problem]:
+    return [
+        Problem(
+            "kind_not_allowed",
+            f"Node '{node.id}' is a {'command' if node.script else node.role} node, which the "
+            "builder may not propose.",
+            node_id=node.id,
+            field="kind",
+        )
+        for node in graph.nodes
+        if node.script or (node.role and node.role not in NODE_KINDS)
+    ]

@@ -1,0 +1,18 @@
+from django.apps import AppConfig
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
+
+from kandev.agents.providers.registry import validate_spec
+
+
+class AgentsConfig(AppConfig):
+    name = "kandev.agents"
+    verbose_name = "Agents"
+
+    def ready(self) -> None:
+        from kandev.agents import receivers  # noqa: F401
+
+        try:
+            validate_spec(settings.KANDEV_MODEL)
+        except ValueError as error:
+            raise ImproperlyConfigured(f"KANDEV_MODEL: {error}") from error

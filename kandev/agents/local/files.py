@@ -1,0 +1,164 @@
+"""From a model's name to a GGUF file on this machine, downloading and converting at most once."""
+
+import hashlib
+import re
+from collections.abc import Callable, Iterable
+from fnmatch import filter as matching
+from pathlib import Path
+from typing import Any
+
+import huggingface_hub as hub
+import platformdirs
+from filelock import FileLock
+from huggingface_hub.errors import HFValidationError, RepositoryNotFoundError
+from huggingface_hub.utils import validate_repo_id
+from tqdm import tqdm
+
+from kandev.agents.local.checkpoint import SETTINGS_FILES, UnusableModel, read_checkpoint
+from kandev.agents.local.convert import convert
+from kandev.agents.local.status import State, Status
+
+PREFERRED_FORMATS = ("q4_0", "q4_k_m", "q5_k_m", "q8_0")
+PART_OF_A_MODEL = re.compile(r"mmproj|-\d+-of-\d+\.gguf")
+HUB_TIMEOUT = 20
+
+Publish = Callable[[Status], None]
+
+
+def find_gguf(name: str, publish: Publish) -> Path:
+    path = Path(name).expanduser()
+    if path.is_file():
+        return _checked(path)
+    if path.is_dir():
+        return _from_folder(name, path.resolve(), publish)
+    try:
+        validate_repo_id(name)
+    except HFValidationError:
+        raise UnusableModel("there is no such file or folder, and it is no hub name.") from None
+    shelf = _shelf(name)
+    with FileLock(shelf / "lock"):
+        # A link whose file has left the hub's cache does not count.
+        cached = [path for path in shelf.glob("*.gguf") if path.exists()]
+        return cached[0] if cached else _from_hub(name, shelf, publish)
+
+
+def _shelf(name: str) -> Path:
+    """Where this model's files are kept, for all of the user's homes."""
+    shelf = platformdirs.user_cache_path("kandev") / "models" / name.replace("/", "--")
+    shelf.mkdir(parents=True, exist_ok=True)
+    return shelf
+
+
+def _from_folder(name: str, folder: Path, publish: Publish) -> Path:
+    files = sorted(path for path in folder.iterdir() if path.is_file())
+    if ready := _best_gguf(path.name for path in files):
+        return _checked(folder / ready)
+    revision = _digest([(path.name, path.stat().st_size, path.stat().st_mtime) for path in files])
+    shelf = _shelf(f"folder/{_digest(str(folder))}")
+    target = shelf / f"{revision}.gguf"
+    with FileLock(shelf / "lock"):
+        if not target.exists():
+            for outdated in shelf.glob("*.gguf"):
+                outdated.unlink()
+            _convert(name, folder, target, publish)
+    return target
+
+
+def _from_hub(name: str, shelf: Path, publish: Publish) -> Path:
+    revision, files = _listing(name)
+    target = shelf / f"{revision}.gguf"
+    if ready := _best_gguf(files):
+        folder = _download(name, revision, [ready], publish)
+        target.unlink(missing_ok=True)
+        target.symlink_to(_checked(folder / ready))
+        return target
+    weights = matching(files, "model*.safetensors")
+    if not weights or "config.json" not in files:
+        raise UnusableModel("it has neither a one-piece .gguf file nor model.safetensors.")
+    settings = [file for file in SETTINGS_FILES if file in files]
+    folder = _download(name, revision, settings, publish=lambda _: None)
+    read_checkpoint(folder)
+    _download(name, revision, weights, publish)
+    _convert(name, folder, target, publish)
+    return target
+
+
+def _listing(name: str) -> tuple[str, list[str]]:
+    """The newest revision and its files; with no hub in reach, those in the hub's own cache."""
+    try:
+        info = hub.model_info(name, timeout=HUB_TIMEOUT)
+    except RepositoryNotFoundError:
+        raise UnusableModel(
+            "there is no such folder, and the hub has no such model or it needs HF_TOKEN."
+        ) from None
+    except Exception:
+        if isinstance(config := hub.try_to_load_from_cache(name, "config.json"), str):
+            snapshot = Path(config).parent
+            if any(snapshot.glob("model*.safetensors")):
+                return snapshot.name, [path.name for path in snapshot.iterdir()]
+        raise
+    return str(info.sha), [file.rfilename for file in info.siblings or ()]
+
+
+def _download(name: str, revision: str, files: list[str], publish: Publish) -> Path:
+    """Returns the snapshot's folder."""
+    sizes = {
+        file: hub.hf_hub_download(name, file, revision=revision, dry_run=True).file_size
+        for file in files
+        if not isinstance(hub.try_to_load_from_cache(name, file, revision=revision), str)
+    }
+    total, done = sum(sizes.values()), 0
+    doing = f"Downloading the local model {name} ({_in_units(total)})"
+    progress = _Progress("downloading", doing, publish)
+
+    class Bar(tqdm):  # type: ignore[type-arg]
+        def display(self, *_: Any, **__: Any) -> None:
+            progress((done + self.n) / max(total, 1))
+
+    for file in files:
+        path = hub.hf_hub_download(name, file, revision=revision, tqdm_class=Bar)
+        done += sizes.get(file, 0)
+    return Path(path.removesuffix(file))
+
+
+def _convert(name: str, folder: Path, target: Path, publish: Publish) -> None:
+    progress = _Progress("converting", f"Converting the local model {name}", publish)
+    convert(read_checkpoint(folder), target, progress)
+
+
+class _Progress:
+    """Publishes each whole percent once."""
+
+    def __init__(self, state: State, doing: str, publish: Publish) -> None:
+        self._state = state
+        self._doing = doing
+        self._publish = publish
+        self._percent = -1
+
+    def __call__(self, fraction: float) -> None:
+        if (percent := min(int(100 * fraction), 100)) > self._percent:
+            self._percent = percent
+            self._publish(Status(self._state, f"{self._doing}: {percent}%.", percent / 100))
+
+
+def _best_gguf(files: Iterable[str]) -> str | None:
+    def rank(file: str) -> tuple[list[bool], str]:
+        return [wanted not in file.lower() for wanted in PREFERRED_FORMATS], file
+
+    ggufs = [file for file in files if file.lower().endswith(".gguf")]
+    return min((file for file in ggufs if not PART_OF_A_MODEL.search(file)), key=rank, default=None)
+
+
+def _checked(path: Path) -> Path:
+    with path.open("rb") as file:
+        if file.read(4) != b"GGUF":
+            raise UnusableModel(f"{path} is no GGUF file. For safetensors, name their folder.")
+    return path
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:16]
+
+
+def _in_units(size: int) -> str:
+    return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.0f} MB"

@@ -1,0 +1,68 @@
+from decimal import Decimal
+
+from django.core.exceptions import ValidationError
+from django.core.validators import MinValueValidator
+from django.db import models
+
+from kandev.agents.providers.base import Tokens
+from kandev.agents.providers.registry import validate_spec
+
+DEFAULT_TEAMMATE = "assistant"
+
+
+def validate_model_spec(spec: str) -> None:
+    try:
+        validate_spec(spec)
+    except ValueError as error:
+        raise ValidationError(str(error)) from error
+
+
+class Teammate(models.Model):
+    id = models.SlugField(primary_key=True, help_text="What cards and workflows call it.")
+    name = models.CharField(max_length=100)
+    role = models.TextField(
+        blank=True, max_length=10_000, help_text="What it is for. The model is told this."
+    )
+    model = models.CharField(
+        max_length=500,
+        blank=True,
+        validators=[validate_model_spec],
+        help_text="Such as openai:gpt-5. Leave empty to use KANDEV_MODEL.",
+    )
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def introduction(self) -> str:
+        """The start of its system prompt."""
+        return f"You are {self.name}, a teammate on a work board. {self.role}".strip()
+
+
+class Price(models.Model):
+    """What a model costs, in whatever currency the budgets use."""
+
+    model = models.CharField(
+        max_length=500,
+        unique=True,
+        validators=[validate_model_spec],
+        help_text="As KANDEV_MODEL names it, such as openai:gpt-5.",
+    )
+    input = models.DecimalField(
+        "a million input tokens", max_digits=10, decimal_places=4, validators=[MinValueValidator(0)]
+    )
+    output = models.DecimalField(
+        "a million output tokens", max_digits=10, decimal_places=4, validators=[MinValueValidator(0)]
+    )
+
+    class Meta:
+        ordering = ["model"]
+
+    def __str__(self) -> str:
+        return self.model
+
+    def of(self, tokens: Tokens) -> Decimal:
+        return (tokens.input * self.input + tokens.output * self.output) / 1_000_000

@@ -1,0 +1,37 @@
+"""Who is on the team."""
+
+from django.conf import settings
+
+from kandev.agents.models import DEFAULT_TEAMMATE, Teammate
+from kandev.agents.providers.specs import parse_spec
+from kandev.errors import Conflict
+
+FIRST_TEAMMATES = {
+    DEFAULT_TEAMMATE: "Does general work that no specialist fits.",
+    "writer": "Writes and edits summaries, digests, announcements and documentation.",
+    "researcher": "Gathers facts, compares options and reports what is known.",
+    "engineer": "Designs, writes and reviews code, and triages bugs.",
+}
+
+
+def seed_roster() -> None:
+    for slug, role in FIRST_TEAMMATES.items():
+        Teammate.objects.get_or_create(id=slug, defaults={"name": slug.title(), "role": role})
+
+
+def remove_teammate(teammate: Teammate) -> None:
+    """Its cards go to the default teammate, which therefore stays."""
+    if teammate.pk == DEFAULT_TEAMMATE:
+        raise Conflict(
+            "default_teammate",
+            f"'{DEFAULT_TEAMMATE}' takes the work that names nobody, so it cannot be deleted.",
+        )
+    teammate.delete()
+
+
+def models_in_use() -> set[str]:
+    return {settings.KANDEV_MODEL, *Teammate.objects.values_list("model", flat=True)} - {""}
+
+
+def has_default_model() -> bool:
+    return parse_spec(settings.KANDEV_MODEL).provider != "none"

@@ -1,0 +1,19 @@
+from django.apps import AppConfig
+from django.contrib.admin.apps import AdminConfig
+from django.db.models.signals import post_migrate
+
+
+class KandevConfig(AppConfig):
+    name = "kandev"
+    verbose_name = "Access"
+    default = True
+
+    def ready(self) -> None:
+        from kandev.home import furnish
+
+        post_migrate.connect(furnish, sender=self)
+
+
+class KandevAdminConfig(AdminConfig):
+    default = False
+    default_site = "kandev.admin_site.AdminSite"

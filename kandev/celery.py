@@ -1,0 +1,14 @@
+import os
+
+from celery import Celery
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "kandev.settings")
+
+# Celery prefers these to its configuration, and they would belong to some other project.
+for ambient in ("URL", "READ_URL", "WRITE_URL"):
+    os.environ.pop(f"CELERY_BROKER_{ambient}", None)
+os.environ.pop("CELERY_RESULT_BACKEND", None)
+
+app = Celery("kandev")
+app.config_from_object("django.conf:settings", namespace="CELERY")
+app.autodiscover_tasks()

@@ -1,0 +1,31 @@
+"""The `kandev` command, which is also `manage.py`."""
+
+import os
+import sys
+
+import django
+from django.core.exceptions import ImproperlyConfigured
+from django.core.management import execute_from_command_line, load_command_class
+
+# These read files, so they start without settings, a home or the other apps.
+FILE_COMMANDS = {"check_workflows": "workflows", "compile_workflow": "workflows"}
+COULD_NOT_RUN = 2
+
+
+def setup_django() -> None:
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "kandev.settings")
+    django.setup()
+
+
+def main() -> None:
+    argv = ["kandev", *sys.argv[1:]]
+    command = argv[1] if len(argv) > 1 else ""
+    try:
+        if command in FILE_COMMANDS:
+            load_command_class(FILE_COMMANDS[command], command).run_from_argv(argv)
+        else:
+            setup_django()
+            execute_from_command_line(argv)
+    except ImproperlyConfigured as error:
+        sys.stderr.write(f"kandev: {error}\n")
+        sys.exit(COULD_NOT_RUN)

@@ -1,0 +1,82 @@
+"""Every failure as `{"code", "message"}` under /api/, and as a plain page elsewhere."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from django.core.exceptions import PermissionDenied
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.template.loader import render_to_string
+from rest_framework import exceptions
+from rest_framework.response import Response
+from rest_framework.settings import api_settings
+from rest_framework.views import exception_handler
+
+from kandev.errors import Refusal
+
+MOST_FIELDS_NAMED = 20
+
+
+def api_error(error: Exception, context: dict[str, Any]) -> Response | None:
+    if isinstance(error, Refusal):
+        return Response(error.to_json(), status=error.status)
+    if isinstance(error, Http404):
+        error = exceptions.NotFound(f"There is nothing at {context['request'].path}.")
+    elif isinstance(error, PermissionDenied):
+        error = exceptions.PermissionDenied()
+    response = exception_handler(error, context)
+    if response is None or not isinstance(error, exceptions.APIException):
+        return None
+    if isinstance(error, exceptions.ValidationError):
+        faults = list(_faults(error.detail, ""))[:MOST_FIELDS_NAMED]
+        message = " ".join(f"{place or 'The body'}: {text}" for place, text in faults)
+        response.data = {"code": "invalid", "message": message, "fields": dict(faults)}
+    else:
+        response.data = {"code": error.get_codes(), "message": str(error.detail)}
+    return response
+
+
+def _faults(detail: Any, place: str) -> Iterator[tuple[str, str]]:
+    """DRF's nested errors as (`plan.steps[2]`, what is wrong there)."""
+    if isinstance(detail, dict):
+        for key, inner in detail.items():
+            if key == api_settings.NON_FIELD_ERRORS_KEY:
+                yield from _faults(inner, place)
+            elif isinstance(key, int):
+                yield from _faults(inner, f"{place}[{key}]")
+            else:
+                yield from _faults(inner, f"{place}.{key}".lstrip("."))
+    elif isinstance(detail, list):
+        for inner in detail:
+            yield from _faults(inner, place)
+    else:
+        yield place, str(detail)
+
+
+def _failure(request: HttpRequest, status: int, code: str, message: str) -> HttpResponse:
+    if request.path.startswith("/api/"):
+        return JsonResponse({"code": code, "message": message}, status=status)
+    # Rendered without the request, so that it needs no session and no database.
+    page = render_to_string("kandev/error.html", {"status": status, "message": message})
+    return HttpResponse(page, status=status)
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    message = (
+        "Kandev could not read this request. If you reach it by another host name, add that "
+        "name to KANDEV_ALLOWED_HOSTS."
+    )
+    return _failure(request, 400, "bad_request", message)
+
+
+def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
+    message = "Your role does not allow this. Ask an operator."
+    return _failure(request, 403, "permission_denied", message)
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return _failure(request, 404, "not_found", f"There is nothing at {request.path}.")
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    message = "Kandev failed to handle this. The cause is in kandev.log, in its home folder."
+    return _failure(request, 500, "server_error", message)

@@ -1,0 +1,44 @@
+"""Bringing a home up to date: its tables, its roles and, when it is new, its seed."""
+
+from typing import Any
+
+from django.apps import apps
+from django.conf import settings
+from django.contrib.auth.management import create_permissions
+from django.contrib.auth.models import Group, User
+from django.core.management import call_command
+from django.db import connection, transaction
+from django.db.migrations.executor import MigrationExecutor
+from django.dispatch import Signal
+from filelock import FileLock
+
+from kandev.roles import FIRST_OPERATOR, sync_roles
+
+# Sent once, with `operator`, in the transaction that seeds an empty home. Apps hear it in the
+# order of INSTALLED_APPS.
+seeding = Signal()
+
+
+def prepare_home() -> None:
+    """Migrate and seed, if that is needed. Commands that start together take turns."""
+    with FileLock(settings.KANDEV_HOME / "migrate.lock"):
+        if _needs_migrating() or not User.objects.exists():
+            call_command("migrate", interactive=False, verbosity=0)
+
+
+def furnish(**_: Any) -> None:
+    if _needs_migrating():
+        return
+    with transaction.atomic():
+        for app in apps.get_app_configs():
+            create_permissions(app, verbosity=0)
+        sync_roles()
+        if not User.objects.exists():
+            operator = User.objects.create_superuser(FIRST_OPERATOR)
+            operator.groups.add(Group.objects.get(name="operator"))
+            seeding.send(sender=None, operator=operator)
+
+
+def _needs_migrating() -> bool:
+    executor = MigrationExecutor(connection)
+    return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))

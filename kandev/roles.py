@@ -1,0 +1,70 @@
+"""Who may do what: three groups, and the limits of an agent's token."""
+
+from dataclasses import dataclass
+
+from django.contrib.auth.models import Group, Permission, User
+
+from kandev.errors import Forbidden
+
+FIRST_OPERATOR = "operator"
+RUN_PROGRAMS = "runs.run_programs"
+
+_WORK = ("board.card", "workflows.workflow")
+_SETUP = ("agents.teammate", "agents.price", "workflows.channel", "runs.budget")
+_RECORDS = (
+    "board.message",
+    "workflows.workflowversion",
+    "workflows.channelmessage",
+    "runs.run",
+    "runs.runstep",
+    "runs.runevent",
+    "runs.usage",
+)
+
+
+def _permissions(models: tuple[str, ...], *verbs: str) -> set[str]:
+    return {model.replace(".", f".{verb}_") for model in models for verb in verbs}
+
+
+_VIEWER = _permissions(_WORK + _SETUP + _RECORDS, "view")
+_MEMBER = (
+    _VIEWER | _permissions(_WORK, "add", "change", "delete") | {"runs.add_run", "runs.change_run"}
+)
+_OPERATOR = (
+    _MEMBER
+    | _permissions(_SETUP, "add", "change", "delete")
+    | _permissions(("kandev.token",), "view", "delete")
+    | {"workflows.delete_channelmessage", RUN_PROGRAMS}
+)
+ROLES = {"viewer": _VIEWER, "member": _MEMBER, "operator": _OPERATOR}
+
+
+def sync_roles() -> None:
+    """Give each group its permissions, keeping any that an administrator added."""
+    by_name = {
+        f"{permission.content_type.app_label}.{permission.codename}": permission
+        for permission in Permission.objects.select_related("content_type")
+    }
+    for role, names in ROLES.items():
+        group, _ = Group.objects.get_or_create(name=role)
+        group.permissions.add(*(by_name[name] for name in names))
+
+
+@dataclass(frozen=True)
+class Actor:
+    """Whoever asks for a write. With no user it is the command line, which may do anything."""
+
+    user: User | None = None
+    is_agent: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.user.username if self.user else FIRST_OPERATOR
+
+    def require_person(self, deed: str) -> None:
+        if self.is_agent:
+            raise Forbidden("person_required", f"An agent's token cannot {deed}. Ask a person to.")
+
+    def require(self, permission: str, deed: str) -> None:
+        if self.user and not self.user.has_perm(permission):
+            raise Forbidden("permission_denied", f"Your role cannot {deed}. Ask an operator.")

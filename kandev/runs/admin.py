@@ -1,0 +1,56 @@
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+
+from kandev.admin import Permanent
+from kandev.errors import Refusal
+from kandev.runs.ledger import cancel_run
+from kandev.runs.models import Budget, Run, RunEvent, RunStep, Usage
+
+
+class StepInline(Permanent, admin.TabularInline[RunStep, Run]):
+    model = RunStep
+
+
+class UsageInline(Permanent, admin.TabularInline[Usage, Run]):
+    model = Usage
+
+
+class EventInline(Permanent, admin.TabularInline[RunEvent, Run]):
+    model = RunEvent
+
+
+@admin.register(Run)
+class RunAdmin(Permanent, admin.ModelAdmin[Run]):
+    list_display = ["__str__", "kind", "status", "card_id", "workflow_id", "created_at"]
+    list_filter = ["kind", "status"]
+    exclude = ["order", "checkpoint"]
+    inlines = [StepInline, UsageInline, EventInline]
+    actions = ["cancel"]
+
+    def has_cancel_permission(self, request: HttpRequest) -> bool:
+        return request.user.has_perm("runs.change_run")
+
+    @admin.action(description="Cancel selected runs", permissions=["cancel"])
+    def cancel(self, request: HttpRequest, runs: QuerySet[Run]) -> None:
+        for run in runs:
+            try:
+                cancel_run(run, f"Cancelled by {request.user}.")
+            except Refusal as refusal:
+                self.message_user(request, refusal.message, "warning")
+            else:
+                self.message_user(request, f"{run} is cancelled.")
+
+
+@admin.register(Usage)
+class UsageAdmin(Permanent, admin.ModelAdmin[Usage]):
+    list_display = ["created_at", "run", "teammate", "model", "input_tokens", "output_tokens", "cost"]
+    list_filter = ["teammate", "model"]
+    list_select_related = ["run"]
+    date_hierarchy = "created_at"
+    ordering = ["-id"]
+
+
+@admin.register(Budget)
+class BudgetAdmin(admin.ModelAdmin[Budget]):
+    list_display = ["__str__", "turns", "tokens", "cost"]

@@ -1,0 +1,105 @@
+"""A worker's hold on a run: won by one UPDATE, kept by a lease, and checked at every write."""
+
+import logging
+import threading
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime, timedelta
+from typing import Any, Self
+
+from django.conf import settings
+from django.db import DatabaseError, connection
+from django.utils import timezone
+
+from kandev.runs import ledger
+from kandev.runs.ledger import Failure
+from kandev.runs.models import Run, Status
+
+logger = logging.getLogger(__name__)
+
+RENEWALS_A_LEASE = 3
+
+
+class LostClaim(Exception):
+    """The run was cancelled or taken over. Whoever held it must write nothing more."""
+
+
+class Claim:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.token = run.claim_token
+
+    @classmethod
+    def take(cls, run_id: int) -> Self | None:
+        held = _held_now()
+        if not Run.objects.filter(pk=run_id, status=Status.PENDING).update(**held):
+            return None
+        run = Run.objects.filter(pk=run_id, claim_token=held["claim_token"]).first()
+        if run is None:
+            return None
+        ledger.log(run, "started")
+        return cls(run)
+
+    @classmethod
+    def open(cls, kind: str, **fields: Any) -> Self:
+        """A new run that the caller executes itself."""
+        run = Run.objects.create(kind=kind, **_held_now(), **fields)
+        ledger.log(run, "started")
+        return cls(run)
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        with ledger.locked(self.run):
+            if self.run.claim_token != self.token:
+                raise LostClaim
+            yield
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Renew the lease while the block runs, and fail the run if the block raises."""
+        done = threading.Event()
+        renewer = threading.Thread(target=self._renew_until, args=[done], daemon=True)
+        renewer.start()
+        try:
+            yield
+        except LostClaim:
+            raise
+        except Failure as failure:
+            self._fail(failure)
+            raise
+        except Exception:
+            message = "Kandev hit a fault of its own. The cause is in kandev.log."
+            self._fail(Failure("internal_error", message))
+            raise
+        finally:
+            done.set()
+            renewer.join()
+
+    def _fail(self, failure: Failure) -> None:
+        with suppress(LostClaim), self.writing():
+            ledger.fail(self.run, failure)
+
+    def _renew_until(self, done: threading.Event) -> None:
+        mine = Run.objects.filter(pk=self.run.pk, claim_token=self.token)
+        while not done.wait(settings.KANDEV_LEASE / RENEWALS_A_LEASE):
+            try:
+                if not mine.update(lease_expires_at=_lease_end()):
+                    return
+            except DatabaseError:
+                logger.exception("Could not renew the lease of run %s", self.run.pk)
+            finally:
+                connection.close()
+
+
+def _lease_end() -> datetime:
+    return timezone.now() + timedelta(seconds=settings.KANDEV_LEASE)
+
+
+def _held_now() -> dict[str, Any]:
+    return {
+        "status": Status.RUNNING,
+        "claim_token": uuid.uuid4(),
+        "lease_expires_at": _lease_end(),
+        "waiting_for": "",
+    }

@@ -1,0 +1,33 @@
+"""The run kinds that the installed apps can execute."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from kandev.runs.models import Run
+
+
+@dataclass(frozen=True)
+class RunKind:
+    name: str
+    task: str  # the Celery task, which is sent the run's id
+    waiting_for: Callable[[Run], str | None]  # why a pending run cannot start yet
+    resumable: bool = False  # whether a run that lost its lease is claimed again, or fails
+
+    @property
+    def queue(self) -> str:
+        return f"kandev.{self.name}"
+
+
+_kinds: dict[str, RunKind] = {}
+
+
+def register(kind: RunKind) -> None:
+    _kinds[kind.name] = kind
+
+
+def find_kind(name: str) -> RunKind | None:
+    return _kinds.get(name)
+
+
+def registered_kinds() -> list[RunKind]:
+    return list(_kinds.values())

@@ -1,0 +1,10 @@
+"""How the apps above the ledger take part in its transactions."""
+
+from django.dispatch import Signal
+
+# Sent with `run` before its row is written. Whoever the run belongs to takes their lock here, so
+# that locks are always taken in one order.
+locking = Signal()
+
+# Sent with `run` in the transaction in which it failed or was cancelled.
+stopped = Signal()

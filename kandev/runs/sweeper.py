@@ -1,0 +1,57 @@
+"""Puts right what a lost message or a dead worker left behind."""
+
+import logging
+from datetime import datetime, timedelta
+
+from django.utils import timezone
+
+from kandev.runs import ledger
+from kandev.runs.kinds import find_kind, registered_kinds
+from kandev.runs.ledger import Failure
+from kandev.runs.models import Run, Status
+
+logger = logging.getLogger(__name__)
+
+RESEND_AFTER = timedelta(seconds=2)
+MOST_RESENT = 50
+
+INTERRUPTED = Failure(
+    "interrupted",
+    "Kandev stopped while this was running. The model may have been called, so it was not "
+    "called again.",
+)
+
+
+def sweep(now: datetime | None = None) -> None:
+    now = now or timezone.now()
+    lapsed = Run.objects.filter(status=Status.RUNNING, lease_expires_at__lt=now)
+    kinds = [kind.name for kind in registered_kinds()]
+    unserved = Run.objects.filter(status=Status.PENDING).exclude(kind__in=kinds)
+    for run in [*lapsed, *unserved]:
+        try:
+            _recover(run, now)
+        except Exception:
+            logger.exception("Could not recover run %s", run.pk)  # the others must go on
+    _resend(now)
+
+
+def _recover(run: Run, now: datetime) -> None:
+    kind = find_kind(run.kind)
+    with ledger.locked(run):
+        if run.lease_expires_at and run.lease_expires_at < now:
+            if kind and kind.resumable:
+                ledger.log(run, "interrupted", "Its worker stopped, so it was queued again.")
+                ledger.requeue(run)
+            else:
+                ledger.fail(run, INTERRUPTED)
+        elif run.status == Status.PENDING and kind is None:
+            message = f"No installed app executes a {run.kind} run."
+            ledger.fail(run, Failure("unknown_run_kind", message))
+
+
+def _resend(now: datetime) -> None:
+    overdue = Run.objects.filter(status=Status.PENDING, sent_at__lt=now - RESEND_AFTER)
+    runs = list(overdue.only("kind").order_by("sent_at", "id")[:MOST_RESENT])
+    Run.objects.filter(pk__in=[run.pk for run in runs]).update(sent_at=now)
+    for run in runs:
+        ledger.send(run)

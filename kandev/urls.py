@@ -1,0 +1,33 @@
+from django.apps import apps
+from django.contrib import admin
+from django.contrib.auth.decorators import login_required
+from django.contrib.auth.views import LoginView, LogoutView
+from django.urls import include, path
+from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
+
+from kandev import views
+
+# The builder is optional, and comes first so that `workflows/draft/` is not read as an id.
+APPS = [
+    name
+    for name in ("builder", "board", "workflows", "kandev.agents", "kandev.runs")
+    if apps.is_installed(name)
+]
+
+api_reference = SpectacularSwaggerSplitView.as_view(url_name="schema")
+
+urlpatterns = [
+    path("healthz", views.healthz),
+    path("login/", LoginView.as_view(), name="login"),
+    path("login/<str:secret>/", views.follow_login_link, name="login_link"),
+    path("logout/", LogoutView.as_view(), name="logout"),
+    path("admin/", admin.site.urls),
+    path("api/schema/", SpectacularAPIView.as_view(), name="schema"),
+    path("api/docs/", login_required(api_reference), name="api_docs"),
+    *(path("", include(f"{name}.urls")) for name in APPS),
+]
+
+handler400 = "kandev.error_responses.bad_request"
+handler403 = "kandev.error_responses.forbidden"
+handler404 = "kandev.error_responses.not_found"
+handler500 = "kandev.error_responses.server_error"

@@ -1,0 +1,63 @@
+"""The test database is seeded like a new home: `operator`, the roster, `inbox` and `board`."""
+
+import pytest
+from django.contrib.auth.models import User
+
+from tests.factories import UserFactory
+from tests.support.api import Api
+from tests.support.model_server import ModelServer
+from tests.support.server import Kandev
+
+
+@pytest.fixture
+def operator(db):
+    """In the operator group, and no superuser. The seeded superuser is `admin_user`."""
+    return UserFactory(username="olive", role="operator")
+
+
+@pytest.fixture
+def member(db):
+    return UserFactory(username="mia", role="member")
+
+
+@pytest.fixture
+def viewer(db):
+    return UserFactory(username="vic", role="viewer")
+
+
+@pytest.fixture
+def admin_user(db):
+    return User.objects.get(username="operator")
+
+
+@pytest.fixture
+def api(operator):
+    return Api.of(operator)
+
+
+@pytest.fixture
+def agent_api(operator):
+    return Api.of(operator, is_agent=True)
+
+
+@pytest.fixture
+def stand_in():
+    with ModelServer() as server:
+        yield server
+
+
+@pytest.fixture
+def model(stand_in, settings):
+    """The stand-in, as this process's default model."""
+    settings.KANDEV_MODEL = "openai:stand-in"
+    settings.KANDEV_MODEL_URL = stand_in.url
+    settings.KANDEV_MODEL_KEY = "sk-planted-key"
+    return stand_in
+
+
+@pytest.fixture
+def kandev(tmp_path, stand_in):
+    """A home of its own for real processes, with the stand-in as its model. Not yet started."""
+    model = {"KANDEV_MODEL": "openai:stand-in", "KANDEV_MODEL_URL": stand_in.url}
+    with Kandev(tmp_path / "home", KANDEV_LEASE="2", **model) as installation:
+        yield installation

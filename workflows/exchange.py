@@ -1,0 +1,121 @@
+"""Workflows into the store from files, and out again."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from django.db import transaction
+
+from kandev.errors import Refusal
+from kandev.home import prepare_home
+from kandev.roles import Actor
+from workflows.checking import Report, check
+from workflows.directory import add_missing, current_directory
+from workflows.draft import Draft
+from workflows.errors import ConfirmationRequired, WorkflowInvalid
+from workflows.formats import registry
+from workflows.graph import Graph
+from workflows.guard.diagnostics import Diagnostic
+from workflows.models import Workflow
+from workflows.saving import Change, examine, find_by_name, save_workflow
+
+
+@dataclass(frozen=True)
+class ImportOptions:
+    confirm: Collection[str] = ()
+    confirm_all: bool = False
+    bound_loops: int | None = None
+    create_missing: bool = False
+    replace: bool = False  # a name that is stored already gets a new version
+
+
+@dataclass(frozen=True)
+class Imported:
+    source: str
+    workflow: Workflow
+    outcome: Literal["created", "replaced", "unchanged"]
+    report: Report
+
+
+class ImportInvalid(WorkflowInvalid):
+    def __init__(self, refused: list[tuple[str, Report]]) -> None:
+        self.refused = refused
+        super().__init__(
+            [problem for _, report in refused for problem in report.problems], _cycles(refused)
+        )
+
+
+class ImportUnconfirmed(ConfirmationRequired):
+    def __init__(self, refused: list[tuple[str, Report]]) -> None:
+        self.refused = refused
+        super().__init__(_cycles(refused))
+
+
+@transaction.atomic
+def import_drafts(
+    drafts: Sequence[tuple[str, Draft]], actor: Actor, options: ImportOptions
+) -> list[Imported]:
+    """All or nothing. A refusal tells of every workflow that stood in the way."""
+    imported: list[Imported] = []
+    refused: list[tuple[str, Report]] = []
+    is_invalid = False
+    for source, draft in drafts:
+        change = Change(
+            draft,
+            confirm=options.confirm,
+            confirm_all=options.confirm_all,
+            bound_loops=options.bound_loops,
+        )
+        if options.create_missing and isinstance(graph := check(draft).definition, Graph):
+            add_missing(graph, actor)
+        report = examine(change)
+        namesake = find_by_name(report.definition.name) if report.definition else None
+        if namesake and report.valid and _is_same(namesake, report):
+            imported.append(Imported(source, namesake, "unchanged", report))
+            continue
+        # Two files of one import that share a name are a mistake, not a revision.
+        if namesake and options.replace and all(done.workflow != namesake for done in imported):
+            change = replace(change, workflow_id=namesake.pk)
+        try:
+            workflow = save_workflow(change, actor)
+        except WorkflowInvalid as refusal:
+            is_invalid = True
+            problems, cycles = tuple(refusal.problems), tuple(refusal.diagnostics)
+            refused.append((source, replace(report, problems=problems, diagnostics=cycles)))
+        except ConfirmationRequired as refusal:
+            refused.append((source, replace(report, diagnostics=tuple(refusal.diagnostics))))
+        else:
+            outcome: Literal["created", "replaced"] = "replaced" if change.workflow_id else "created"
+            imported.append(Imported(source, workflow, outcome, report))
+    if refused:
+        raise ImportInvalid(refused) if is_invalid else ImportUnconfirmed(refused)
+    return imported
+
+
+def export_text(workflows: Sequence[Workflow], format: str | None = None) -> str:
+    """A graph that came from a file, and has not been edited since, is given as it was written."""
+    if len(workflows) == 1 and workflows[0].kind == Workflow.Kind.GRAPH:
+        version = workflows[0].current
+        if version.source_text and format in (None, version.source_format):
+            return version.source_text
+    definitions = [workflow.current.parsed for workflow in workflows]
+    try:
+        return registry.write(definitions, format or registry.default_format(definitions))
+    except registry.UnwritableError as error:
+        raise Refusal("cannot_export", str(error)) from error
+
+
+def stored_reports() -> Iterator[tuple[str, Report]]:
+    """Judged against today's roster and channels, which may have changed since they were saved."""
+    prepare_home()
+    directory = current_directory()
+    for workflow in Workflow.objects.select_related("latest"):
+        yield workflow.pk, check(Draft(workflow.current.definition), directory=directory)
+
+
+def _is_same(stored: Workflow, report: Report) -> bool:
+    return report.definition is not None and report.definition.to_json() == stored.current.definition
+
+
+def _cycles(refused: list[tuple[str, Report]]) -> list[Diagnostic]:
+    return [diagnostic for _, report in refused for diagnostic in report.diagnostics]

@@ -1,0 +1,39 @@
+"""The refusals that every format shares."""
+
+from workflows.limits import MAX_BYTES, MAX_DEPTH
+from workflows.problems import Problem, UnreadableError
+from workflows.shapes import shorten
+
+SIZE_LIMIT = f"{MAX_BYTES // 2**20} MB"
+
+
+class UnwritableError(ValueError):
+    """The format that was asked for cannot express these workflows."""
+
+
+def unreadable(code: str, message: str, line: int | None = None) -> UnreadableError:
+    return UnreadableError(Problem(code, message, line=line))
+
+
+def syntax_error(language: str, fault: str, line: int | None) -> UnreadableError:
+    where = f" at line {line}" if line else ""
+    return unreadable("syntax_error", f"Not valid {language}{where}: {fault.rstrip('.')}.", line)
+
+
+def too_large(subject: str, limit: str = SIZE_LIMIT, line: int | None = None) -> UnreadableError:
+    return unreadable("too_large", f"{subject} is over the limit of {limit}.", line)
+
+
+def too_deep(line: int | None) -> UnreadableError:
+    message = f"The text is nested more than {MAX_DEPTH} deep, which is the limit."
+    return unreadable("too_deep", message, line)
+
+
+def duplicate_key(key: str, first_line: int, line: int) -> UnreadableError:
+    message = f"The key '{shorten(key)}' is given again, after line {first_line}. Keep one of them."
+    return unreadable("duplicate_key", message, line)
+
+
+def bad_number(text: str, line: int | None) -> UnreadableError:
+    message = f"{shorten(text, 30)} is not a number that can be stored. Quote it, if it is text."
+    return unreadable("invalid_value", message, line)

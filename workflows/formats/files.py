@@ -1,0 +1,118 @@
+"""Workflow files on disk: finding them, reading them, and following their `@` paths."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from workflows.draft import Draft
+from workflows.formats.detection import FORMAT_BY_EXTENSION
+from workflows.formats.documents import decode
+from workflows.formats.errors import too_large, unreadable
+from workflows.formats.foreign import SKIPPED_FOLDERS, has_foreign_name, has_foreign_text
+from workflows.formats.registry import read_text
+from workflows.limits import MAX_BYTES
+from workflows.problems import UnreadableError
+
+AnyPath = str | os.PathLike[str]
+
+
+class Found(NamedTuple):
+    source: str  # the path as it was given or found
+    root: Path | None  # the folder that was named, if the file was found in one
+
+
+def read_paths(paths: Iterable[AnyPath]) -> Iterator[tuple[str, Draft]]:
+    """Each workflow with its file. A file that cannot be read is an empty draft with problems."""
+    for source, root in find_files(paths):
+        try:
+            drafts = read_path(source, root)
+        except UnreadableError as error:
+            drafts = [Draft({}, problems=error.problems)]
+        for draft in drafts:
+            yield source, draft
+
+
+def find_files(paths: Iterable[AnyPath]) -> list[Found]:
+    """The named files, and those in the named folders, each once.
+
+    A folder with no workflow in it stands for itself, so that reading it says so.
+    """
+    found: dict[str, Found] = {}
+    for path in map(os.fspath, paths):
+        inside = [Found(source, Path(path)) for source in _walk(path)] if _is_folder(path) else []
+        for file in inside or [Found(path, None)]:
+            found.setdefault(os.path.realpath(file.source), file)
+    return list(found.values())
+
+
+def read_path(path: AnyPath, root: Path | None = None) -> list[Draft]:
+    """`@` paths stay inside `root`: by default the file's repository, else its folder."""
+    path = Path(path)
+    if _is_folder(path) and os.access(path, os.R_OK):
+        extensions = ", ".join(FORMAT_BY_EXTENSION)
+        raise unreadable("not_a_workflow", f"The folder holds no workflow file ({extensions}).")
+    text = _read_file(path)
+    folder = path.parent.resolve()
+    includes = _Includes(folder, root.resolve() if root else _repository_of(folder))
+    return read_text(text, name=path.name, fetch=includes.fetch)
+
+
+def _is_folder(path: AnyPath) -> bool:
+    return os.path.isdir(path)  # noqa: PTH112 - Path.is_dir raises on a path that is too long
+
+
+def _walk(top: str) -> list[str]:
+    """Links to folders are not followed. A folder that cannot be listed is itself a result."""
+    sources: list[str] = []
+    for folder, folders, names in os.walk(top, onerror=lambda e: sources.append(e.filename)):
+        folders[:] = sorted(f for f in folders if f[0] != "." and f not in SKIPPED_FOLDERS)
+        # Joined as text, since a Path would drop the "./" that the user typed.
+        prefix = folder if folder.endswith(os.sep) else folder + os.sep
+        sources += [prefix + name for name in sorted(names) if _may_be_workflow(Path(folder, name))]
+    return sources
+
+
+def _may_be_workflow(path: Path) -> bool:
+    if path.suffix.lower() not in FORMAT_BY_EXTENSION or has_foreign_name(path.name):
+        return False
+    try:
+        return not has_foreign_text(_read_file(path), path.name)
+    except UnreadableError:
+        return True
+
+
+def _read_file(path: Path) -> str:
+    try:
+        if path.exists() and not path.is_file() and not path.is_dir():  # a pipe would block
+            raise unreadable("unreadable_file", "This is a pipe or a device, not a file.")
+        with path.open("rb") as file:
+            raw = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise unreadable("unreadable_file", f"It cannot be opened: {error.strerror}.") from error
+    return decode(raw)
+
+
+def _repository_of(folder: Path) -> Path:
+    return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), folder)
+
+
+class _Includes:
+    """The files that one workflow file may pull in. Together they have one file's size limit."""
+
+    def __init__(self, folder: Path, root: Path) -> None:
+        self._folder, self._root = folder, root
+        self._room = MAX_BYTES
+
+    def fetch(self, written: str) -> str:
+        try:
+            path = Path(os.path.realpath(self._folder / written))
+        except ValueError as error:
+            raise unreadable("bad_include", "No file can have that name.") from error
+        if not path.is_relative_to(self._root):
+            raise unreadable("bad_include", f"It leads outside {self._root}; move the file there.")
+        text = _read_file(path) if self._room >= 0 else ""
+        self._room -= len(text)
+        if self._room < 0:
+            raise too_large("The text of all the @ files")
+        return text

@@ -1,0 +1,59 @@
+"""A prompt or a goal that is written as `@path` stands for that file's text."""
+
+import re
+from collections.abc import Callable, Iterator
+from copy import deepcopy
+from dataclasses import replace
+from typing import Any
+
+from workflows.draft import Draft
+from workflows.problems import Location, Problem, UnreadableError
+from workflows.shapes import field_path, shorten
+
+# Returns the text at a path as the author wrote it, or raises UnreadableError.
+Fetch = Callable[[str], str]
+
+# A sentence that begins with a mention is not a path. A second @ makes anything plain text.
+_REFERENCE = re.compile(r"@(?:\S+|[^\n]*\.(?:md|txt))")
+
+
+def inline(draft: Draft, fetch: Fetch) -> Draft:
+    for holder, key, location in _references(draft.data):
+        written = holder[key]
+        if written.startswith("@@"):
+            holder[key] = written[1:]
+            continue
+        try:
+            holder[key] = fetch(written[1:])
+        except UnreadableError as error:
+            node_id = holder.get("id") if location[0] == "nodes" else None
+            problem = Problem(
+                "bad_include",
+                f"'{shorten(written)}' was not read. {error} If it is text, start it with '@@'.",
+                node_id=node_id if isinstance(node_id, str) else None,
+                field=field_path(location),
+                line=draft.line_of(location),
+                location=location,
+            )
+            draft = replace(draft, problems=(*draft.problems, problem))
+        draft = replace(draft, source_text="")
+    return draft
+
+
+def escape(data: dict[str, Any]) -> dict[str, Any]:
+    """The workflow with any text that would be taken for a path marked as text."""
+    data = deepcopy(data)
+    for holder, key, _ in _references(data):
+        holder[key] = f"@{holder[key]}"
+    return data
+
+
+def _references(data: dict[str, Any]) -> Iterator[tuple[dict[str, Any], str, Location]]:
+    if not isinstance(nodes := data.get("nodes"), list):
+        return  # in a pipeline, `@name` is a saved prompt
+    places: list[tuple[Any, str, Location]] = [(data, "goal", ("goal",))]
+    places += [(node, "prompt", ("nodes", index, "prompt")) for index, node in enumerate(nodes)]
+    for holder, key, location in places:
+        text = holder.get(key) if isinstance(holder, dict) else None
+        if isinstance(text, str) and _REFERENCE.fullmatch(text):
+            yield holder, key, location

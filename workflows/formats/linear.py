@@ -1,0 +1,105 @@
+"""The linear form of a graph: steps that each lead to the next."""
+
+from itertools import pairwise
+from typing import Any
+
+from workflows.formats.documents import Document
+from workflows.formats.errors import UnwritableError
+from workflows.formats.step_ids import IdMaker
+from workflows.graph import KIND_ALIASES, Graph
+from workflows.problems import Location
+
+TRIGGER_ID = "start"
+OUTPUT_ID = "exit"
+TRIGGER_KEYS = ("schedule", "timezone")
+
+
+def read_linear(document: Document) -> Document:
+    """The same workflow as nodes and edges."""
+    data = dict(document.data)
+    steps = data.pop("steps")
+    ids = IdMaker(steps)
+    nodes = ids.complete(steps)
+    kinds = [_kind(node) for node in nodes]
+    lines = {place: line for place, line in document.lines.items() if place[:1] != ("steps",)}
+    lines[("nodes",)] = lines[("edges",)] = document.lines.get(("steps",), 1)
+
+    offset = 0 if "trigger" in kinds else 1
+    if offset:
+        nodes.insert(0, {"id": ids.unique(TRIGGER_ID), "kind": "trigger"})
+    if kinds[-1:] != ["output"]:
+        nodes.append({"id": ids.unique(OUTPUT_ID), "kind": "output"})
+    lines.update(_node_lines(document.lines, offset))
+
+    at = 0 if offset else kinds.index("trigger")
+    for key in TRIGGER_KEYS:
+        if key in data and key not in nodes[at]:
+            nodes[at] = {**nodes[at], key: data.pop(key)}
+            lines["nodes", at, key] = lines.get((key,), 1)
+
+    # A step whose id is at fault is reported once, and not again for each of its edges.
+    named = [node for node in nodes if isinstance(node, dict) and isinstance(node["id"], str)]
+    edges = [
+        {"from": source["id"], "to": target["id"]}
+        for source, target in pairwise(named)
+        if _kind(source) != "output"
+    ]
+    return Document({**data, "nodes": nodes, "edges": edges}, lines)
+
+
+def to_linear(graph: Graph) -> dict[str, Any]:
+    data = graph.to_json()
+    steps = _in_sequence(graph.name, data.pop("nodes"), data.pop("edges"))
+    if clash := data.keys() & {*TRIGGER_KEYS, "steps"}:
+        raise _not_linear(graph.name, f"it has an attribute of its own named '{min(clash)}'")
+    trigger, last = steps[0], steps[-1]
+    timing = {key: trigger[key] for key in TRIGGER_KEYS if key in trigger}
+    if trigger == {"id": TRIGGER_ID, "kind": "trigger", **timing}:
+        data.update(timing)
+        steps = steps[1:]
+    if last == {"id": OUTPUT_ID, "kind": "output"} and len(steps) > 1:
+        steps = steps[:-1]
+    # A kind on every step is what tells this form from a pipeline.
+    return {**data, "steps": [{"id": step["id"], "kind": _kind(step)} | step for step in steps]}
+
+
+def _kind(node: Any) -> str | None:
+    if not isinstance(node, dict):
+        return None
+    kind = node.get("kind") or ("command" if node.get("script") else "agent")
+    return KIND_ALIASES.get(kind, kind) if isinstance(kind, str) else None
+
+
+def _node_lines(lines: dict[Location, int], offset: int) -> dict[Location, int]:
+    return {
+        ("nodes", int(place[1]) + offset, *place[2:]): line
+        for place, line in lines.items()
+        if len(place) > 1 and place[0] == "steps"
+    }
+
+
+def _in_sequence(
+    name: str, nodes: list[dict[str, Any]], edges: list[dict[str, Any]]
+) -> list[dict[str, Any]]:
+    following: dict[str, str] = {}
+    for edge in edges:
+        if edge["from"] in following:
+            raise _not_linear(name, f"it branches at '{edge['from']}'")
+        if extra := edge.keys() - {"from", "to"}:
+            raise _not_linear(name, f"the edge from '{edge['from']}' has a {min(extra)}")
+        following[edge["from"]] = edge["to"]
+    waiting = {node["id"]: node for node in nodes}
+    steps = []
+    at = next((node["id"] for node in nodes if _kind(node) == "trigger"), None)
+    while at in waiting:
+        steps.append(waiting.pop(at))
+        at = following.pop(at, None)
+    if len(steps) < len(nodes) or at or following or not steps or _kind(steps[-1]) != "output":
+        raise _not_linear(name, "its nodes are not one line from the trigger to an output")
+    return steps
+
+
+def _not_linear(name: str, reason: str) -> UnwritableError:
+    return UnwritableError(
+        f"'{name}' cannot be written as linear YAML, because {reason}. Use dot, toml or json."
+    )

@@ -1,0 +1,62 @@
+"""Pipeline files. In the envelope a move names its target by position; in the model, by id."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from copy import deepcopy
+from typing import TYPE_CHECKING, Any
+
+from workflows.formats.step_ids import IdMaker
+
+if TYPE_CHECKING:
+    from workflows.pipeline import Pipeline
+
+ENVELOPE_TYPE = "kandev_workflow"
+ENVELOPE_VERSIONS = (1, 2, 3)
+
+
+def read_pipeline(data: dict[str, Any]) -> dict[str, Any]:
+    if not isinstance(data.get("steps"), list):
+        return data
+    steps = IdMaker(data["steps"]).complete(data["steps"])
+    ids = _ids_by_position(steps)
+    known = {step_id for step_id in ids.values() if isinstance(step_id, str)}
+    for config in _move_configs(steps):
+        position, step_id = config.get("step_position"), config.get("step_id")
+        has_target = isinstance(step_id, str) and step_id in known
+        if type(position) is int and position in ids and not has_target:
+            config["step_id"] = ids[config.pop("step_position")]
+    return {**data, "steps": steps}
+
+
+def to_envelope(pipelines: Sequence["Pipeline"]) -> dict[str, Any]:
+    workflows = [deepcopy(pipeline.to_json()) for pipeline in pipelines]
+    for workflow in workflows:
+        steps = workflow["steps"]
+        positions = {step_id: position for position, step_id in _ids_by_position(steps).items()}
+        for config in _move_configs(steps):
+            step_id = config.get("step_id")
+            if isinstance(step_id, str) and step_id in positions and "step_position" not in config:
+                config["step_position"] = positions[config.pop("step_id")]
+    return {"version": ENVELOPE_VERSIONS[0], "type": ENVELOPE_TYPE, "workflows": workflows}
+
+
+def _ids_by_position(steps: list[Any]) -> dict[int, Any]:
+    """A position that several steps share names none of them."""
+    placed = [
+        (index if step.get("position") is None else step["position"], step["id"])
+        for index, step in enumerate(steps)
+        if isinstance(step, dict)
+    ]
+    placed = [(position, step_id) for position, step_id in placed if type(position) is int]
+    uses = Counter(position for position, _ in placed)
+    return {position: step_id for position, step_id in placed if uses[position] == 1}
+
+
+def _move_configs(steps: list[Any]) -> Iterator[dict[str, Any]]:
+    for step in steps:
+        events = step.get("events") if isinstance(step, dict) else None
+        for actions in events.values() if isinstance(events, dict) else ():
+            for action in actions if isinstance(actions, list) else ():
+                match action:
+                    case {"type": "move_to_step", "config": dict(config)}:
+                        yield config

@@ -1,0 +1,100 @@
+"""Finds the workflows in a JSON, YAML or TOML document, and tells which form each is in."""
+
+from dataclasses import replace
+from typing import Any
+
+from workflows.draft import Draft
+from workflows.formats.documents import Document
+from workflows.formats.errors import unreadable
+from workflows.formats.linear import read_linear
+from workflows.formats.pipelines import ENVELOPE_TYPE, ENVELOPE_VERSIONS, read_pipeline
+from workflows.problems import Notice, Problem, did_you_mean
+from workflows.shapes import shorten
+
+BODY_KEYS = ("steps", "nodes", "edges")
+# What the API adds to a workflow, and to a list of them.
+HOST_KEYS = {"id", "version", "enabled", "owner", "diagnostics", "notices", "ceiling"}
+PAGE_KEYS = {"results", "next", "previous", "count"}
+
+NODE_KEYS = {"kind", "script", "retry_target", "destination", "max_visits", "goal_gate"}
+BOARD_KEYS = {"position", "stage", "is_start_step", "allow_manual_move", "wip_limit", "color"}
+
+
+def read_document(document: Document, *, prefer_linear: bool = False) -> list[Draft]:
+    data = document.data
+    if isinstance(data, list):
+        entries = document.items()
+    elif not isinstance(data, dict) or any(key in data for key in BODY_KEYS):
+        entries = [document]
+    elif "workflows" in data or data.get("type") == ENVELOPE_TYPE:
+        return _read_envelope(document)
+    elif isinstance(data.get("results"), list) and data.keys() <= PAGE_KEYS:
+        entries = document.items("results")
+    else:
+        entries = [document]
+    if not entries:
+        raise unreadable("not_a_workflow", "The list holds no workflow.", document.lines.get(()))
+    return [_read_workflow(entry, prefer_linear) for entry in entries]
+
+
+def _read_envelope(document: Document) -> list[Draft]:
+    data, lines = document.data, document.lines
+    if data.get("type", ENVELOPE_TYPE) != ENVELOPE_TYPE:
+        message = f"type must be '{ENVELOPE_TYPE}' in a file that lists workflows."
+        raise unreadable("not_a_workflow", message, lines.get(("type",)))
+    version = data.get("version", ENVELOPE_VERSIONS[0])
+    if isinstance(version, bool) or version not in ENVELOPE_VERSIONS:
+        message = f"version must be a number from {ENVELOPE_VERSIONS[0]} to {ENVELOPE_VERSIONS[-1]}."
+        raise unreadable("unsupported_version", message, lines.get(("version",)))
+    if not isinstance(data.get("workflows"), list) or not data["workflows"]:
+        message = "workflows must be a list of at least one workflow."
+        raise unreadable("not_a_workflow", message, lines.get(("workflows",), lines.get(())))
+    first, *others = (_read_workflow(entry, False) for entry in document.items("workflows"))
+    notices = tuple(
+        Notice(
+            "unknown_key",
+            f"'{shorten(key)}' stands outside every workflow, so it is neither used nor stored.",
+            field=key,
+            line=lines.get((key,)),
+        )
+        for key in data
+        if key not in ("type", "version", "workflows", "$schema")
+    )
+    return [replace(first, notices=notices), *others]
+
+
+def _read_workflow(document: Document, prefer_linear: bool) -> Draft:
+    if not isinstance(document.data, dict) or not any(key in document.data for key in BODY_KEYS):
+        return Draft({}, problems=(_no_workflow(document),))
+    data = {key: value for key, value in document.data.items() if key != "$schema"}
+    kind = data.pop("kind") if data.get("kind") in ("pipeline", "graph") else None
+    if kind and "version" in data:
+        data = {key: value for key, value in data.items() if key not in HOST_KEYS}
+    if "nodes" in data or "edges" in data or not isinstance(data["steps"], list):
+        return Draft(data, document.lines)
+    if kind == "graph" or (kind is None and _is_linear(data, prefer_linear)):
+        graph = read_linear(Document(data, document.lines))
+        return Draft(graph.data, graph.lines)
+    return Draft(read_pipeline(data), document.lines)
+
+
+def _is_linear(data: dict[str, Any], prefer_linear: bool) -> bool:
+    """A pipeline and a linear graph both have `steps`, so it is their keys that tell."""
+    steps = [step for step in data["steps"] if isinstance(step, dict)]
+    keys = {key for step in steps for key in step}
+    if "events" in keys:
+        return False
+    if steps and all("kind" in step for step in steps):
+        return True
+    if keys & BOARD_KEYS:
+        return False
+    if keys & NODE_KEYS or "schedule" in data:
+        return True
+    return prefer_linear and bool(keys & {"prompt", "agent", "summary"})
+
+
+def _no_workflow(document: Document) -> Problem:
+    keys = list(document.data)[:50] if isinstance(document.data, dict) else []
+    hint = next(filter(None, (did_you_mean(key, (*BODY_KEYS, "workflows")) for key in keys)), "")
+    message = f"This is not a workflow, which is a mapping with 'steps' or with 'nodes'.{hint}"
+    return Problem("not_a_workflow", message, line=document.lines.get(()))

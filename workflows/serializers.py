@@ -1,0 +1,167 @@
+from typing import Any
+
+from rest_framework import serializers
+
+from kandev.authentication import actor_of
+from kandev.errors import Refusal
+from kandev.serializers import Form, NamedSerializer, Text, WholeNumber
+from workflows.draft import Draft
+from workflows.errors import WorkflowInvalid
+from workflows.models import Channel, ChannelMessage, Workflow
+from workflows.problems import Problem
+from workflows.saving import Change, save_workflow, vet
+
+
+def objects(help_text: str) -> serializers.ListField:
+    """A list whose items the one validator judges."""
+    return serializers.ListField(child=serializers.DictField(), required=False, help_text=help_text)
+
+
+class HopSerializer(Form):
+    source_id = Text()
+    source_name = Text()
+    trigger = Text(allow_blank=True)
+    action = Text()
+    destination_id = Text()
+    destination_name = Text()
+    requires_user = serializers.BooleanField()
+
+
+class DiagnosticSerializer(Form):
+    identity = Text()
+    severity = serializers.ChoiceField(["blocking", "warning"])
+    step_id = Text()
+    step_name = Text()
+    affected_step_ids = serializers.ListField(child=Text())
+    prompt_source = Text()
+    runs_unattended = serializers.BooleanField()
+    trace = HopSerializer(many=True)
+
+
+class RemarkSerializer(Form):
+    code = Text()
+    message = Text()
+    node_id = Text(allow_null=True)
+    field = Text(allow_null=True)
+    line = WholeNumber(allow_null=True)
+
+
+class SaveOptions(Form):
+    version = WholeNumber(
+        required=False, allow_null=True, help_text="On a write, the version that was edited."
+    )
+    confirm = serializers.ListField(
+        child=Text(),
+        required=False,
+        write_only=True,
+        help_text="The identities of the warnings to accept.",
+    )
+    move_cards = serializers.DictField(
+        child=Text(),
+        required=False,
+        write_only=True,
+        help_text="For each deleted step that holds cards, the step that takes them.",
+    )
+
+
+class WorkflowSerializer(SaveOptions):
+    """A workflow's JSON form, with what the host knows of it. Keys not listed here are kept."""
+
+    id = Text(read_only=True)
+    name = Text()
+    description = Text(required=False, allow_blank=True)
+    kind = serializers.ChoiceField(Workflow.Kind.choices, read_only=True)
+    enabled = serializers.BooleanField(read_only=True)
+    owner = Text(read_only=True, allow_null=True)
+    steps = objects("A pipeline's steps.")
+    nodes = objects("A graph's nodes.")
+    edges = objects("A graph's edges.")
+    diagnostics = DiagnosticSerializer(many=True, read_only=True)
+    notices = RemarkSerializer(many=True, read_only=True)
+    ceiling = WholeNumber(read_only=True, allow_null=True)
+
+    # Validation errors hold only text, so the refusal behind one is kept here, whole.
+    refusal: Refusal | None = None
+
+    def to_internal_value(self, data: Any) -> dict[str, Any]:
+        if not isinstance(data, dict):
+            problem = Problem("wrong_type", "The body must be a JSON object.")
+            raise self._refused(WorkflowInvalid([problem]))
+        options = SaveOptions.read(data)
+        host_keys = {name for name, field in self.fields.items() if field.read_only}
+        host_keys.update(SaveOptions().fields)
+        draft = Draft({key: value for key, value in data.items() if key not in host_keys})
+        workflow_id = self.instance.pk if self.instance else None
+        return {"change": Change(draft, workflow_id, partial=self.partial, **options)}
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        try:
+            vet(attrs["change"], actor_of(self.context["request"]), self.instance)
+        except Refusal as refusal:
+            raise self._refused(refusal) from refusal
+        return attrs
+
+    def create(self, validated_data: dict[str, Any]) -> Workflow:
+        return save_workflow(validated_data["change"], actor_of(self.context["request"]))
+
+    def update(self, instance: Workflow, validated_data: dict[str, Any]) -> Workflow:
+        return self.create(validated_data)
+
+    def to_representation(self, instance: Workflow) -> dict[str, Any]:
+        report = instance.current.report
+        return {
+            "id": instance.pk,
+            "description": "",
+            **{key: value for key, value in instance.current.definition.items() if key != "id"},
+            "kind": instance.kind,
+            "version": instance.current.number,
+            "enabled": instance.enabled,
+            "owner": instance.owner.username if instance.owner else None,
+            "diagnostics": [diagnostic.to_json() for diagnostic in report.diagnostics],
+            "notices": [notice.to_json() for notice in report.notices],
+            "ceiling": report.ceiling,
+        }
+
+    def _refused(self, refusal: Refusal) -> serializers.ValidationError:
+        self.refusal = refusal
+        return serializers.ValidationError({"non_field_errors": [refusal.message]}, refusal.code)
+
+
+class AnalysisRequest(Form):
+    steps = objects("A pipeline's steps.")
+    nodes = objects("A graph's nodes.")
+    edges = objects("A graph's edges.")
+    baseline = serializers.JSONField(
+        required=False,
+        allow_null=True,
+        help_text="What the draft is compared with: a list of steps, or a workflow's JSON form.",
+    )
+
+
+class AnalysisSerializer(Form):
+    diagnostics = DiagnosticSerializer(many=True)
+    introduced = DiagnosticSerializer(many=True)
+    ceiling = WholeNumber(allow_null=True)
+    problems = RemarkSerializer(many=True)
+    notices = RemarkSerializer(many=True)
+
+
+class RunRequest(Form):
+    inputs = serializers.DictField(required=False, help_text="Shown to every agent of the run.")
+
+
+class AnswerRequest(Form):
+    node = Text()
+    choice = Text()
+
+
+class ChannelSerializer(NamedSerializer[Channel]):
+    class Meta:
+        model = Channel
+        fields = ["id", "name", "description"]
+
+
+class ChannelMessageSerializer(serializers.ModelSerializer[ChannelMessage]):
+    class Meta:
+        model = ChannelMessage
+        fields = ["id", "text", "run", "created_at"]
