@@ -35,3 +35,42 @@ def tangles(successors: Mapping[N, Collection[N]]) -> list[set[N]]:
 def tangle_numbers(successors: Mapping[N, Collection[N]]) -> dict[N, int]:
     """For each node that lies on a loop, a number that its whole tangle shares."""
     return {node: number for number, tangle in enumerate(tangles(successors)) for node in tangle}
+
+
+def components(successors: Mapping[N, Collection[N]]) -> list[list[N]]:
+    """Every strongly connected component, each before those it leads to (Kosaraju's method).
+
+    Within one, only an edge that closes a loop leads to an earlier node. This is not networkx's,
+    because a graph whose loops all have limits is checked without importing it.
+    """
+    finished: list[N] = []
+    predecessors: dict[N, list[N]] = {}
+    for root in successors:
+        if root in predecessors:
+            continue
+        predecessors[root] = []
+        stack = [(root, iter(successors[root]))]
+        while stack:
+            node, ahead = stack[-1]
+            for onward in ahead:
+                if onward not in predecessors:
+                    predecessors[onward] = [node]
+                    stack.append((onward, iter(successors[onward])))
+                    break
+                predecessors[onward].append(node)
+            else:
+                finished.append(stack.pop()[0])
+    found: list[list[N]] = []
+    component_of: dict[N, list[N]] = {}
+    for node in reversed(finished):
+        if node not in component_of:
+            component = component_of[node] = []
+            found.append(component)
+            queue = [node]
+            for member in queue:
+                for earlier in predecessors[member]:
+                    if earlier not in component_of:
+                        component_of[earlier] = component
+                        queue.append(earlier)
+        component_of[node].append(node)
+    return found

@@ -1,0 +1,200 @@
+"""A graph's ceiling: the least of some upper bounds, which docs/guard.md proves."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cached_property
+from math import prod
+from typing import NamedTuple
+
+from workflows.guard.branches import branch_starts, can_end_branch, failure_jumps, in_play
+from workflows.guard.step_limit import highest_count_within
+from workflows.guard.topology import components
+from workflows.guard.walks import (
+    ENDLESS,
+    NEVER,
+    NO_LIMIT,
+    Arc,
+    Pieces,
+    Place,
+    Places,
+    highest_counts,
+    merged,
+)
+from workflows.topology import Topology
+
+# Places that are no node: where a draft with no trigger starts, and where a branch or a fork ends.
+ANYWHERE, FAILED, CUT_SHORT = -1, -2, -3
+END = Place(0, NO_LIMIT, [])
+
+# Forks that overlap can be entered in exponentially many states. The budget counts arcs.
+DEEPEST_FORK = 50
+FOLDING_BUDGET = 20_000
+
+
+def graph_ceiling(topology: Topology) -> int | None:
+    """The most agent turns between two actions of a person; None if there is no bound."""
+    run = _Run(topology)
+    step_limit = topology.graph.step_limit
+    bounds = [run.without_meetings()] if run.starts else []
+    if step_limit:
+        bounds.append(step_limit * max(place.turns for place in run.places.values()))
+    with suppress(_TooIntricateError):
+        places = _Folder(run).level(run.start, frozenset(), 0) if run.starts else run.places
+        bounds.append(max(highest_counts(places, run.start, restarts=True).values()))
+        if step_limit:
+            bounds.append(highest_count_within(places, run.start, step_limit))
+    return min(bounds) if min(bounds) < ENDLESS else None
+
+
+class _TooIntricateError(Exception):
+    pass
+
+
+class _Run:
+    """The nodes in play as numbered places."""
+
+    def __init__(self, topology: Topology) -> None:
+        self.topology, graph = topology, topology.graph
+        self.ids = in_play(topology)
+        self.number = number = {node_id: at for at, node_id in enumerate(self.ids)}
+        nodes = [topology.nodes[node_id] for node_id in self.ids]
+        self.people = {at for at, node in enumerate(nodes) if node.needs_person}
+        self.outputs = {at for node_id, at in number.items() if topology.roles[node_id] == "output"}
+        self.starts = {
+            at: [number[start] for start in starts]
+            for node_id, at in number.items()
+            if (starts := branch_starts(topology, node_id))
+        }
+        arcs: list[list[Arc]] = [[] for _ in nodes]
+        self.fork_jumps: dict[int, Arc] = {}
+        for step in topology.transitions:
+            if (at := number.get(step.source)) is not None:
+                arcs[at].append(self.arc(at, number[step.target], step.max_visits))
+                if at in self.starts and not step.edge:
+                    self.fork_jumps[at] = arcs[at][-1]
+        self.places = {
+            at: Place(graph.turns(node), graph.visit_limit(node) or NO_LIMIT, merged(arcs[at]))
+            for at, node in enumerate(nodes)
+        }
+        self.start = 0 if topology.reachable else ANYWHERE
+        if self.start == ANYWHERE:
+            self.places[ANYWHERE] = Place(0, NO_LIMIT, [Arc(at) for at in self.places])
+
+    def arc(self, source: int, target: int, limit: int | None = None) -> Arc:
+        if source in self.people:
+            return Arc(target, limit or NO_LIMIT, NEVER, 0)
+        return Arc(target, limit or NO_LIMIT)
+
+    def without_meetings(self) -> int:
+        """As if every branch went on alone, for as long as the limits let it."""
+        limited = {at for at, place in self.places.items() if place.limit < NO_LIMIT}
+        if len(limited) == len(self.places):
+            return sum(place.limit * place.turns for place in self.places.values())
+        arcs = {at: list(place.arcs) for at, place in self.places.items()}
+        for jump in failure_jumps(self.topology):
+            arcs[self.number[jump.source]].append(Arc(self.number[jump.target]))
+        arcs |= {at: [] for at in self.people}
+        pieces = Pieces(self.places, arcs, limited, NO_LIMIT - 1, self.starts)
+        if not self.people:
+            return pieces.repeated + pieces.first({self.start: 0})
+        most_branches = prod(len(starts) for starts in self.starts.values())
+        return pieces.repeated + most_branches * pieces.first(dict.fromkeys(self.places, 0))
+
+
+class _Branch(NamedTuple):
+    limit: int  # how often it can begin
+    ends: dict[int, int]  # the highest count at each place where it can end
+    most: int  # the highest count anywhere
+
+
+class _Folder:
+    """Folds each fork, branches and all, into arcs to the places where the run can go on."""
+
+    def __init__(self, run: _Run) -> None:
+        self.run = run
+        self.folded: dict[tuple[int, frozenset[int]], list[Arc]] = {}
+        self.budget = FOLDING_BUDGET + 2 * len(run.topology.transitions)
+
+    @cached_property
+    def rank(self) -> dict[int, int]:
+        """No place leads to one of a lower rank."""
+        onward = {at: [arc.target for arc in place.arcs] for at, place in self.run.places.items()}
+        return {at: rank for rank, part in enumerate(components(onward)) for at in part}
+
+    def level(self, start: int, stops: frozenset[int], depth: int) -> Places:
+        """Where one branch can walk before it comes to a stop; at depth 0, the run itself."""
+        run, places = self.run, {}
+        waiting = [start]
+        while waiting:
+            if (at := waiting.pop()) in places:
+                continue
+            if at in (FAILED, CUT_SHORT) or at in stops or (depth and at in run.outputs):
+                places[at] = END
+                continue
+            place = run.places[at]
+            if at in run.starts:
+                place = place._replace(arcs=self._fork(at, stops, depth + 1))
+            elif depth and can_end_branch(run.topology, run.ids[at]):
+                place = place._replace(arcs=[*place.arcs, run.arc(at, FAILED)])
+            places[at] = place
+            waiting += [arc.target for arc in place.arcs]
+            self.budget -= len(place.arcs)
+            if self.budget < 0:
+                raise _TooIntricateError
+        return places
+
+    def _fork(self, fork: int, outer_stops: frozenset[int], depth: int) -> list[Arc]:
+        if depth > DEEPEST_FORK:
+            raise _TooIntricateError
+        stops = frozenset(at for at in outer_stops if self.rank[at] >= self.rank[fork])
+        if (fork, stops) not in self.folded:
+            self.folded[fork, stops] = self._fold(fork, stops, depth)
+        return self.folded[fork, stops]
+
+    def _fold(self, fork: int, stops: frozenset[int], depth: int) -> list[Arc]:
+        run, topology = self.run, self.run.topology
+        meeting_id = topology.joins[run.ids[fork]]
+        meeting = run.number[meeting_id] if meeting_id else FAILED
+        stops |= {fork, meeting} - {FAILED}
+        is_race = any(
+            node_id and topology.nodes[node_id].join_policy == "first_success"
+            for node_id in (run.ids[fork], meeting_id)
+        )
+        limits = {arc.target: arc.limit for arc in run.places[fork].arcs}
+        levels = {start: self.level(start, stops, depth) for start in run.starts[fork]}
+
+        def ways_on(*, restarts: bool) -> list[Arc]:
+            branches = []
+            for start, places in levels.items():
+                counts = highest_counts(places, start, restarts=restarts)
+                ends = {at: counts[at] for at in places if places[at] is END and at != CUT_SHORT}
+                limit = min(limits[start], places[start].limit)
+                branches.append(_Branch(limit, ends, max(counts.values())))
+            return merged(_ways_on(branches, meeting, is_race))
+
+        arcs = ways_on(restarts=False)
+        if _restarts_in(levels.values()):
+            pairs = zip(arcs, ways_on(restarts=True), strict=True)
+            arcs = [arc._replace(restart=restarted.turns) for arc, restarted in pairs]
+        return merged([*arcs, run.fork_jumps[fork]]) if fork in run.fork_jumps else arcs
+
+
+def _restarts_in(levels: Iterable[Places]) -> bool:
+    return any(
+        arc.restart >= 0 for places in levels for place in places.values() for arc in place.arcs
+    )
+
+
+def _ways_on(branches: list[_Branch], meeting: int, is_race: bool) -> Iterator[Arc]:
+    def arc(target: int, limit: int, turns: int) -> Arc:
+        return Arc(target, limit, min(turns, ENDLESS) if turns >= 0 else NEVER)
+
+    most = sum(branch.most for branch in branches)
+    yield arc(CUT_SHORT, NO_LIMIT, most)
+    finishes = [[each.ends[at] for at in (meeting, FAILED) if at in each.ends] for each in branches]
+    if all(finishes):
+        yield arc(meeting, min(branch.limit for branch in branches), sum(map(max, finishes)))
+    for branch in branches:
+        for at, count in branch.ends.items():
+            if at != FAILED and (at != meeting or is_race):
+                yield arc(at, branch.limit, count + most - branch.most)
