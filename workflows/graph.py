@@ -181,6 +181,16 @@ class Edge(Authored):
     max_visits: Limit | None = _optional("The most times that one run may take it.")
     freeform: bool | None = _optional("From a human node: taken when the answer is free text.")
 
+    @property
+    def is_conditional(self) -> bool:
+        return bool(self.condition and not self.condition.isspace())
+
+    @property
+    def rank(self) -> tuple[int, str, str, str, int, bool]:
+        """Sorts first the edge that wins: the highest weight, then the first target id."""
+        rest = (self.label or "", self.condition or "", self.max_visits or 0, bool(self.freeform))
+        return (-(self.weight or 0), self.target, *rest)
+
 
 class Settings(Authored):
     """What the graph form and the linear form have in common."""

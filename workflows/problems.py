@@ -44,8 +44,8 @@ class UnreadableError(Exception):
         self.problems = problems
 
 
-def did_you_mean(word: str, known: Iterable[str]) -> str:
+def did_you_mean(word: str, known: Iterable[str], close: float = 0.6) -> str:
     """A sentence to append to a message, or nothing when no known word is close."""
     by_folded = {candidate.casefold(): candidate for candidate in known}
-    close = difflib.get_close_matches(word.casefold()[:100], by_folded, n=1)
-    return f" Did you mean '{by_folded[close[0]]}'?" if close else ""
+    found = difflib.get_close_matches(word.casefold()[:100], by_folded, n=1, cutoff=close)
+    return f" Did you mean '{by_folded[found[0]]}'?" if found else ""

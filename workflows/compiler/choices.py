@@ -1,0 +1,41 @@
+"""The edges of a human node, as what a person is offered."""
+
+from collections.abc import Iterable
+from typing import TypeVar
+
+from workflows.compiler.conditions import ConditionError, comparisons, parse_condition
+from workflows.compiler.words import fold, spellings
+from workflows.graph import Edge
+
+Option = TypeVar("Option")
+
+ANSWER_KEYS = ("preferred_label", "human.gate.selected", "human.gate.label")
+
+
+def choice_of(edge: Edge) -> str | None:
+    """None for an edge that is taken for free text, or by a test of the context alone."""
+    if edge.freeform:
+        return None
+    if edge.label and edge.label.strip():
+        return edge.label.strip()
+    if not edge.is_conditional:
+        return edge.target
+    try:
+        tests = list(comparisons(parse_condition(edge.condition or "")))
+    except ConditionError:
+        return None
+    for test in tests:
+        if test.key in ANSWER_KEYS and test.op == "=" and test.value:
+            return test.value
+    return edge.target if any(test.key in ("outcome", *ANSWER_KEYS) for test in tests) else None
+
+
+def find_choice(answer: str, options: Iterable[tuple[str, str, Option]]) -> Option | None:
+    """Of options given as (choice, target, option): by the whole label, a part, or the target."""
+    wanted, listed = fold(answer), list(options)
+    found = [
+        *(option for choice, _, option in listed if fold(choice) == wanted),
+        *(option for choice, _, option in listed if wanted in spellings(choice)),
+        *(option for _, target, option in listed if fold(target) == wanted),
+    ]
+    return found[0] if found else None

@@ -1,0 +1,150 @@
+"""Parses an edge's condition, such as `outcome=failed && context.tries < 3`."""
+
+import math
+import re
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from typing import Literal, NoReturn, cast
+
+from workflows.compiler.ir import Combination, Comparison, Condition, Operator
+from workflows.compiler.words import context_key, outcome_of
+from workflows.limits import MAX_DEPTH
+from workflows.shapes import shorten
+
+LONGEST_CONDITION = 5_000
+MOST_REPEATS = 100_000
+
+_SPACE = re.compile(r"\s*")
+_KEY = re.compile(r"\w[\w.-]*")
+_OPERATOR = re.compile(r"==|!=|<=|>=|=|<|>|(?:contains|matches)\b")
+_QUOTED = re.compile(r""""((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'""", re.DOTALL)
+_BARE_STOP = re.compile(r"\\.|&&|\|\||[()]|\Z", re.DOTALL)
+_NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?", re.ASCII | re.IGNORECASE)
+_REPEAT = re.compile(r"(\)?)\s*\{(\d+)")
+
+
+class ConditionError(ValueError):
+    pass
+
+
+@lru_cache(maxsize=1024)
+def parse_condition(text: str) -> Condition:
+    if len(text) > LONGEST_CONDITION:
+        raise ConditionError(f"it is longer than {LONGEST_CONDITION} characters")
+    parser = _Parser(text)
+    condition = parser.either(0)
+    if parser.rest():
+        parser.expected("an operator (= != < <= > >= contains matches), && or ||")
+    return condition
+
+
+def comparisons(condition: Condition) -> Iterator[Comparison]:
+    if isinstance(condition, Comparison):
+        yield condition
+    else:
+        for part in condition.of:
+            yield from comparisons(part)
+
+
+def number(text: str) -> float | None:
+    return float(text) if len(text) < 100 and _NUMBER.fullmatch(text.strip()) else None
+
+
+class _Parser:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.at = 0
+
+    def either(self, depth: int) -> Condition:
+        return self._series("or", "||", lambda: self._series("and", "&&", lambda: self._one(depth)))
+
+    def rest(self) -> str:
+        return self.text[self.at :].strip()
+
+    def expected(self, what: str) -> NoReturn:
+        where = f"before '{shorten(self.rest(), 30)}'" if self.rest() else "at the end"
+        raise ConditionError(f"expected {what} {where}")
+
+    def _series(
+        self, op: Literal["and", "or"], sign: str, part: Callable[[], Condition]
+    ) -> Condition:
+        parts = [part()]
+        while self._take(sign):
+            parts.append(part())
+        return Combination(op=op, of=tuple(parts)) if parts[1:] else parts[0]
+
+    def _one(self, depth: int) -> Condition:
+        if depth > MAX_DEPTH:
+            raise ConditionError(f"it is nested more than {MAX_DEPTH} deep")
+        if self._take("!"):
+            return Combination(op="not", of=(self._one(depth + 1),))
+        if self._take("("):
+            inner = self.either(depth + 1)
+            if not self._take(")"):
+                self.expected("')'")
+            return inner
+        found = self._match(_KEY) or self.expected("outcome, preferred_label or a context key")
+        key = context_key(found[0])
+        if not (sign := self._match(_OPERATOR)):
+            return Comparison(op="is_true", key=key)
+        op = cast("Operator", "=" if sign[0] == "==" else sign[0])
+        return _checked(op, key, self._value(op))
+
+    def _value(self, op: Operator) -> str:
+        if quoted := self._match(_QUOTED):
+            quote = quoted[0][0]
+            return quoted[0][1:-1].replace(f"\\{quote}", quote)
+        depth = 0
+        for stop in _BARE_STOP.finditer(self.text, self.at):
+            depth += {"(": 1, ")": -1}.get(stop[0], 0)
+            if depth < 0 or stop[0] in ("&&", "||", ""):
+                break
+        value = self.text[self.at : stop.start()].strip()
+        if not value or value[0] in "\"'=":
+            self.expected('a value (write "" for an empty one)')
+        if op not in ("matches", "contains") and re.search(r"[=&|<>]", value):
+            raise ConditionError(
+                f"'{shorten(value, 30)}' is not one value; join tests with && or ||, or quote it"
+            )
+        self.at = stop.start()
+        return value
+
+    def _take(self, sign: str) -> bool:
+        self._skip_space()
+        found = self.text.startswith(sign, self.at)
+        self.at += len(sign) * found
+        return found
+
+    def _match(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
+        self._skip_space()
+        if found := pattern.match(self.text, self.at):
+            self.at = found.end()
+        return found
+
+    def _skip_space(self) -> None:
+        if space := _SPACE.match(self.text, self.at):
+            self.at = space.end()
+
+
+def _checked(op: Operator, key: str, value: str) -> Comparison:
+    if op in ("<", "<=", ">", ">=") and number(value) is None:
+        raise ConditionError(f"{op} compares with a number, and '{shorten(value, 30)}' is none")
+    if op == "matches":
+        _check_pattern(value)
+    if key == "outcome" and op in ("=", "!="):
+        value = outcome_of(value)
+    return Comparison(op=op, key=key, value=value)
+
+
+def _check_pattern(pattern: str) -> None:
+    import regex
+
+    # Compiling unrolls counted repeats, and those of nested groups multiply.
+    repeats = [(group, int(count[:12]) or 1) for group, count in _REPEAT.findall(pattern)]
+    longest = max((count for group, count in repeats if not group), default=1)
+    if longest * math.prod(count for group, count in repeats if group) > MOST_REPEATS:
+        raise ConditionError(f"its pattern counts more than {MOST_REPEATS} repeats")
+    try:
+        regex.compile(pattern)
+    except Exception as error:  # the library lets several kinds escape beside its own
+        raise ConditionError(f"its pattern is no regular expression ({error})") from error

@@ -1,0 +1,162 @@
+"""The IR: all that the runner knows of a graph. Its JSON Schema is made from these models."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from workflows.graph import DestinationKind, JoinPolicy
+from workflows.topology import Action
+
+Operator = Literal["=", "!=", "<", "<=", ">", ">=", "contains", "matches", "is_true"]
+Count = Annotated[int, Field(ge=1)]
+Seconds = Annotated[float, Field(ge=0)]
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+
+class Comparison(Part):
+    """A test of `outcome`, `preferred_label` or a key of the context."""
+
+    op: Operator
+    key: str
+    value: str = ""
+
+
+class Combination(Part):
+    op: Literal["and", "or", "not"]
+    of: "tuple[Comparison | Combination, ...]"
+
+
+Condition = Comparison | Combination
+
+
+class BaseStep(Part):
+    id: str
+    kind: str
+    name: str
+    max_visits: Count | None = None
+    continues_on_failure: bool = False
+    goal_gate: bool = False
+    gate_target: str | None = Field(default=None, description="Where an unmet gate sends the run.")
+
+
+class TriggerStep(BaseStep):
+    kind: Literal["trigger"]
+    schedule: str | None = None
+    timezone: str | None = None
+
+
+class Verdict(Part):
+    """What an agent is asked to end its reply with."""
+
+    required: bool
+    outcomes: tuple[str, ...] = ()
+    labels: tuple[str, ...] = ()
+    fields: tuple[str, ...] = Field(default=(), description="Keys to set to true or false.")
+    keys: tuple[str, ...] = Field(default=(), description="Other keys that the edges test.")
+
+
+class AgentStep(BaseStep):
+    kind: Literal["agent"]
+    prompt: str
+    agent: str | None = None
+    no_tools: bool = False
+    routes: bool = Field(default=False, description="It was drawn as a condition.")
+    field: str | None = None
+    model: str | None = None
+    provider: str | None = None
+    reasoning_effort: str | None = None
+    verdict: Verdict | None = None
+    timeout: Seconds | None = None
+    max_retries: int = Field(default=0, ge=0)
+
+
+class ConditionStep(BaseStep):
+    kind: Literal["condition"]
+    field: str | None = Field(default=None, description="The key that picks yes or no.")
+
+
+class CommandStep(BaseStep):
+    kind: Literal["command"]
+    script: str
+    idempotent: bool = False
+    timeout: Seconds | None = None
+    max_retries: int = Field(default=0, ge=0)
+
+
+class HumanStep(BaseStep):
+    kind: Literal["human"]
+    prompt: str
+    default_choice: str | None = None
+    timeout: Seconds | None = None
+
+
+class ForkStep(BaseStep):
+    kind: Literal["fork"]
+    join: str = Field(description="The step at which the branches meet.")
+    join_policy: JoinPolicy
+    max_parallel: Count
+
+
+class JoinStep(BaseStep):
+    kind: Literal["join"]
+
+
+class WaitStep(BaseStep):
+    kind: Literal["wait"]
+    duration: Seconds
+
+
+class Delivery(Part):
+    kind: DestinationKind
+    target: str | None = None
+
+
+class OutputStep(BaseStep):
+    kind: Literal["output"]
+    destination: Delivery | None = None
+
+
+Step = (
+    TriggerStep
+    | AgentStep
+    | ConditionStep
+    | CommandStep
+    | HumanStep
+    | ForkStep
+    | JoinStep
+    | WaitStep
+    | OutputStep
+)
+
+
+class Jump(Part):
+    """One way out of a step. A step's jumps are listed in the order in which they are ranked."""
+
+    step: str
+    jump_to: str
+    action: Action
+    condition: Condition | None = None
+    label: str | None = None
+    choice: str | None = Field(default=None, description="How a person is offered this jump.")
+    freeform: bool = False
+    max_visits: Count | None = None
+
+
+class IR(Part):
+    """A compiled graph workflow. The first step is the trigger."""
+
+    ir_version: Literal[1]
+    name: str
+    goal: str = ""
+    step_limit: Count | None = None
+    steps: list[Annotated[Step, Field(discriminator="kind")]] = Field(min_length=2)
+    control_flow: list[Jump]
+
+    def to_json(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_defaults=True)
+
+    def to_text(self) -> str:
+        return self.model_dump_json(exclude_defaults=True, indent=2) + "\n"

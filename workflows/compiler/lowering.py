@@ -1,0 +1,122 @@
+"""From a valid graph to its IR."""
+
+from typing import Any
+
+from workflows.compiler.choices import choice_of, find_choice
+from workflows.compiler.conditions import parse_condition
+from workflows.compiler.durations import seconds
+from workflows.compiler.ir import IR
+from workflows.compiler.stylesheet import Stylesheet, parse_stylesheet
+from workflows.compiler.verdicts import verdict_of
+from workflows.compiler.words import field_key
+from workflows.graph import Node
+from workflows.topology import Topology, Transition
+
+DEFAULT_MAX_PARALLEL = 8
+
+
+def compile_graph(topology: Topology) -> IR:
+    """The order in which nodes and edges were written leaves no trace in the IR."""
+    graph = topology.graph
+    sheet = parse_stylesheet(graph.model_stylesheet)
+    order = {node_id: rank for rank, node_id in enumerate(topology.reachable)}
+    transitions = sorted(
+        topology.transitions,
+        key=lambda way: (
+            order[way.source],
+            way.action,
+            way.edge.rank if way.edge else (way.target,),
+        ),
+    )
+    return IR.model_validate(
+        {
+            "ir_version": 1,
+            "name": graph.name,
+            "goal": graph.goal or "",
+            "step_limit": graph.step_limit,
+            "steps": [_step(topology.nodes[node_id], topology, sheet) for node_id in order],
+            "control_flow": [_jump(transition, topology) for transition in transitions],
+        }
+    )
+
+
+def _step(node: Node, topology: Topology, sheet: Stylesheet) -> dict[str, Any]:
+    graph = topology.graph
+    is_gate = bool(node.goal_gate and node.can_fail)
+    return {
+        "id": node.id,
+        "kind": node.role,
+        "name": node.title,
+        "max_visits": graph.visit_limit(node),
+        "continues_on_failure": node.on_failure == "continue",
+        "goal_gate": is_gate,
+        "gate_target": graph.gate_target(node) if is_gate else None,
+        **_own_fields(node, topology, sheet),
+    }
+
+
+def _own_fields(node: Node, topology: Topology, sheet: Stylesheet) -> dict[str, Any]:
+    routes = node.declared_kind == "condition"
+    field = field_key(node.field) if routes and node.field else None
+    prompt = node.prompt or node.summary or node.title
+    # In the dialect's files, a timeout of 0 stands for none of their own.
+    effort = {"timeout": seconds(node.timeout) or None, "max_retries": topology.graph.retries(node)}
+    match node.role:
+        case "trigger" if node.schedule:
+            return {"schedule": " ".join(node.schedule.split()), "timezone": node.timezone or None}
+        case "agent":
+            return {
+                "prompt": prompt,
+                "agent": node.agent or None,
+                "no_tools": bool(node.no_tools),
+                "routes": routes,
+                "field": field,
+                "verdict": verdict_of(node, topology),
+                **sheet.resolve(node),
+                **effort,
+            }
+        case "condition":
+            return {"field": field}
+        case "command":
+            return {"script": node.script, "idempotent": bool(node.idempotent), **effort}
+        case "human":
+            return {"prompt": prompt, **_self_answer(node, topology)}
+        case "fork":
+            return _fork_fields(node, topology)
+        case "wait":
+            return {"duration": seconds(node.duration)}
+        case "output" if destination := node.destination:
+            target = None if destination.kind == "owner" else destination.target
+            return {"destination": {"kind": destination.kind, "target": target}}
+    return {}
+
+
+def _self_answer(node: Node, topology: Topology) -> dict[str, Any]:
+    if node.needs_person:
+        return {}
+    edges = sorted(topology.edges_from[node.id], key=lambda edge: edge.rank)
+    options = [(choice, edge.target, choice) for edge in edges if (choice := choice_of(edge))]
+    choice = find_choice(node.default_choice or "", options)
+    return {"default_choice": choice, "timeout": seconds(node.timeout)}
+
+
+def _fork_fields(fork: Node, topology: Topology) -> dict[str, Any]:
+    join = topology.nodes[topology.joins[fork.id] or ""]
+    policy = fork.join_policy or (join.join_policy if join.role == "join" else None)
+    return {
+        "join": join.id,
+        "join_policy": policy or "wait_all",
+        "max_parallel": fork.max_parallel or DEFAULT_MAX_PARALLEL,
+    }
+
+
+def _jump(transition: Transition, topology: Topology) -> dict[str, Any]:
+    source, target, action, edge = transition
+    jump: dict[str, Any] = {"step": source, "jump_to": target, "action": action}
+    if edge is None:
+        return jump
+    if edge.condition and edge.is_conditional:
+        jump["condition"] = parse_condition(edge.condition)
+    if topology.roles[source] == "human":
+        jump |= {"choice": choice_of(edge), "freeform": bool(edge.freeform)}
+    return jump | {"label": edge.label or None, "max_visits": edge.max_visits}

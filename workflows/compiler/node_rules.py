@@ -1,0 +1,173 @@
+"""The problems that one node, one edge or the graph's own attributes can have."""
+
+import re
+from collections.abc import Iterator
+
+from workflows.compiler import durations
+from workflows.compiler.conditions import ConditionError, parse_condition
+from workflows.compiler.review import Place, Review
+from workflows.compiler.schedules import schedule_fault, zone_fault
+from workflows.compiler.words import field_key
+from workflows.graph import KIND_ALIASES, SHAPE_KINDS, UNSUPPORTED_KINDS, Destination, Edge, Node
+from workflows.problems import Problem
+from workflows.shapes import field_path, shorten
+
+LONGEST_ADDRESS = 254
+
+_ADDRESS = re.compile(r"[\w.!#$%&'*+/=?^`{|}~-]+@[\w-]+(\.[\w-]+)*")
+_KEY = re.compile(r"\w[\w.-]*")
+# Ignoring one of these would leave the author waiting for something that never happens.
+_BELONGS_ON = {"schedule": "trigger", "destination": "output"}
+
+
+def local_problems(review: Review) -> Iterator[Problem]:
+    yield from _graph_problems(review)
+    first_use: dict[str, Place] = {}
+    for place, node in review.nodes:
+        if not node.id.strip():
+            yield place.problem("blank_id", "A node has a blank id. Give it one.", "id")
+        elif (first := first_use.setdefault(node.id, place)) is not place:
+            message = (
+                f"The id '{shorten(node.id)}' is already used by {field_path(first.location)}. "
+                "Give each node its own."
+            )
+            yield place.problem("duplicate_id", message, "id")
+        yield from _kind_problems(review, place, node)
+        yield from _attribute_problems(review, place, node)
+        yield from _timing_problems(place, node)
+    for place, edge in review.edges:
+        yield from _edge_problems(review, place, edge)
+
+
+def _graph_problems(review: Review) -> Iterator[Problem]:
+    graph, top = review.graph, review.top
+    if not graph.name.strip():
+        yield top.problem("missing_name", "The workflow has no name. Give it one.", "name")
+    yield from _unknown_targets(review, top, retry_target=graph.retry_target)
+    yield from _unknown_targets(review, top, fallback_retry_target=graph.fallback_retry_target)
+    for fault in review.stylesheet.faults[:20]:
+        message = f"In the stylesheet, {fault}. Write such as '.review {{ model: gpt-5; }}'."
+        yield top.problem("bad_stylesheet", message, "model_stylesheet")
+
+
+def _kind_problems(review: Review, place: Place, node: Node) -> Iterator[Problem]:
+    if node.kind in UNSUPPORTED_KINDS:
+        what = "a tool call" if node.kind == "tool_call" else "a child workflow"
+        message = (
+            f"{place.opening} is {what} ({node.kind}), which Kandev does not run. "
+            "Use an agent or a command."
+        )
+        yield place.problem("unsupported_kind", message, "kind")
+    elif node.role is None:
+        hint = review.suggest("kind", node.kind or "", [*KIND_ALIASES, *SHAPE_KINDS])
+        message = (
+            f"{place.opening} is of the unknown kind '{shorten(node.kind or '')}'."
+            f"{hint or ' Give it a known kind, or a prompt to make it an agent.'}"
+        )
+        yield place.problem("unknown_kind", message, "kind")
+    elif node.role == "command" and not (node.script or "").strip():
+        message = f"{place.opening} is a command with nothing to run. Give it a script."
+        yield place.problem("missing_script", message, "script")
+
+
+def _attribute_problems(review: Review, place: Place, node: Node) -> Iterator[Problem]:
+    if node.retry_target or node.fallback_retry_target:
+        yield from _unknown_targets(
+            review,
+            place,
+            retry_target=node.retry_target,
+            fallback_retry_target=node.fallback_retry_target,
+        )
+    for key, role in _BELONGS_ON.items():
+        if getattr(node, key) and node.role not in (role, None):
+            message = f"{place.opening} has a {key}, which belongs on the {role}. Move it there."
+            yield place.problem("misplaced_attribute", message, key)
+    if (
+        node.field
+        and node.declared_kind == "condition"
+        and not _KEY.fullmatch(field_key(node.field))
+    ):
+        message = (
+            f"The field of {place.title}, '{shorten(node.field)}', is not one key. "
+            "Write such as '=item.approved', or put a condition on each edge."
+        )
+        yield place.problem("bad_field", message, "field")
+    roster = review.directory.teammates if review.directory else None
+    if node.role == "agent" and node.agent and roster is not None and node.agent not in roster:
+        hint = review.suggest("teammate", node.agent, roster)
+        message = (
+            f"{place.opening} names the teammate '{shorten(node.agent)}', who is not on the roster."
+            f"{hint or ' Add that teammate, or choose another.'}"
+        )
+        yield place.problem("unknown_teammate", message, "agent")
+    if node.role == "output" and node.destination:
+        yield from _destination_problems(review, place, node.destination)
+
+
+def _destination_problems(
+    review: Review, place: Place, destination: Destination
+) -> Iterator[Problem]:
+    target, keys = destination.target or "", ("destination", "target")
+    if destination.kind != "owner" and not target.strip():
+        what = "the channel's id" if destination.kind == "channel" else "the address"
+        message = f"The destination of {place.title} has no target. Give it {what}."
+        yield place.problem("bad_destination", message, *keys)
+    elif destination.kind == "email":
+        if len(target) > LONGEST_ADDRESS or not _ADDRESS.fullmatch(target):
+            message = f"{place.opening} delivers to '{shorten(target)}', which is no email address."
+            yield place.problem("bad_destination", message, *keys)
+    elif destination.kind == "channel" and review.directory:
+        channels = review.directory.channels
+        if target not in channels:
+            hint = review.suggest("channel", target, channels)
+            message = (
+                f"{place.opening} delivers to the channel '{shorten(target)}', which does not exist."
+                f"{hint or ' Add that channel, or choose another.'}"
+            )
+            yield place.problem("unknown_channel", message, *keys)
+
+
+def _timing_problems(place: Place, node: Node) -> Iterator[Problem]:
+    if node.role == "trigger":
+        if node.schedule and (fault := schedule_fault(node.schedule)):
+            message = f"The schedule '{shorten(node.schedule)}' {fault}"
+            yield place.problem("bad_schedule", message, "schedule")
+        if node.timezone and (fault := zone_fault(node.timezone)):
+            yield place.problem("bad_timezone", fault, "timezone")
+    if node.role == "wait" and node.duration is None:
+        message = f"{place.opening} waits, and has no duration. {durations.FORMS}"
+        yield place.problem("bad_duration", message, "duration")
+    for key, written in (("duration", node.duration), ("timeout", node.timeout)):
+        if written is not None and durations.seconds(written) is None:
+            message = (
+                f"The {key} of {place.title}, '{shorten(str(written))}', is no length of time. "
+                f"{durations.FORMS}"
+            )
+            yield place.problem("bad_duration", message, key)
+
+
+def _edge_problems(review: Review, place: Place, edge: Edge) -> Iterator[Problem]:
+    nodes = review.topology.nodes
+    if edge.source not in nodes or edge.target not in nodes:
+        yield from _unknown_targets(review, place, **{"from": edge.source, "to": edge.target})
+    if edge.condition and edge.is_conditional:
+        try:
+            parse_condition(edge.condition)
+        except ConditionError as error:
+            message = (
+                f"The condition '{shorten(edge.condition)}' on {place.title} cannot be read: "
+                f"{error}."
+            )
+            yield place.problem("bad_condition", message, "condition")
+
+
+def _unknown_targets(review: Review, place: Place, **targets: str | None) -> Iterator[Problem]:
+    for key, target in targets.items():
+        if target and target not in review.topology.nodes:
+            hint = review.suggest("node", target, review.topology.nodes)
+            naming = place.opening if key in ("from", "to") else f"The {key} of {place.title}"
+            message = (
+                f"{naming} names '{shorten(target)}', and there is no such node."
+                f"{hint or ' Add it, or name another.'}"
+            )
+            yield place.problem("unknown_target", message, key)

@@ -1,0 +1,76 @@
+"""What every rule of the validator works with: the graph, and ways to point at a place in it."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import NamedTuple
+
+from workflows.compiler.stylesheet import Stylesheet, parse_stylesheet
+from workflows.draft import Directory
+from workflows.graph import Edge, Graph, Node
+from workflows.problems import Location, Notice, Problem, did_you_mean
+from workflows.shapes import field_path, shorten
+from workflows.topology import Topology
+
+# Each compares a word with every known one, so a file full of faults gets only so many.
+MOST_SUGGESTIONS = 25
+
+
+class Place(NamedTuple):
+    location: Location
+    subject: Graph | Node | Edge
+
+    @property
+    def title(self) -> str:
+        match self.subject:
+            case Node():
+                return f"node '{shorten(self.subject.id)}'"
+            case Edge():
+                source, target = shorten(self.subject.source), shorten(self.subject.target)
+                return f"the edge from '{source}' to '{target}'"
+        return "the graph"
+
+    @property
+    def opening(self) -> str:
+        """The title, to begin a sentence with."""
+        return self.title[0].upper() + self.title[1:]
+
+    def problem(self, code: str, message: str, *keys: str) -> Problem:
+        place = (*self.location, *keys)
+        return Problem(code, message, self._node_id, field_path(place) or None, location=place)
+
+    def notice(self, code: str, message: str, *keys: str) -> Notice:
+        place = (*self.location, *keys)
+        return Notice(code, message, self._node_id, field_path(place) or None, location=place)
+
+    @property
+    def _node_id(self) -> str | None:
+        if isinstance(self.subject, Edge):
+            return self.subject.source
+        return self.subject.id if isinstance(self.subject, Node) else None
+
+
+class Review:
+    def __init__(self, graph: Graph, directory: Directory | None) -> None:
+        self.graph = graph
+        self.directory = directory
+        self.topology = Topology(graph)
+        self.top = Place((), graph)
+        self.nodes = [(Place(("nodes", i), node), node) for i, node in enumerate(graph.nodes)]
+        self.edges = [(Place(("edges", i), edge), edge) for i, edge in enumerate(graph.edges)]
+        self._suggestions: dict[tuple[str, str], str] = {}
+
+    @cached_property
+    def stylesheet(self) -> Stylesheet:
+        return parse_stylesheet(self.graph.model_stylesheet)
+
+    def place_of(self, edge: Edge) -> Place:
+        return self._edge_places[id(edge)]
+
+    def suggest(self, what: str, word: str, known: Iterable[str], close: float = 0.6) -> str:
+        if (what, word) not in self._suggestions and len(self._suggestions) < MOST_SUGGESTIONS:
+            self._suggestions[what, word] = did_you_mean(word, known, close)
+        return self._suggestions.get((what, word), "")
+
+    @cached_property
+    def _edge_places(self) -> dict[int, Place]:
+        return {id(edge): place for place, edge in self.edges}

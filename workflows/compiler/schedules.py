@@ -1,0 +1,69 @@
+"""Five-field cron in an IANA time zone: whether it is one, what it says, and when it fires."""
+
+from collections import Counter
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from functools import lru_cache
+from itertools import takewhile
+from zoneinfo import ZoneInfo, available_timezones
+
+from cronsim import CronSim, CronSimError
+
+from workflows.problems import did_you_mean
+from workflows.shapes import shorten
+
+LONGEST_SCHEDULE = 500
+EXAMPLE = "Write minute, hour, day, month and weekday, such as '0 9 * * 1'."
+
+# The Gregorian calendar repeats its weekdays every 28 years in this century.
+_CYCLE_START = datetime(2023, 12, 31, 12, tzinfo=UTC)
+_CYCLE_END = datetime(2052, 1, 1, tzinfo=UTC)
+
+
+def schedule_fault(schedule: str) -> str | None:
+    """Why this is no schedule, as the end of a sentence."""
+    if len(schedule) > LONGEST_SCHEDULE or len(schedule.split()) != 5 or not schedule.isascii():
+        return f"is not five-field cron. {EXAMPLE}"
+    try:
+        first = next(CronSim(schedule, _CYCLE_START), None)
+    except (CronSimError, ValueError) as error:
+        return f"is not valid ({str(error).lower()}). {EXAMPLE}"
+    return None if first else "never fires."
+
+
+def zone_fault(name: str) -> str | None:
+    try:
+        ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        zones = available_timezones()
+        cities = {zone.rpartition("/")[2].casefold(): zone for zone in sorted(zones)}
+        hint = did_you_mean(cities.get(name.casefold().replace(" ", "_"), name), sorted(zones))
+        return f"'{shorten(name)}' is no IANA time zone.{hint or ' Write such as Europe/Berlin.'}"
+    return None
+
+
+def describe_schedule(schedule: str) -> str:
+    return CronSim(schedule, _CYCLE_START).explain()
+
+
+def firings(schedule: str, zone: str, after: datetime) -> Iterator[datetime]:
+    """The times later than `after`, in the zone."""
+    latest = after.timestamp()
+    # Times of one zone compare by the wall clock, which shows an hour twice in autumn.
+    for time in CronSim(schedule, after.astimezone(ZoneInfo(zone))):
+        if time.timestamp() > latest:
+            latest = time.timestamp()
+            yield time
+
+
+@lru_cache(maxsize=256)
+def firings_a_month(schedule: str) -> int:
+    """In the month that has the most, clock changes aside."""
+    parsed = CronSim(schedule, _CYCLE_START)
+    days = CronSim(" ".join(["0", "0", *schedule.split()[2:]]), _CYCLE_START)
+    by_month: Counter[tuple[int, int]] = Counter()
+    for day in takewhile(lambda day: day < _CYCLE_END, days):
+        by_month[day.year, day.month] += 1
+        if by_month[day.year, day.month] == 31:
+            break
+    return max(by_month.values(), default=0) * len(parsed.hours) * len(parsed.minutes)

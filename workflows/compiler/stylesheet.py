@@ -1,0 +1,68 @@
+"""A graph's `model_stylesheet`: rules such as `.review { model: gpt-5; }`."""
+
+import re
+from dataclasses import dataclass, field
+
+from workflows.graph import Node
+from workflows.shapes import shorten
+
+PROPERTIES = ("model", "provider", "reasoning_effort")
+
+_SPELLINGS = {"llm_model": "model", "llm_provider": "provider"}
+_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)|(?<!\S)//[^\n]*", re.DOTALL)
+_RULE = re.compile(r"([^{}]*+)\{([^{}]*+)\}\s*+;?")
+_SELECTOR = re.compile(r"\*|[.#][\w.-]+|\w+")
+_DECLARATION = re.compile(r"""([\w.-]++)\s*+:\s*+("[^"]+"|'[^']+'|[^\s"']+)""")
+
+
+@dataclass
+class Stylesheet:
+    # By selector and property: the number of the declaration, since a later one wins, and its value.
+    rules: dict[str, dict[str, tuple[int, str]]] = field(default_factory=dict)
+    faults: list[str] = field(default_factory=list)
+    unknown_properties: set[str] = field(default_factory=set)
+
+    def resolve(self, node: Node) -> dict[str, str]:
+        """The properties that hold for the node, its own included."""
+        resolved: dict[str, str] = {}
+        classes = [f".{name}" for name in node.classes or ()]
+        for selectors in (["*"], [node.shape or node.default_shape], classes, [f"#{node.id}"]):
+            declared = [item for each in selectors for item in self.rules.get(each, {}).items()]
+            resolved |= {name: value for name, (_, value) in sorted(declared)}
+        return resolved | {name: own for name in PROPERTIES if (own := getattr(node, name))}
+
+
+def parse_stylesheet(text: str | None) -> Stylesheet:
+    sheet = Stylesheet()
+    text = _COMMENT.sub(" ", text or "").strip()
+    at = 0
+    while at < len(text):
+        rule = _RULE.match(text, at)
+        if rule is None:
+            sheet.faults.append(f"'{_quoted(text[at:])}' is not a selector and its {{ }}")
+            break
+        declared = {name: (at, value) for name, value in _declarations(rule[2], sheet).items()}
+        for selector in map(str.strip, rule[1].split(",")):
+            if _SELECTOR.fullmatch(selector):
+                sheet.rules.setdefault(selector, {}).update(declared)
+            else:
+                sheet.faults.append(f"'{_quoted(selector)}' is not *, a shape, .class or #id")
+        at = rule.end()
+    return sheet
+
+
+def _declarations(block: str, sheet: Stylesheet) -> dict[str, str]:
+    declared = {}
+    for text in filter(None, map(str.strip, re.split(r"[;\n]", block))):
+        found = _DECLARATION.fullmatch(text)
+        if found is None:
+            sheet.faults.append(f"'{_quoted(text)}' is not one 'property: value'")
+        elif (name := _SPELLINGS.get(found[1], found[1])) in PROPERTIES:
+            declared[name] = found[2].strip("\"'")
+        else:
+            sheet.unknown_properties.add(name)
+    return declared
+
+
+def _quoted(text: str) -> str:
+    return shorten(" ".join(text[:200].split()), 40)

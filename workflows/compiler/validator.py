@@ -1,0 +1,78 @@
+"""The one validator of graphs, whatever format they were written in."""
+
+from typing import Any
+
+from workflows.compiler.flow_rules import flow_problems
+from workflows.compiler.node_rules import local_problems
+from workflows.compiler.notices import notices
+from workflows.compiler.review import Review
+from workflows.draft import Directory
+from workflows.graph import Graph
+from workflows.limits import MAX_EDGES, MAX_NODES
+from workflows.problems import Location, Notice, Problem
+from workflows.shapes import parse
+from workflows.topology import Topology
+
+_REQUIRED = {"nodes": {"id"}, "edges": {"from", "to"}}
+# With one of these unreadable, what can be reached is unknown.
+_STEERING = {"kind", "script", "prompt", "retry_target", "fallback_retry_target", "goal_gate"}
+
+
+def validate_graph(
+    data: dict[str, Any], directory: Directory | None = None
+) -> tuple[Topology | None, list[Problem], list[Notice]]:
+    """The topology comes back whenever the shape is right, so that a draft can be analysed."""
+    if oversized := _size_problems(data):
+        return None, oversized, []
+    graph, misfits = parse(Graph, data)
+    if graph is None:
+        return None, misfits + _problems_beside(misfits, data, directory), []
+    review = Review(graph, directory)
+    problems = [*local_problems(review), *flow_problems(review)]
+    return review.topology, problems, list(notices(review))
+
+
+def _size_problems(data: dict[str, Any]) -> list[Problem]:
+    return [
+        Problem(
+            f"too_many_{key}",
+            f"The graph has {len(data[key]):,} {key}, and the limit is {limit:,}. Split it.",
+            field=key,
+            location=(key,),
+        )
+        for key, limit in (("nodes", MAX_NODES), ("edges", MAX_EDGES))
+        if isinstance(data.get(key), list) and len(data[key]) > limit
+    ]
+
+
+def _problems_beside(
+    misfits: list[Problem], data: dict[str, Any], directory: Directory | None
+) -> list[Problem]:
+    """The other problems of a graph in which some values have the wrong shape."""
+    faulty = {_attribute_of(problem.location) for problem in misfits}
+    remainder = {key: value for key, value in data.items() if (key,) not in faulty}
+    for name in _REQUIRED.keys() & remainder.keys():
+        remainder[name] = list(remainder[name])
+    for name, index, *keys in (place for place in sorted(faulty, key=len) if len(place) > 1):
+        items = remainder[str(name)]
+        if not keys or keys[0] in _REQUIRED[str(name)]:
+            items[index] = dict.fromkeys(_REQUIRED[str(name)], f"{name}[{index}]")
+            faulty.add((name, index))
+        else:
+            items[index] = {key: value for key, value in items[index].items() if key != keys[0]}
+    graph, _ = parse(Graph, remainder)
+    if graph is None:
+        return []
+    review = Review(graph, directory)
+    problems = list(local_problems(review))
+    if not any(len(place) == 2 or place[-1] in (*_STEERING, "edges") for place in faulty):
+        problems += flow_problems(review)
+    return [
+        problem
+        for problem in problems
+        if not any(problem.location[:length] in faulty for length in (1, 2, 3))
+    ]
+
+
+def _attribute_of(location: Location) -> Location:
+    return location[:3] if location[0] in _REQUIRED else location[:1]
