@@ -65,12 +65,13 @@ def _is_folder(path: AnyPath) -> bool:
 def _walk(top: str) -> list[str]:
     """Links to folders are not followed. A folder that cannot be listed is itself a result."""
     sources: list[str] = []
-    for folder, folders, names in os.walk(top, onerror=lambda e: sources.append(e.filename)):
+    failures: list[OSError] = []
+    for folder, folders, names in os.walk(top, onerror=failures.append):
         folders[:] = sorted(f for f in folders if f[0] != "." and f not in SKIPPED_FOLDERS)
         # Joined as text, since a Path would drop the "./" that the user typed.
         prefix = folder if folder.endswith(os.sep) else folder + os.sep
         sources += [prefix + name for name in sorted(names) if _may_be_workflow(Path(folder, name))]
-    return sources
+    return sources + [failure.filename for failure in failures]
 
 
 def _may_be_workflow(path: Path) -> bool:

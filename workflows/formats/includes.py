@@ -18,6 +18,7 @@ _REFERENCE = re.compile(r"@(?:\S+|[^\n]*\.(?:md|txt))")
 
 
 def inline(draft: Draft, fetch: Fetch) -> Draft:
+    problems, source_text = list(draft.problems), draft.source_text
     for holder, key, location in _references(draft.data):
         written = holder[key]
         if written.startswith("@@"):
@@ -35,9 +36,9 @@ def inline(draft: Draft, fetch: Fetch) -> Draft:
                 line=draft.line_of(location),
                 location=location,
             )
-            draft = replace(draft, problems=(*draft.problems, problem))
-        draft = replace(draft, source_text="")
-    return draft
+            problems.append(problem)
+        source_text = ""
+    return replace(draft, problems=tuple(problems), source_text=source_text)
 
 
 def escape(data: dict[str, Any]) -> dict[str, Any]:

@@ -4,7 +4,6 @@ from itertools import pairwise
 from typing import Any
 
 from workflows.formats.documents import Document
-from workflows.formats.errors import UnwritableError
 from workflows.formats.step_ids import IdMaker
 from workflows.graph import KIND_ALIASES, Graph
 from workflows.problems import Location
@@ -47,11 +46,12 @@ def read_linear(document: Document) -> Document:
     return Document({**data, "nodes": nodes, "edges": edges}, lines)
 
 
-def to_linear(graph: Graph) -> dict[str, Any]:
+def to_linear(graph: Graph) -> dict[str, Any] | None:
+    """None if the graph is more than steps in a row."""
     data = graph.to_json()
-    steps = _in_sequence(graph.name, data.pop("nodes"), data.pop("edges"))
-    if clash := data.keys() & {*TRIGGER_KEYS, "steps"}:
-        raise _not_linear(graph.name, f"it has an attribute of its own named '{min(clash)}'")
+    steps = _in_sequence(data.pop("nodes"), data.pop("edges"))
+    if not steps or data.keys() & {*TRIGGER_KEYS, "steps"}:
+        return None
     trigger, last = steps[0], steps[-1]
     timing = {key: trigger[key] for key in TRIGGER_KEYS if key in trigger}
     if trigger == {"id": TRIGGER_ID, "kind": "trigger", **timing}:
@@ -78,28 +78,17 @@ def _node_lines(lines: dict[Location, int], offset: int) -> dict[Location, int]:
     }
 
 
-def _in_sequence(
-    name: str, nodes: list[dict[str, Any]], edges: list[dict[str, Any]]
-) -> list[dict[str, Any]]:
-    following: dict[str, str] = {}
-    for edge in edges:
-        if edge["from"] in following:
-            raise _not_linear(name, f"it branches at '{edge['from']}'")
-        if extra := edge.keys() - {"from", "to"}:
-            raise _not_linear(name, f"the edge from '{edge['from']}' has a {min(extra)}")
-        following[edge["from"]] = edge["to"]
+def _in_sequence(nodes: list[dict[str, Any]], edges: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The nodes in order, if they are one line of plain edges from the trigger to an output."""
+    following = {edge["from"]: edge["to"] for edge in edges if edge.keys() == {"from", "to"}}
+    if len(following) < len(edges):
+        return []
     waiting = {node["id"]: node for node in nodes}
     steps = []
     at = next((node["id"] for node in nodes if _kind(node) == "trigger"), None)
     while at in waiting:
         steps.append(waiting.pop(at))
         at = following.pop(at, None)
-    if len(steps) < len(nodes) or at or following or not steps or _kind(steps[-1]) != "output":
-        raise _not_linear(name, "its nodes are not one line from the trigger to an output")
-    return steps
-
-
-def _not_linear(name: str, reason: str) -> UnwritableError:
-    return UnwritableError(
-        f"'{name}' cannot be written as linear YAML, because {reason}. Use dot, toml or json."
-    )
+    outputs = [step for step in steps if _kind(step) == "output"]
+    is_whole = len(steps) == len(nodes) and not at and not following
+    return steps if is_whole and outputs == steps[-1:] else []

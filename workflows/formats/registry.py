@@ -130,7 +130,7 @@ def _yaml_document(definitions: Sequence["Pipeline | Graph"]) -> dict[str, Any]:
     escaped = [_escaped(each) if isinstance(each, Graph) else each for each in definitions]
     match escaped:
         case [Graph() as graph]:
-            return to_linear(graph)
+            return to_linear(graph) or graph.to_json()
     return _json_document(escaped)
 
 

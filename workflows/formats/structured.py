@@ -44,7 +44,9 @@ def _read_envelope(document: Document) -> list[Draft]:
         raise unreadable("not_a_workflow", message, lines.get(("type",)))
     version = data.get("version", ENVELOPE_VERSIONS[0])
     if isinstance(version, bool) or version not in ENVELOPE_VERSIONS:
-        message = f"version must be a number from {ENVELOPE_VERSIONS[0]} to {ENVELOPE_VERSIONS[-1]}."
+        message = (
+            f"version must be a number from {ENVELOPE_VERSIONS[0]} to {ENVELOPE_VERSIONS[-1]}."
+        )
         raise unreadable("unsupported_version", message, lines.get(("version",)))
     if not isinstance(data.get("workflows"), list) or not data["workflows"]:
         message = "workflows must be a list of at least one workflow."

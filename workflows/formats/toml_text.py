@@ -14,11 +14,11 @@ from workflows.problems import Location
 
 # A string that is never closed still makes one token, so that no text is scanned twice.
 _TOKEN = re.compile(
-    r'''
+    r"""
       "{3}(?:[^"\\]++|\\.|"(?!""))*+"{0,5} | '{3}(?:[^']++|'(?!''))*+'{0,5}
     | "(?:[^"\\\n]++|\\.)*+"? | '[^'\n]*+'?
     | \#[^\n]*+ | [\[\]{}=,.\n] | [^\s\[\]{}=,.\#"']++
-    ''',
+    """,
     re.VERBOSE | re.DOTALL,
 )
 _POSITION = re.compile(r" \(at (?:line (\d+), column \d+|end of document)\)$")

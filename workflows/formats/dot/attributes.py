@@ -1,0 +1,177 @@
+"""DOT's attributes, which are all text, as the typed fields of the JSON form."""
+
+import re
+from contextlib import suppress
+from functools import cache
+from typing import Any, get_args
+
+from workflows.formats import json_text
+from workflows.formats.dot.drawing import Attributes, Value
+from workflows.graph import KIND_ALIASES, KIND_SHAPES, SHAPE_KINDS, Authored, Edge, Graph, Node
+from workflows.problems import UnreadableError
+
+# A JSON object of the fields that DOT's text cannot express, such as an unknown one's list.
+OVERFLOW = "kandev_json"
+
+_ALIASES: dict[type[Authored], dict[str, str]] = {
+    Graph: {"default_max_retry": "default_max_retries"},
+    Edge: {},
+    Node: {
+        "type": "kind",
+        "node_type": "kind",
+        "label": "name",
+        "class": "classes",
+        "llm_prompt": "prompt",
+        "tool_command": "script",
+        "llm_model": "model",
+        "llm_provider": "provider",
+        "human.default_choice": "default_choice",
+    },
+}
+# The statements say these. An attribute of such a name is kept under another.
+STRUCTURE: dict[type[Authored], tuple[str, ...]] = {
+    Graph: ("nodes", "edges", "steps"),
+    Edge: ("from", "to"),
+    Node: ("id",),
+}
+_ID_KINDS = {"start": "trigger", "exit": "output", "end": "output"}
+_SHAPES = {shape.lower(): shape for shape in SHAPE_KINDS} | {"rect": "box", "rectangle": "box"}
+_BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_INTEGER = re.compile(r"\s*([-+]?[0-9]{1,18})(?:\.0*)?\s*")
+
+
+class Fields:
+    """The fields of a graph, a node or an edge, with the line of each."""
+
+    def __init__(self, model: type[Authored], *layers: Attributes) -> None:
+        """A later layer overrides an earlier one. As in Graphviz, empty text unsets."""
+        self._model = model
+        self.values: dict[str, Any] = {}
+        self.lines: dict[str, int] = {}
+        types = _field_types(model)
+        for layer in layers:
+            for key, (text, line) in self._renamed(layer).items():
+                if text:
+                    self.values[key] = _typed(text, types[key]) if key in types else text
+                    self.lines[key] = line
+                else:
+                    self.values.pop(key, None)
+
+    def finish(self) -> "Fields":
+        if OVERFLOW in self.values:
+            self._unpack_overflow()
+        return self
+
+    def _renamed(self, layer: Attributes) -> Attributes:
+        """Of two spellings, the model's own counts, and the other stays as an unknown one."""
+        renamed = dict(layer)
+        for alias, key in _ALIASES[self._model].items():
+            if alias in renamed and not (key in renamed and renamed[key].text):
+                renamed[key] = renamed.pop(alias)
+        for key in STRUCTURE[self._model]:
+            if key in renamed:
+                renamed[f"dot.{key}"] = renamed.pop(key)
+        return renamed
+
+    def _unpack_overflow(self) -> None:
+        with suppress(UnreadableError):  # it then stays, and is noticed as unknown
+            fields, _ = json_text.load(self.values[OVERFLOW])
+            if isinstance(fields, dict) and not fields.keys() & STRUCTURE[self._model]:
+                del self.values[OVERFLOW]
+                self.lines |= dict.fromkeys(fields, self.lines[OVERFLOW])
+                merged = self.values | fields
+                self.values = {key: value for key, value in merged.items() if value is not None}
+
+
+def graph_fields(name: str, attributes: Attributes, line: int) -> Fields:
+    title = Value(name, line) if name else attributes.get("label", Value("", line))
+    return Fields(Graph, {"name": title}, attributes).finish()
+
+
+def edge_fields(inherited: Attributes, own: Attributes) -> Fields:
+    return Fields(Edge, inherited, own).finish()
+
+
+def node_fields(node_id: str, inherited: Attributes, own: Attributes, labels: list[str]) -> Fields:
+    """`labels` are those of the subgraphs that hold the node."""
+    fields = Fields(Node, inherited, own)
+    values = fields.values
+    if values.get("name") == r"\N":
+        del values["name"]
+    elif "name" in values:
+        values["name"] = values["name"].replace(r"\N", node_id, 1)
+    classes = [*re.split(r"[,\s]+", values.pop("classes", "")), *map(_class_name, labels)]
+    if any(classes):
+        values["classes"] = list(dict.fromkeys(filter(None, classes)))
+    _gather_destination(fields)
+    _settle_kind(node_id, fields, has_own_shape="shape" in own)
+    return fields.finish()
+
+
+def _settle_kind(node_id: str, fields: Fields, has_own_shape: bool) -> None:
+    values = fields.values
+    written = values.pop("shape", "")
+    shape = _SHAPES.get(written.lower(), written)
+    by_id = _ID_KINDS.get(node_id.lower())
+    if "kind" in values:
+        kind = KIND_ALIASES.get(values["kind"].lower(), values["kind"])
+    elif "script" in values:
+        kind = "command"
+    elif by_id and not (has_own_shape and shape in SHAPE_KINDS and _has_meaning(shape, values)):
+        kind = by_id
+    else:
+        kind = SHAPE_KINDS.get(shape or "box", shape)
+        if shape:
+            fields.lines["kind"] = fields.lines["shape"]
+    values["kind"] = kind
+    usual = KIND_SHAPES[KIND_ALIASES.get(kind, "agent")]
+    if shape == "tab":
+        values.setdefault("no_tools", True)
+    if usual == "box" and values.get("no_tools"):
+        usual = "tab"
+    if shape and shape != usual:
+        values["shape"] = shape
+
+
+def _has_meaning(shape: str, values: dict[str, Any]) -> bool:
+    """A plain box named `start`, with nothing to ask, is only how the start is drawn."""
+    return shape != "box" or "prompt" in values
+
+
+def _gather_destination(fields: Fields) -> None:
+    """From `destination="channel:inbox"`, with `target` beside it, or from dotted keys."""
+    values = fields.values
+    first = next((key for key in ("destination", "destination.kind") if key in values), None)
+    if first is None:
+        return
+    kind, _, target = values.pop(first).partition(":")
+    target = target or values.pop("destination.target", "") or values.pop("target", "")
+    values["destination"] = {"kind": kind.strip()} | ({"target": target.strip()} if target else {})
+    fields.lines["destination"] = fields.lines[first]
+
+
+def _class_name(label: str) -> str:
+    return re.sub(r"[^\w-]", "", re.sub(r"\s", "-", label.strip().lower()))
+
+
+def _typed(text: str, kind: type) -> Any:
+    if kind is bool:
+        return _BOOLEANS.get(text.strip().lower(), text)
+    number = _INTEGER.fullmatch(text)
+    return int(number[1]) if number else text
+
+
+@cache
+def _field_types(model: type[Authored]) -> dict[str, type]:
+    """The fields that take a number or a boolean, and no text."""
+    found = {name: _leaves(field.annotation) for name, field in model.model_fields.items()}
+    return {
+        name: kind
+        for name, leaves in found.items()
+        for kind in (int, bool)
+        if kind in leaves and str not in leaves
+    }
+
+
+def _leaves(annotation: Any) -> list[Any]:
+    return [leaf for part in get_args(annotation) for leaf in _leaves(part)] or [annotation]

@@ -1,0 +1,56 @@
+"""Reads Graphviz's DOT, with the leniencies that Attractor and Fabro files rely on."""
+
+from typing import Any
+
+from workflows.draft import Draft
+from workflows.formats.dot.attributes import Fields, edge_fields, graph_fields, node_fields
+from workflows.formats.dot.drawing import Drawing
+from workflows.formats.dot.parser import parse
+from workflows.graph import Node, Settings
+from workflows.problems import Location, Notice
+from workflows.shapes import shorten
+
+
+def read_dot(text: str) -> list[Draft]:
+    return [_draft(drawing) for drawing in parse(text)]
+
+
+def _draft(drawing: Drawing) -> Draft:
+    lines: dict[Location, int] = {}
+
+    def placed(fields: Fields, location: Location, line: int) -> dict[str, Any]:
+        lines[location] = line
+        for key, field_line in fields.lines.items():
+            lines[*location, key] = field_line
+        return fields.values
+
+    labels = drawing.subgraph_labels()
+    nodes, edges = [], []
+    for index, (node_id, node) in enumerate(drawing.nodes.items()):
+        fields = node_fields(node_id, node.inherited, node.own, labels.get(node_id, []))
+        nodes.append({"id": node_id, **placed(fields, ("nodes", index), node.line)})
+    for index, (source, target, edge) in enumerate(drawing.edges):
+        fields = edge_fields(edge.inherited, edge.own)
+        edges.append({"from": source, "to": target, **placed(fields, ("edges", index), edge.line)})
+    fields = graph_fields(drawing.name, drawing.root.attributes, drawing.line)
+    data = {**placed(fields, (), drawing.line), "nodes": nodes, "edges": edges}
+    return Draft(data, lines, notices=_misplaced(drawing))
+
+
+def _misplaced(drawing: Drawing) -> tuple[Notice, ...]:
+    """Settings that were put on a subgraph. Its other attributes only say how it is drawn."""
+    attributes = dict(drawing.unused)
+    for subgraph in drawing.subgraphs:
+        attributes |= subgraph.attributes
+    settings = (Settings.model_fields.keys() | Node.model_fields.keys()) - {"id"}
+    return tuple(
+        Notice(
+            "unknown_key",
+            f"'{shorten(key)}' is set on a subgraph, where it does nothing and is not stored. "
+            "Set it on the graph, or in 'node [...]'.",
+            field=key,
+            line=value.line,
+        )
+        for key, value in attributes.items()
+        if key in settings
+    )

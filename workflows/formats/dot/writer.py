@@ -1,0 +1,123 @@
+"""Writes a graph as DOT that Graphviz draws, and that reads back as the same graph."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+from workflows.formats.dot import attributes
+from workflows.formats.dot.attributes import OVERFLOW, Fields
+from workflows.formats.dot.drawing import Attributes, Value
+from workflows.formats.dot.scanner import quote
+from workflows.formats.errors import UnwritableError
+from workflows.graph import Graph, Node
+from workflows.shapes import shorten
+
+INDENT = "    "
+WIDTH = 100
+
+# The spellings that Graphviz, Attractor and Fabro know.
+_NODE_KEYS = {"name": "label", "classes": "class", "default_choice": "human.default_choice"}
+_TYPES = {
+    "trigger": "start",
+    "output": "exit",
+    "agent": "codergen",
+    "command": "tool",
+    "condition": "conditional",
+    "fork": "parallel",
+    "join": "parallel.fan_in",
+    "human": "wait.human",
+}
+
+
+def write_dot(graph: Graph) -> str:
+    data = graph.to_json()
+    edges = data.pop("edges")
+    nodes = [
+        _node(node, fields) for node, fields in zip(graph.nodes, data.pop("nodes"), strict=True)
+    ]
+    name = graph.name.replace("\r", " ")
+    texts = _texts({key: value for key, value in data.items() if key != "name"})
+    texts = _completed(data, texts, lambda own: attributes.graph_fields(name, own, 0))
+    sections = [[_statement("graph", texts)] if texts else [], nodes, list(map(_edge, edges))]
+    body = "\n".join("".join(section) for section in sections if section)
+    return f"digraph {quote(name) + ' ' if name else ''}{{\n{body}}}\n"
+
+
+def _node(node: Node, data: dict[str, Any]) -> str:
+    def read(own: Attributes) -> Fields:
+        return attributes.node_fields(node.id, {}, own, [])
+
+    # The kind and the shape as the reader gives them, which is the same node.
+    kind = node.declared_kind or str(node.kind)
+    data = {key: value for key, value in data.items() if key not in ("id", "shape")}
+    data["kind"] = kind
+    if node.shape and node.shape != node.default_shape:
+        data["shape"] = node.shape
+
+    spelt = {_NODE_KEYS.get(key, key): value for key, value in data.items() if key != "kind"}
+    spelt = {"shape": node.default_shape, **spelt}
+    if spelt["shape"] == "tab" and node.no_tools:
+        del spelt["no_tools"]
+    if node.classes:
+        spelt["class"] = ",".join(node.classes)
+    if node.destination:
+        spelt["destination"] = ":".join(
+            filter(None, (node.destination.kind, node.destination.target))
+        )
+    texts = _texts(spelt)
+    if _read_back(texts, read)["kind"] != kind:
+        texts |= _texts({"type": _TYPES.get(kind, kind)})
+    return _statement(_id(node.id), _completed(data, texts, read))
+
+
+def _edge(data: dict[str, Any]) -> str:
+    ends = f"{_id(data.pop('from'))} -> {_id(data.pop('to'))}"
+    texts = _completed(data, _texts(data), lambda own: attributes.edge_fields({}, own))
+    return _statement(ends, texts)
+
+
+def _id(node_id: str) -> str:
+    if "\r" in node_id:
+        message = f"DOT cannot hold the carriage return in the id '{shorten(node_id)}'. Use json."
+        raise UnwritableError(message)
+    return quote(node_id)
+
+
+def _texts(data: dict[str, Any]) -> dict[str, str]:
+    texts = {
+        key: value if isinstance(value, str) else json.dumps(value)
+        for key, value in data.items()
+        if isinstance(value, str | int | float) and key not in ("", OVERFLOW)
+    }
+    return {key: text for key, text in texts.items() if "\r" not in key + text}
+
+
+def _read_back(texts: dict[str, str], read: Callable[[Attributes], Fields]) -> dict[str, Any]:
+    return read({key: Value(text, 0) for key, text in texts.items()}).values
+
+
+def _completed(
+    data: dict[str, Any], texts: dict[str, str], read: Callable[[Attributes], Fields]
+) -> dict[str, str]:
+    """Adds, as JSON, whatever would not read back from the texts as it is."""
+    restored = _read_back(texts, read)
+    missed = {
+        key: data.get(key)
+        for key in data | restored
+        if not _is_same(key, data.get(key), restored.get(key))
+    }
+    return texts | {OVERFLOW: json.dumps(missed, ensure_ascii=False)} if missed else texts
+
+
+def _is_same(key: str, value: Any, restored: Any) -> bool:
+    is_seconds = key in ("timeout", "duration") and type(value) is int
+    return bool(restored == value or (is_seconds and restored == str(value)))
+
+
+def _statement(subject: str, texts: dict[str, str]) -> str:
+    pairs = [f"{quote(key)}={quote(text)}" for key, text in texts.items()]
+    line = f"{INDENT}{subject} [{', '.join(pairs)}]" if pairs else INDENT + subject
+    if len(line) <= WIDTH or len(pairs) < 2:
+        return f"{line}\n"
+    listed = ",\n".join(INDENT * 2 + pair for pair in pairs)
+    return f"{INDENT}{subject} [\n{listed}\n{INDENT}]\n"
