@@ -105,12 +105,13 @@ def export_text(workflows: Sequence[Workflow], format: str | None = None) -> str
         raise Refusal("cannot_export", str(error)) from error
 
 
-def stored_reports() -> Iterator[tuple[str, Report]]:
+def stored_reports(bound_loops: int | None = None) -> Iterator[tuple[str, Report]]:
     """Judged against today's roster and channels, which may have changed since they were saved."""
     prepare_home()
     directory = current_directory()
     for workflow in Workflow.objects.select_related("latest"):
-        yield workflow.pk, check(Draft(workflow.current.definition), directory=directory)
+        draft = Draft(workflow.current.definition)
+        yield workflow.pk, check(draft, directory=directory, bound_loops=bound_loops)
 
 
 def _is_same(stored: Workflow, report: Report) -> bool:

@@ -1,0 +1,8 @@
+- id: check-workflows
+  name: check workflows
+  description: Validates agent workflows and refuses loops that nothing stops.
+  entry: kandev check_workflows
+  language: python
+  # DOT anywhere; TOML, YAML and JSON only in a workflows or pipelines folder, and not GitHub's own.
+  files: (?i)\.(dot|gv|fabro)$|(^|/)(workflows|pipelines)/.*\.(toml|ya?ml|json)$
+  exclude: (^|/)\.(github|gitea|forgejo)/
