@@ -23,6 +23,7 @@ MAX_TOKENS = 1000
 ONCE = "only once"
 ON_DEMAND = "whenever needed"
 USUAL_TIME = (9, 0)
+USUAL_CHANNEL = "inbox"
 WEEKDAYS = ("Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday")
 # The last three fields of the cron line.
 DAYS = {
@@ -43,6 +44,11 @@ _WEEKDAY = f"({'|'.join(WEEKDAYS)})"
 _DAY = f"{'|'.join(DAYS)}|{_WEEKDAY}( and {_WEEKDAY})?|month on day ([1-9]|[12][0-9]|3[01])"
 _TIME = "(1[0-2]|[1-9])(:[0-5][0-9])?(am|pm)|([01]?[0-9]|2[0-3]):[0-5][0-9]"
 WHEN = f"^({ON_DEMAND}|every ({'|'.join(INTERVALS)}|({_DAY})( at ({_TIME}))?))$"
+# Where a task says this, the model is not offered the verdict "only once".
+PLAINLY_REPEATS = re.compile(
+    rf"\b(every|each)\s+({'|'.join([*WEEKDAYS, *DAYS, *INTERVALS])}|morning|evening|night)\b",
+    re.IGNORECASE,
+)
 
 RULES = (
     "You turn a task into the outline of a workflow, as JSON. "
@@ -61,10 +67,14 @@ def outline_prompt(
         f"- {teammate}: {' '.join(teammates.get(teammate, '').split())[:LONGEST_ROLE]}"
         for teammate in roster[:MOST_LISTED]
     ]
+    channels = sorted(channels, key=lambda channel: channel != USUAL_CHANNEL)
     listed_channels = ", ".join(channels[:MOST_LISTED])
     system = "\n".join([RULES, "Teammates:", *roles, f"Channels: {listed_channels}"])
     messages = (*_examples(roster, channels), _task_message(task))
-    return Prompt(system, messages, _schema(roster, channels), MAX_TOKENS)
+    schema = _schema(roster, channels)
+    if not PLAINLY_REPEATS.search(task):
+        schema = {"anyOf": [schema, _object(when={"enum": [ONCE]})]}
+    return Prompt(system, messages, schema, MAX_TOKENS)
 
 
 def expand_outline(answer: dict[str, Any]) -> dict[str, Any]:
@@ -104,31 +114,39 @@ def _task_message(task: str) -> Message:
 
 
 def _examples(roster: Sequence[str], channels: Sequence[str]) -> list[Message]:
-    def outline(when: str, name: str, teammate: str, instruction: str) -> dict[str, Any]:
-        step = {"teammate": teammate if teammate in roster else roster[0], "instruction": instruction}
-        channel = {"channel": channels[0]} if channels else {}
-        return {"when": when, "name": name, "steps": [step], **channel}
+    def outline(
+        when: str, name: str, instruction: str, teammate: str, sent_to: Sequence[str]
+    ) -> dict[str, Any]:
+        teammate = teammate if teammate in roster else roster[0]
+        steps = [{"instruction": instruction, "teammate": teammate}]
+        channel = {"channel": sent_to[0]} if sent_to else {}
+        return {"when": when, "name": name, "steps": steps, **channel}
 
+    other = channels[1:] or channels
+    readers = other[0] if other else "us"
     examples = {
-        "On Thursdays at 4 in the afternoon, send out three tips on code review": outline(
-            "every Thursday at 4pm",
-            "Code review tips",
-            "engineer",
-            "Write three short tips on code review.",
-        ),
-        "Rename the staging server before Friday": {"when": ONCE},
-        "Share a welcome note for new customers each morning": outline(
-            "every day",
-            "Daily welcome note",
-            "writer",
-            "Write a short welcome note for new customers.",
-        ),
-        "Write a toast for Dana's farewell party": {"when": ONCE},
         "Compare cloud prices on the 5th of every month at 7:30": outline(
             "every month on day 5 at 7:30",
-            "Monthly cloud prices",
+            "Cloud prices",
+            "Compare cloud prices, as a short list.",
             "researcher",
-            "Write a short comparison of cloud prices, as a list.",
+            channels,
+        ),
+        "Rename the staging server before Friday": {"when": ONCE},
+        f"On Thursdays at 4 in the afternoon, send {readers} code review tips": outline(
+            "every Thursday at 4pm",
+            "Code review tips",
+            "Write three tips on code review.",
+            "engineer",
+            other,
+        ),
+        "Write a toast for the farewell party": {"when": ONCE},
+        "Share a welcome note for new customers each morning": outline(
+            "every day",
+            "Welcome note",
+            "Write a short welcome note for new customers.",
+            "writer",
+            channels,
         ),
     }
     return [
@@ -139,14 +157,13 @@ def _examples(roster: Sequence[str], channels: Sequence[str]) -> list[Message]:
 
 
 def _schema(roster: Sequence[str], channels: Sequence[str]) -> dict[str, Any]:
-    step = _object(teammate={"enum": list(roster)}, instruction=_line(LONGEST_INSTRUCTION))
-    repeated = _object(
+    step = _object(instruction=_line(LONGEST_INSTRUCTION), teammate={"enum": list(roster)})
+    return _object(
         when={"type": "string", "pattern": WHEN},
         name=_line(LONGEST_NAME),
         steps={"type": "array", "items": step, "minItems": 1, "maxItems": MOST_STEPS},
         **({"channel": {"enum": list(channels)}} if channels else {}),
     )
-    return {"anyOf": [repeated, _object(when={"enum": [ONCE]})]}
 
 
 def _object(**properties: dict[str, Any]) -> dict[str, Any]:

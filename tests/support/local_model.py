@@ -3,6 +3,7 @@
 import time
 from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
 
 from kandev.agents.local.status import read_status
 from kandev.agents.local.supervisor import LocalModels
@@ -12,26 +13,38 @@ SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
 @cache
-def _download():
-    import huggingface_hub as hub
+def _fetch():
+    """Kandev's own cache and lock make this happen once on a machine, whoever asks first."""
+    from kandev.agents.local.files import DownloadFailed, find_gguf
 
     try:
-        return hub.snapshot_download(SMALL_MODEL, allow_patterns=["*.json", "model.safetensors"])
-    except (OSError, hub.errors.HfHubHTTPError) as error:
+        return find_gguf(SMALL_MODEL, publish=lambda _: None)
+    except DownloadFailed as error:
         return error
 
 
-def small_model_folder():
-    folder = _download()
-    if isinstance(folder, Exception):
-        tiers.absent(f"the model {SMALL_MODEL} ({type(folder).__name__})")
-    return folder
+def small_model_file():
+    path = _fetch()
+    if isinstance(path, Exception):
+        tiers.absent(f"the model {SMALL_MODEL}: {path}")
+    return path
 
 
 def small_model_spec():
-    """For `KANDEV_MODEL`. Kandev itself still converts and serves it."""
-    small_model_folder()
+    """For `KANDEV_MODEL`. It is converted already, so `kandev up` only has to load it."""
+    small_model_file()
     return f"local:{SMALL_MODEL}"
+
+
+def small_model_folder():
+    """Its safetensors, as the hub publishes them."""
+    import huggingface_hub as hub
+
+    revision = small_model_file().stem
+    weights = hub.try_to_load_from_cache(SMALL_MODEL, "model.safetensors", revision=revision)
+    if not isinstance(weights, str):
+        tiers.absent(f"the weights of {SMALL_MODEL}; delete {small_model_file()} to fetch them")
+    return Path(weights).parent
 
 
 def tend_until(models, spec, states=("ready", "failed"), timeout=300):

@@ -1,6 +1,7 @@
 """What Kandev can convert: a Llama-shaped chat model with a byte-level BPE tokenizer."""
 
 import json
+import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,10 @@ SPLITTERS = {("Digits", "ByteLevel"): "smollm", ("ByteLevel",): "gpt-2"}
 
 class UnusableModel(Exception):
     """Its message completes "The local model NAME cannot be used: "."""
+
+
+def in_brief(error: Exception) -> str:
+    return textwrap.shorten(f"{type(error).__name__}: {error}", 300).rstrip(".")
 
 
 @dataclass(frozen=True)

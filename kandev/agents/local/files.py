@@ -2,7 +2,8 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from fnmatch import filter as matching
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from huggingface_hub.errors import HFValidationError, RepositoryNotFoundError
 from huggingface_hub.utils import validate_repo_id
 from tqdm import tqdm
 
-from kandev.agents.local.checkpoint import SETTINGS_FILES, UnusableModel, read_checkpoint
+from kandev.agents.local.checkpoint import SETTINGS_FILES, UnusableModel, in_brief, read_checkpoint
 from kandev.agents.local.convert import convert
 from kandev.agents.local.status import State, Status
 
@@ -25,12 +26,18 @@ HUB_TIMEOUT = 20
 Publish = Callable[[Status], None]
 
 
+class DownloadFailed(UnusableModel):
+    pass
+
+
 def find_gguf(name: str, publish: Publish) -> Path:
     path = Path(name).expanduser()
     if path.is_file():
         return _checked(path)
     if path.is_dir():
         return _from_folder(name, path.resolve(), publish)
+    if name.lower().endswith(".gguf"):
+        raise UnusableModel(f"there is no file {path.absolute()}.")
     try:
         validate_repo_id(name)
     except HFValidationError:
@@ -65,7 +72,8 @@ def _from_folder(name: str, folder: Path, publish: Publish) -> Path:
 
 
 def _from_hub(name: str, shelf: Path, publish: Publish) -> Path:
-    revision, files = _listing(name)
+    with _downloading():
+        revision, files = _listing(name)
     target = shelf / f"{revision}.gguf"
     if ready := _best_gguf(files):
         folder = _download(name, revision, [ready], publish)
@@ -83,14 +91,25 @@ def _from_hub(name: str, shelf: Path, publish: Publish) -> Path:
     return target
 
 
+@contextmanager
+def _downloading() -> Iterator[None]:
+    try:
+        yield
+    except RepositoryNotFoundError as error:
+        raise DownloadFailed(
+            "there is no such folder, and the hub has no such model or it needs HF_TOKEN."
+        ) from error
+    except Exception as error:  # the hub's client, its HTTP library and Xet each have their own
+        raise DownloadFailed(
+            f"downloading it from Hugging Face failed ({in_brief(error)}). "
+            "Check the network and the free disk space."
+        ) from error
+
+
 def _listing(name: str) -> tuple[str, list[str]]:
     """The newest revision and its files; with no hub in reach, those in the hub's own cache."""
     try:
         info = hub.model_info(name, timeout=HUB_TIMEOUT)
-    except RepositoryNotFoundError:
-        raise UnusableModel(
-            "there is no such folder, and the hub has no such model or it needs HF_TOKEN."
-        ) from None
     except Exception:
         if isinstance(config := hub.try_to_load_from_cache(name, "config.json"), str):
             snapshot = Path(config).parent
@@ -100,6 +119,7 @@ def _listing(name: str) -> tuple[str, list[str]]:
     return str(info.sha), [file.rfilename for file in info.siblings or ()]
 
 
+@_downloading()
 def _download(name: str, revision: str, files: list[str], publish: Publish) -> Path:
     """Returns the snapshot's folder."""
     sizes = {
@@ -118,12 +138,27 @@ def _download(name: str, revision: str, files: list[str], publish: Publish) -> P
     for file in files:
         path = hub.hf_hub_download(name, file, revision=revision, tqdm_class=Bar)
         done += sizes.get(file, 0)
+        _remove_killed_downloads(Path(path).resolve())
     return Path(path.removesuffix(file))
+
+
+def _remove_killed_downloads(blob: Path) -> None:
+    """The hub's client neither resumes nor removes them, and each can be gigabytes."""
+    for leftover in blob.parent.glob(f"{blob.name}.*.incomplete"):
+        leftover.unlink(missing_ok=True)
 
 
 def _convert(name: str, folder: Path, target: Path, publish: Publish) -> None:
     progress = _Progress("converting", f"Converting the local model {name}", publish)
-    convert(read_checkpoint(folder), target, progress)
+    try:
+        convert(read_checkpoint(folder), target, progress)
+    except UnusableModel:
+        raise
+    except Exception as error:  # the files are anyone's, and may be wrong in any way
+        raise UnusableModel(
+            f"converting it failed ({in_brief(error)}). "
+            f"Check that the files in {folder} are whole, and the free disk space."
+        ) from error
 
 
 class _Progress:

@@ -5,11 +5,10 @@ import os
 import secrets
 import signal
 import sys
-import textwrap
 from pathlib import Path
 from typing import Any
 
-from kandev.agents.local.checkpoint import UnusableModel
+from kandev.agents.local.checkpoint import UnusableModel, in_brief
 from kandev.agents.local.model import CONTEXT_TOKENS
 from kandev.agents.local.status import Status, StatusFile
 from kandev.children import exit_with_parent
@@ -34,7 +33,13 @@ def serve(name: str, status: StatusFile) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     status.publish(Status("starting", f"Loading the local model {name}."))
     key = secrets.token_urlsafe(32)
-    server = xllamacpp.Server(_configure(xllamacpp.CommonParams(), path, key))
+    try:
+        server = xllamacpp.Server(_configure(xllamacpp.CommonParams(), path, key))
+    except RuntimeError as error:
+        raise UnusableModel(
+            f"llama.cpp could not load {path}. It may be damaged, or too large for the memory; "
+            f"see {status.log_path}."
+        ) from error
     ready = f"The local model {name} is ready."
     status.publish(Status("ready", ready, url=f"{server.listening_address}/v1", key=key))
     while True:
@@ -64,13 +69,6 @@ def _cores() -> int:
     return min(usable, max(psutil.cpu_count(logical=False) or 0, 4))
 
 
-def _explain(error: Exception) -> str:
-    if isinstance(error, UnusableModel):
-        return str(error)
-    cause = textwrap.shorten(f"{type(error).__name__}: {error}", 300).rstrip(".")
-    return f"fetching or loading it failed ({cause}). Check the network and the free disk space."
-
-
 def main(name: str, status_path: str) -> None:
     exit_with_parent()
     status = StatusFile(Path(status_path))
@@ -78,7 +76,9 @@ def main(name: str, status_path: str) -> None:
         serve(name, status)
     except Exception as error:
         logger.exception("Cannot serve %s", name)
-        status.publish(Status("failed", f"The local model {name} cannot be used: {_explain(error)}"))
+        unforeseen = f"{in_brief(error)}. See {status.log_path}."
+        cause = error if isinstance(error, UnusableModel) else unforeseen
+        status.publish(Status("failed", f"The local model {name} cannot be used: {cause}"))
         sys.exit(1)
 
 

@@ -32,6 +32,7 @@ class Status:
 class StatusFile:
     def __init__(self, path: Path) -> None:
         self.path = path
+        self.log_path = path.with_suffix(".log")
         self._held: IO[str] | None = None
 
     def publish(self, status: Status) -> None:

@@ -72,8 +72,7 @@ class _Server:
         self._file.publish(Status("starting", f"Starting the local model {self._name}."))
         module = "kandev.agents.local.server"
         argv = [sys.executable, "-P", "-m", module, self._name, str(self._file.path)]
-        log_path = self._file.path.with_suffix(".log")
-        self._child = Child(self._name, argv, log_path=log_path)
+        self._child = Child(self._name, argv, log_path=self._file.log_path)
         self._child.start()
 
     def _recover(self, child: Child) -> None:
