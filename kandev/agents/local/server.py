@@ -23,8 +23,7 @@ PROMPT_CACHE_MB = 512
 
 def serve(name: str, status: StatusFile) -> None:
     # Imported here, so that `exit_with_parent` is already watching while they load.
-    import xllamacpp
-
+    xllamacpp = _import_engine()
     from kandev.agents.local.files import find_gguf
 
     # By unwinding, a download or a conversion removes its partial file.
@@ -44,6 +43,19 @@ def serve(name: str, status: StatusFile) -> None:
     status.publish(Status("ready", ready, url=f"{server.listening_address}/v1", key=key))
     while True:
         signal.pause()
+
+
+def _import_engine() -> Any:
+    # By default idle threads spin, which slows a reply manyfold when other work shares the cores.
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+    try:
+        import xllamacpp
+    except ImportError as error:
+        raise UnusableModel(
+            f"llama.cpp does not load on this machine ({in_brief(error)}). On Linux it needs "
+            "OpenMP: install the package libgomp1 (Debian, Ubuntu) or libgomp (Fedora)."
+        ) from error
+    return xllamacpp
 
 
 def _configure(params: Any, path: Path, key: str) -> Any:

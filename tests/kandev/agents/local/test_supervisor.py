@@ -123,6 +123,15 @@ def test_a_damaged_file_is_named(models, terminal, ready_file):
     assert f"could not load {ready_file}" in failure(models, terminal, f"local:{ready_file}")
 
 
+def test_a_missing_system_library_is_named_before_any_download(
+    models, terminal, hub, tmp_path, monkeypatch
+):
+    (tmp_path / "xllamacpp.py").write_text("raise ImportError('libgomp.so.1: no such file')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
+    assert "install the package libgomp1" in failure(models, terminal, SPEC)
+    assert hub.downloads == []
+
+
 def kill_the_parent(home, spec, once):
     argv = [sys.executable, "-c", PARENT, home, spec]
     with subprocess.Popen(argv, stdin=subprocess.PIPE) as parent:
