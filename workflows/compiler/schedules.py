@@ -62,7 +62,9 @@ def firings_a_month(schedule: str) -> int:
     parsed = CronSim(schedule, _CYCLE_START)
     days = CronSim(" ".join(["0", "0", *schedule.split()[2:]]), _CYCLE_START)
     by_month: Counter[tuple[int, int]] = Counter()
-    for day in takewhile(lambda day: day < _CYCLE_END, days):
+    # Where only weekdays count, two years hold a long month that starts on each of them.
+    end = _CYCLE_END.replace(year=2026) if schedule.split()[2:4] == ["*", "*"] else _CYCLE_END
+    for day in takewhile(lambda day: day < end, days):
         by_month[day.year, day.month] += 1
         if by_month[day.year, day.month] == 31:
             break
