@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from workflows.formats import json_text
-from workflows.formats.errors import too_large, unreadable
+from workflows.formats.errors import MAX_WORKFLOWS, too_large, too_many_workflows, unreadable
 from workflows.limits import MAX_BYTES
 from workflows.problems import Location
 
@@ -15,10 +15,13 @@ class Document:
     data: Any
     lines: dict[Location, int]
 
-    def items(self, key: str | None = None) -> list["Document"]:
+    def workflows(self, key: str | None = None) -> list["Document"]:
         """The entries of this list, or of the list under that key, each as a document."""
         root = () if key is None else (key,)
-        entries = [Document(entry, {}) for entry in (self.data[key] if root else self.data)]
+        listed = self.data[key] if root else self.data
+        if len(listed) > MAX_WORKFLOWS:
+            raise too_many_workflows(self.lines.get((*root, MAX_WORKFLOWS)))
+        entries = [Document(entry, {}) for entry in listed]
         depth = len(root)
         for location, line in self.lines.items():
             if len(location) > depth and location[:depth] == root:

@@ -5,6 +5,7 @@ from workflows.problems import Problem, UnreadableError
 from workflows.shapes import shorten
 
 SIZE_LIMIT = f"{MAX_BYTES // 2**20} MB"
+MAX_WORKFLOWS = 1_000  # in one file
 
 
 class UnwritableError(ValueError):
@@ -22,6 +23,10 @@ def syntax_error(language: str, fault: str, line: int | None) -> UnreadableError
 
 def too_large(subject: str, limit: str = SIZE_LIMIT, line: int | None = None) -> UnreadableError:
     return unreadable("too_large", f"{subject} is over the limit of {limit}.", line)
+
+
+def too_many_workflows(line: int | None) -> UnreadableError:
+    return too_large("The file", f"{MAX_WORKFLOWS:,} workflows", line)
 
 
 def too_deep(line: int | None) -> UnreadableError:

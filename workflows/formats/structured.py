@@ -23,13 +23,13 @@ BOARD_KEYS = {"position", "stage", "is_start_step", "allow_manual_move", "wip_li
 def read_document(document: Document, *, prefer_linear: bool = False) -> list[Draft]:
     data = document.data
     if isinstance(data, list):
-        entries = document.items()
+        entries = document.workflows()
     elif not isinstance(data, dict) or any(key in data for key in BODY_KEYS):
         entries = [document]
     elif "workflows" in data or data.get("type") == ENVELOPE_TYPE:
         return _read_envelope(document)
     elif isinstance(data.get("results"), list) and data.keys() <= PAGE_KEYS:
-        entries = document.items("results")
+        entries = document.workflows("results")
     else:
         entries = [document]
     if not entries:
@@ -51,7 +51,7 @@ def _read_envelope(document: Document) -> list[Draft]:
     if not isinstance(data.get("workflows"), list) or not data["workflows"]:
         message = "workflows must be a list of at least one workflow."
         raise unreadable("not_a_workflow", message, lines.get(("workflows",), lines.get(())))
-    first, *others = (_read_workflow(entry, False) for entry in document.items("workflows"))
+    first, *others = (_read_workflow(entry, False) for entry in document.workflows("workflows"))
     notices = tuple(
         Notice(
             "unknown_key",

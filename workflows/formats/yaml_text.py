@@ -72,6 +72,8 @@ def _explain(error: yaml.MarkedYAMLError, text: str) -> UnreadableError:
     line = error.problem_mark.line + 1 if error.problem_mark else 1
     line = min(line, text.rstrip().count("\n") + 1)
     fault = str(error.problem)
+    if "nesting depth" in fault:  # libyaml's own limit, which its look-ahead can meet first
+        return too_deep(line)
     if error.context and error.context_mark:
         fault += f", {error.context} that starts on line {error.context_mark.line + 1}"
     if re.match(r" *\t", text.split("\n")[line - 1]):

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from itertools import product
 from typing import NamedTuple
 
 from workflows.formats.errors import too_deep, too_large
@@ -101,24 +100,22 @@ class Drawing:
         if not node.is_declared:
             node.line, node.is_declared = line, True
 
-    def connect(
-        self, sources: Collection[str], targets: Collection[str], attributes: Attributes, line: int
-    ) -> None:
-        if not sources or not targets:
-            return
-        self._edges_written += len(sources) * len(targets)
+    def admit_edges(self, count: int, line: int) -> None:
+        """Called for each arrow, so that an endless chain is refused before it has been read."""
+        self._edges_written += count
         if self._edges_written > MAX_EDGES:
             raise too_large("The graph", f"{MAX_EDGES:,} edges", line)
-        defaults = [scope.edge_defaults for scope in self._open]
-        for source, target in product(sources, targets):
-            self._allowance.spend(len(source) + len(target) + 2, line)
-            edge = self._merged.get((source, target)) if self._merged else None
-            if edge is None:
-                edge = Element(line, self._combine(defaults, line))
-                self.edges.append((source, target, edge))
-                if self._merged is not None:
-                    self._merged[source, target] = edge
-            edge.own |= self._combine([attributes], line)
+
+    def connect(self, source: str, target: str, attributes: Attributes, line: int) -> None:
+        """In a strict graph, an edge that is drawn again is the same edge."""
+        self._allowance.spend(len(source) + len(target) + 2, line)
+        edge = self._merged.get((source, target)) if self._merged else None
+        if edge is None:
+            edge = Element(line, self._combine([each.edge_defaults for each in self._open], line))
+            self.edges.append((source, target, edge))
+            if self._merged is not None:
+                self._merged[source, target] = edge
+        edge.own |= self._combine([attributes], line)
 
     def subgraph_labels(self) -> dict[str, list[str]]:
         """For each node, the labels of the subgraphs that hold it, outermost first."""

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Collection
+from itertools import product
 
 from workflows.formats.dot.drawing import Allowance, Attributes, Drawing, Value
 from workflows.formats.dot.scanner import END, HTML, KEYWORDS, STRING, WORD, scan
-from workflows.formats.errors import syntax_error, unreadable
+from workflows.formats.errors import MAX_WORKFLOWS, syntax_error, too_many_workflows, unreadable
 from workflows.problems import UnreadableError
 from workflows.shapes import shorten
 
@@ -30,8 +31,11 @@ class _Parser:
     def file(self) -> list[Drawing]:
         drawings = [self._graph()]
         while self._kind != END:
-            if not self._accept(";"):
-                drawings.append(self._graph())
+            if self._accept(";"):
+                continue
+            if len(drawings) == MAX_WORKFLOWS:
+                raise too_many_workflows(self._line)
+            drawings.append(self._graph())
         return drawings
 
     def _graph(self) -> Drawing:
@@ -84,6 +88,8 @@ class _Parser:
 
     def _edges(self, drawing: Drawing, sources: Collection[str]) -> bool:
         """Reads the rest of an edge statement, if this is one."""
+        if self._kind != "->":
+            return False
         links = []
         while self._kind == "->":
             line = self._line
@@ -93,12 +99,13 @@ class _Parser:
                 if self._at_subgraph()
                 else self._nodes(drawing, self._id("a node after '->'"), line)
             )
-            links.append((sources, targets, line))
+            drawing.admit_edges(max(len(sources) * len(targets), 1), line)
+            links += [(source, target, line) for source, target in product(sources, targets)]
             sources = targets
-        attributes = self._attributes() if links else {}
-        for sources, targets, line in links:
-            drawing.connect(sources, targets, attributes, line)
-        return bool(links)
+        attributes = self._attributes()
+        for source, target, line in links:
+            drawing.connect(source, target, attributes, line)
+        return True
 
     def _nodes(self, drawing: Drawing, first: str, line: int) -> list[str]:
         """Reads the rest of `a:port, b`. A port says only where a line is drawn."""
