@@ -1,4 +1,4 @@
-"""The pipeline guard against networkx, and on its worst inputs: python -m tests.benchmarks.guard"""
+"""The guards against networkx, and on their worst inputs: python -m tests.benchmarks.guard"""
 
 import copy
 import random
@@ -7,7 +7,10 @@ import time
 import networkx as nx
 
 from tests.support.pipelines import move, pipeline, ring, step
+from workflows.graph import Graph
+from workflows.guard.graphs import analyze_graph
 from workflows.guard.pipelines import analyze_pipeline
+from workflows.topology import Topology
 
 
 def best_times(*jobs, rounds):
@@ -83,6 +86,59 @@ def worst_cases():
         print(f"500 steps, {name}: {seconds:.2f} s, {len(introduced)} introduced")
 
 
+def tangled(size, *, kinds=("agent",), ways=3, trigger=None, ahead=None, **settings):
+    """A chain with more edges from each node: anywhere, or only that many places ahead."""
+    draw = random.Random(1)
+    nodes = [{"id": f"n{n}", "kind": draw.choice(kinds)} for n in range(size)]
+    nodes[0] |= {"kind": "trigger", **(trigger or {})}
+    nodes[-1]["kind"] = "output"
+    edges = []
+    for n in range(size - 1):
+        choices = range(n + 1, min(n + ahead, size)) if ahead else range(1, size)
+        targets = [n + 1, *draw.choices(choices, k=ways - 1)]
+        edges += [{"from": f"n{n}", "to": f"n{target}"} for target in targets]
+    return Graph.model_validate({"nodes": nodes, "edges": edges, **settings})
+
+
+def graphs_against_networkx():
+    guard_times = []
+    for size in (1_000, 10_000):
+        graph = tangled(size, max_node_visits=3)
+        pairs = [(edge.source, edge.target) for edge in graph.edges]
+        peer, guard = best_times(
+            lambda pairs=pairs: nx.condensation(nx.DiGraph(pairs)),
+            lambda graph=graph: analyze_graph(Topology(graph)),
+            rounds=7,
+        )
+        guard_times.append(guard)
+        print(
+            f"{size} nodes, {len(pairs)} edges, max_node_visits: {guard * 1000:.0f} ms, "
+            f"{guard / peer:.1f}x networkx's condensation"
+        )
+    print(f"10 times the graph takes {guard_times[1] / guard_times[0]:.1f} times as long")
+
+
+def worst_graphs(size=2_000):
+    forks, people = ("agent",) * 9 + ("fork",), ("agent", "human")
+    for name, options in {
+        "no limit": {},
+        "no limit, half of them people": {"kinds": people},
+        "recursion_limit": {"trigger": {"recursion_limit": 1_000_000}},
+        "200 overlapping forks, max_node_visits": {"kinds": forks, "max_node_visits": 3},
+        "200 overlapping forks, no limit": {"kinds": forks},
+        "200 overlapping forks, no loop": {"kinds": forks, "ahead": 20},
+    }.items():
+        graph, baseline = tangled(size, ways=5, **options), tangled(size, ways=4, **options)
+        topology, seconds = best_times(
+            lambda pair=(graph, baseline): [Topology(each).joins for each in pair],
+            lambda pair=(graph, baseline): analyze_graph(*map(Topology, pair)),
+            rounds=1,
+        )
+        print(f"{size} nodes, 10,000 edges, {name}: {seconds:.2f} s ({topology:.2f} s on joins)")
+
+
 if __name__ == "__main__":
     ring_against_networkx()
     worst_cases()
+    graphs_against_networkx()
+    worst_graphs()

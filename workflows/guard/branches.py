@@ -1,9 +1,18 @@
-"""The one way on that no file draws: a branch that fails still leads to its fork's meeting node."""
+"""The one way on that no file draws: when every branch fails, the run goes to the meeting node."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from collections.abc import Set as AbstractSet
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 from workflows.topology import Topology, Transition
+
+
+class Bypass(NamedTuple):
+    """A way past the limits and the people that stand later in a fork's branches."""
+
+    fork: str
+    meeting: str
+    limit: int | None  # how often it can be taken with no person acting
 
 
 def in_play(topology: Topology) -> list[str]:
@@ -17,53 +26,55 @@ def branch_starts(topology: Topology, node_id: str) -> list[str]:
     return list(dict.fromkeys(edge.target for edge in topology.edges_from[node_id]))
 
 
+def certain_starts(topology: Topology, fork: str) -> set[str]:
+    """A branch behind a condition may not start at all."""
+    return {edge.target for edge in topology.edges_from[fork] if not edge.condition}
+
+
 def can_end_branch(topology: Topology, node_id: str) -> bool:
     """It can fail, or be left with no edge to take."""
-    edges = topology.edges_from[node_id]
-    if topology.roles[node_id] == "fork":
-        return not edges
-    return topology.nodes[node_id].can_fail or all(edge.condition for edge in edges)
+    can_fail = topology.nodes[node_id].can_fail and topology.roles[node_id] != "fork"
+    return can_fail or all(edge.condition for edge in topology.edges_from[node_id])
 
 
-def failure_jumps(topology: Topology) -> list[Transition]:
-    """From each node at which a branch can fail, to the meeting node. They have no `edge`."""
-    if not any(topology.joins.values()):
-        return []
-    onward: dict[str, list[str]] = {node_id: [] for node_id in topology.nodes}
-    for step in topology.transitions:
-        # A walk steps over a fork to its meeting node: the branches have walks of their own.
-        meeting = topology.joins.get(step.source) if step.edge else None
-        onward[step.source].append(meeting or step.target)
-    outputs = {node_id for node_id, role in topology.roles.items() if role == "output"}
-    playing = in_play(topology)
-    roots = [playing[0], *outputs.intersection(playing)] if topology.reachable else playing
-
-    # For each fork, the nodes at which a branch leaves it however the run came there.
-    exits: dict[str, AbstractSet[str]] = {
-        fork: outputs for fork in _walk(onward, roots, set()) if topology.joins.get(fork)
-    }
-    waiting = dict.fromkeys(exits)
-    jumps = set()
-    while waiting:
-        fork, _ = waiting.popitem()
-        meeting = topology.joins[fork] or fork
-        stops = exits[fork] | {fork, meeting}
-        for node_id in _walk(onward, branch_starts(topology, fork), stops):
-            if can_end_branch(topology, node_id):
-                jumps.add((node_id, meeting))
-            elif topology.joins.get(node_id) and not (node_id in exits and exits[node_id] <= stops):
-                exits[node_id] = exits.get(node_id, stops) & stops
-                waiting[node_id] = None
-    return [Transition(source, target, "edge") for source, target in sorted(jumps)]
+def bypasses(topology: Topology) -> Iterator[Bypass]:
+    steps_from = defaultdict(list)
+    for step in topology.transitions if topology.joins else ():
+        steps_from[step.source].append(step)
+    for fork in in_play(topology):
+        if meeting := topology.joins.get(fork):
+            branches = defaultdict(list)
+            for step in steps_from[fork]:
+                if step.edge:
+                    branches[step.target].append(step)
+            certain = [branches[start] for start in certain_starts(topology, fork)]
+            limits = (
+                _most_failures(topology, steps_from, openings, {fork, meeting})
+                for openings in certain or [steps_from[fork]]
+            )
+            yield Bypass(fork, meeting, min((n for n in limits if n is not None), default=None))
 
 
-def _walk(
-    onward: Mapping[str, Sequence[str]], roots: Iterable[str], stops: AbstractSet[str]
-) -> Iterator[str]:
-    seen = set(stops)
-    stack = list(roots)
-    while stack:
-        if (node_id := stack.pop()) not in seen:
-            seen.add(node_id)
-            yield node_id
-            stack += onward[node_id]
+def _most_failures(
+    topology: Topology,
+    steps_from: Mapping[str, list[Transition]],
+    openings: list[Transition],
+    stops: set[str],
+) -> int | None:
+    """The sum of the limits that a branch meets first; None if it can fail before any."""
+    total, seen, waiting = 0, set(stops), list(openings)
+    for step in waiting:
+        node = topology.nodes[step.target]
+        if node.id in seen or node.needs_person or node.role == "output":
+            continue
+        if step.max_visits:
+            total += step.max_visits
+            continue
+        seen.add(node.id)
+        if limit := topology.graph.visit_limit(node):
+            total += limit
+        elif can_end_branch(topology, node.id):
+            return None
+        else:
+            waiting += steps_from[node.id]
+    return total

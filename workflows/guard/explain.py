@@ -81,9 +81,7 @@ def _explain_loop(diagnostic: Diagnostic) -> Explanation:
     else:
         headline = f"A loop through {node} has no visit limit: only a person ends it."
         fix = f"{cure} {_IF_INTENDED}"
-    unattended = (
-        f"A run can return to {node} for ever with no person acting, so there is no ceiling."
-    )
+    unattended = f"A run can return to {node} for ever with no person acting."
     return Explanation(
         headline=headline,
         trace=trace_text(diagnostic.trace),

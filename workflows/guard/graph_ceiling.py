@@ -6,7 +6,13 @@ from functools import cached_property
 from math import prod
 from typing import NamedTuple
 
-from workflows.guard.branches import branch_starts, can_end_branch, failure_jumps, in_play
+from workflows.guard.branches import (
+    branch_starts,
+    bypasses,
+    can_end_branch,
+    certain_starts,
+    in_play,
+)
 from workflows.guard.step_limit import highest_count_within
 from workflows.guard.topology import components
 from workflows.guard.walks import (
@@ -91,20 +97,23 @@ class _Run:
         if len(limited) == len(self.places):
             return sum(place.limit * place.turns for place in self.places.values())
         arcs = {at: list(place.arcs) for at, place in self.places.items()}
-        for jump in failure_jumps(self.topology):
-            arcs[self.number[jump.source]].append(Arc(self.number[jump.target]))
+        for fork, meeting, limit in bypasses(self.topology):
+            bypass = Arc(self.number[meeting], NO_LIMIT if limit is None else limit)
+            arcs[self.number[fork]].append(bypass)
         arcs |= {at: [] for at in self.people}
         pieces = Pieces(self.places, arcs, limited, NO_LIMIT - 1, self.starts)
         if not self.people:
             return pieces.repeated + pieces.first({self.start: 0})
-        most_branches = prod(len(starts) for starts in self.starts.values())
-        return pieces.repeated + most_branches * pieces.first(dict.fromkeys(self.places, 0))
+        # A person may act while many branches are under way, and many forks wait for them.
+        under_way = prod(len(starts) + 1 for starts in self.starts.values())
+        return pieces.repeated + under_way * pieces.first(dict.fromkeys(self.places, 0))
 
 
 class _Branch(NamedTuple):
     limit: int  # how often it can begin
     ends: dict[int, int]  # the highest count at each place where it can end
     most: int  # the highest count anywhere
+    is_certain: bool
 
 
 class _Folder:
@@ -134,8 +143,8 @@ class _Folder:
             place = run.places[at]
             if at in run.starts:
                 place = place._replace(arcs=self._fork(at, stops, depth + 1))
-            elif depth and can_end_branch(run.topology, run.ids[at]):
-                place = place._replace(arcs=[*place.arcs, run.arc(at, FAILED)])
+            if depth and can_end_branch(run.topology, run.ids[at]):
+                place = place._replace(arcs=merged([*place.arcs, run.arc(at, FAILED)]))
             places[at] = place
             waiting += [arc.target for arc in place.arcs]
             self.budget -= len(place.arcs)
@@ -161,6 +170,7 @@ class _Folder:
             for node_id in (run.ids[fork], meeting_id)
         )
         limits = {arc.target: arc.limit for arc in run.places[fork].arcs}
+        certain = certain_starts(topology, run.ids[fork])
         levels = {start: self.level(start, stops, depth) for start in run.starts[fork]}
 
         def ways_on(*, restarts: bool) -> list[Arc]:
@@ -169,13 +179,19 @@ class _Folder:
                 counts = highest_counts(places, start, restarts=restarts)
                 ends = {at: counts[at] for at in places if places[at] is END and at != CUT_SHORT}
                 limit = min(limits[start], places[start].limit)
-                branches.append(_Branch(limit, ends, max(counts.values())))
+                is_certain = run.ids[start] in certain
+                if not is_certain:
+                    ends[FAILED] = max(ends.get(FAILED, 0), 0)
+                branches.append(_Branch(limit, ends, max(counts.values()), is_certain))
             return merged(_ways_on(branches, meeting, is_race))
 
         arcs = ways_on(restarts=False)
         if _restarts_in(levels.values()):
             pairs = zip(arcs, ways_on(restarts=True), strict=True)
             arcs = [arc._replace(restart=restarted.turns) for arc, restarted in pairs]
+        # Each visit takes every edge that has no condition, whichever way the run goes on.
+        visits = min((limits[run.number[start]] for start in certain), default=NO_LIMIT)
+        arcs = [arc._replace(limit=min(arc.limit, visits)) for arc in arcs]
         return merged([*arcs, run.fork_jumps[fork]]) if fork in run.fork_jumps else arcs
 
 
@@ -193,7 +209,8 @@ def _ways_on(branches: list[_Branch], meeting: int, is_race: bool) -> Iterator[A
     yield arc(CUT_SHORT, NO_LIMIT, most)
     finishes = [[each.ends[at] for at in (meeting, FAILED) if at in each.ends] for each in branches]
     if all(finishes):
-        yield arc(meeting, min(branch.limit for branch in branches), sum(map(max, finishes)))
+        limit = min((each.limit for each in branches if each.is_certain), default=NO_LIMIT)
+        yield arc(meeting, limit, sum(map(max, finishes)))
     for branch in branches:
         for at, count in branch.ends.items():
             if at != FAILED and (at != meeting or is_race):

@@ -1,9 +1,10 @@
 """The guard for graphs: the loops that no limit bounds."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
-from workflows.guard.branches import failure_jumps, in_play
+from workflows.guard.bitsets import shortest_path
+from workflows.guard.branches import bypasses, in_play
 from workflows.guard.diagnostics import Analysis, Diagnostic, Hop, hop_key, identity_of
 from workflows.guard.graph_ceiling import graph_ceiling
 from workflows.guard.loops import shortest_loop
@@ -11,12 +12,11 @@ from workflows.guard.network import Link, links_on_loops
 from workflows.guard.topology import tangle_numbers
 from workflows.topology import Topology
 
-BRANCH_FAILS = "the branch fails"
-
 
 def analyze_graph(topology: Topology, baseline: Topology | None = None) -> Analysis:
     """Each tangle's shortest loop of each severity, the same among new loops, and the ceiling."""
-    tangles = _tangles(*_unlimited_links(topology))
+    drawn, hidden = _unlimited_links(topology)
+    tangles = _tangles(drawn + _without_drawn_twin(hidden, drawn, len(topology.nodes)))
     diagnostics = introduced = tuple(each for tangle in tangles for each in tangle.diagnostics())
     if diagnostics and baseline is not None:
         # A loop is new exactly if it has a hop that the baseline lacks, or had a limit on.
@@ -26,14 +26,13 @@ def analyze_graph(topology: Topology, baseline: Topology | None = None) -> Analy
 
 
 class _Tangle:
-    def __init__(self, drawn: list[Link], failures: list[Link]) -> None:
-        self.links = drawn + failures
-        self.failures = set(failures)
-        self.automatic = [link for link in self.links if not link.hop.requires_user]
-        if len(self.automatic) < len(self.links):
-            self.automatic = links_on_loops(self.automatic)
-        self.blocking = self._shortest(self.automatic, lambda link: True)
-        self.warning = self._shortest(self.links, lambda link: link.hop.requires_user)
+    def __init__(self, links: list[Link]) -> None:
+        self.links = links
+        answers = [link for link in links if link.hop.requires_user]
+        automatic = [link for link in links if not link.hop.requires_user]
+        self.automatic = links_on_loops(automatic) if answers else automatic
+        self.blocking = shortest_loop(self.automatic, self.automatic)
+        self.warning = shortest_loop(links, answers)
 
     def diagnostics(self) -> Iterator[Diagnostic]:
         return (_diagnose(loop) for loop in (self.blocking, self.warning) if loop)
@@ -48,22 +47,12 @@ class _Tangle:
         ):
             if shown and any(link.key not in old_keys for link in shown):
                 yield _diagnose(shown)
-            elif loop := self._shortest(links, lambda link, keys=new_keys: link.key in keys):
+            elif loop := shortest_loop(links, [link for link in links if link.key in new_keys]):
                 yield _diagnose(loop)
-
-    def _shortest(self, links: list[Link], is_chosen: Callable[..., bool]) -> list[Link] | None:
-        """A loop that the author can see in the file comes before one that needs a failure."""
-        choices = [links]
-        if self.failures:
-            choices.insert(0, links_on_loops([link for link in links if link not in self.failures]))
-        for choice in choices:
-            if chosen := [link for link in choice if is_chosen(link)]:
-                return shortest_loop(choice, chosen)
-        return None
 
 
 def _unlimited_links(topology: Topology) -> tuple[list[Link], list[Link]]:
-    """The transitions, and the jumps of failed branches, that a run may take without end."""
+    """The transitions, and the bypasses of forks, that a run may take without end."""
     graph, nodes = topology.graph, topology.nodes
     if graph.step_limit or graph.max_node_visits:
         return [], []
@@ -71,41 +60,46 @@ def _unlimited_links(topology: Topology) -> tuple[list[Link], list[Link]]:
     rank = {node_id: index for index, node_id in enumerate(unlimited)}
     people = {node_id for node_id in unlimited if nodes[node_id].needs_person}
     titles = {node_id: nodes[node_id].title for node_id in unlimited}
-    drawn: list[Link] = []
-    failures: list[Link] = []
-    for links, steps in ((drawn, topology.transitions), (failures, failure_jumps(topology))):
-        for step in steps:
-            source, target, action, _ = step
-            if source in rank and target in rank and not step.max_visits:
-                trigger = step.trigger if links is drawn else BRANCH_FAILS
-                hop = Hop(
-                    source,
-                    titles[source],
-                    trigger,
-                    action,
-                    target,
-                    titles[target],
-                    source in people,
-                )
-                links.append(Link(rank[source], rank[target], hop_key(hop), hop))
-        links.sort(key=lambda link: (link.source, link.destination, link.key))
-    return drawn, failures
+
+    def link(source: str, trigger: str, action: str, target: str) -> Link:
+        hop = Hop(source, titles[source], trigger, action, target, titles[target], source in people)
+        return Link(rank[source], rank[target], hop_key(hop), hop)
+
+    drawn = [
+        link(step.source, step.trigger, step.action, step.target)
+        for step in topology.transitions
+        if step.source in rank and step.target in rank and not step.max_visits
+    ]
+    hidden = [
+        link(fork, "every branch fails", "edge", meeting)
+        for fork, meeting, limit in bypasses(topology)
+        if fork in rank and meeting in rank and limit is None
+    ]
+    return sorted(drawn, key=lambda each: (each.source, each.destination, each.key)), hidden
 
 
-def _tangles(drawn: list[Link], failures: list[Link]) -> list[_Tangle]:
+def _without_drawn_twin(hidden: list[Link], drawn: list[Link], size: int) -> list[Link]:
+    """Where the file shows as free a way to the meeting node, a trace should take that."""
+    onward = [0] * size
+    for link in drawn if hidden else ():
+        if not link.hop.requires_user:
+            onward[link.source] |= 1 << link.destination
+    return [
+        each for each in hidden if not shortest_path(onward, each.source, 1 << each.destination)
+    ]
+
+
+def _tangles(links: list[Link]) -> list[_Tangle]:
     """In the order in which a run comes to them."""
     successors = defaultdict(set)
-    for link in drawn + failures:
+    for link in links:
         successors[link.source].add(link.destination)
     number = tangle_numbers(successors)
-    parts: dict[int, tuple[list[Link], list[Link]]] = {
-        number[node]: ([], []) for node in sorted(number)
-    }
-    for side, links in enumerate((drawn, failures)):
-        for link in links:
-            if number.get(link.source, -1) == number.get(link.destination):
-                parts[number[link.source]][side].append(link)
-    return [_Tangle(*part) for part in parts.values()]
+    inside: dict[int, list[Link]] = {number[node]: [] for node in sorted(number)}
+    for link in links:
+        if number.get(link.source, -1) == number.get(link.destination):
+            inside[number[link.source]].append(link)
+    return [_Tangle(each) for each in inside.values()]
 
 
 def _diagnose(loop: Sequence[Link]) -> Diagnostic:

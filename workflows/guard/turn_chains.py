@@ -42,12 +42,14 @@ def _turn_graph(pipeline: Pipeline) -> dict[int, set[int]]:
 
 def _landings(step_id: str, moves: Iterable[Move], *, staying: bool) -> set[str]:
     """Where these moves can put the card by themselves; with `staying`, also its own step."""
-    landings = set()
+    landings, may_wait, may_pass = set(), False, True
     for action, destination in moves:
         if not action.requires_approval:
             landings.add(destination.id)
+        # The turn goes on while a move waits for approval or for room.
+        may_wait = may_wait or action.requires_approval or bool(destination.wip_limit)
         if action.guard is None:
             # The moves behind an approval are tried only once a person has rejected it.
-            staying = staying and action.requires_approval
+            may_pass = False
             break
-    return landings | {step_id} if staying else landings
+    return landings | {step_id} if staying and (may_wait or may_pass) else landings

@@ -34,6 +34,7 @@ Arcs = Mapping[int, list[Arc]]
 
 
 def merged(arcs: Iterable[Arc]) -> list[Arc]:
+    """One arc for each target, which allows all that those it stands for do."""
     by_target: dict[int, Arc] = {}
     for arc in arcs:
         if twin := by_target.get(arc.target):
@@ -164,12 +165,21 @@ class Pieces:
             at: [arc for arc in out if arc.target not in cut and arc.limit > highest]
             for at, out in arcs.items()
         }
-        self.longest: dict[int, int] = {}
-        for part in reversed(parts_of(uncut)):
+        self.longest = {at: places[at].turns for at in arcs}
+        # Where every place is cut, as max_node_visits does, this leaves nothing to search.
+        going_on = {
+            at: out for at, out in uncut.items() if out or any(arc.turns for arc in arcs[at])
+        }
+        going_on |= {arc.target: uncut[arc.target] for out in going_on.values() for arc in out}
+        for part in reversed(parts_of(going_on)):
             own = sum(places[at].turns + sum(arc.turns for arc in part[at]) for at in part)
             ahead = 0
             for at in part:
-                ways = [arc.turns + self.longest.get(arc.target, 0) for arc in uncut[at]]
+                ways = [
+                    arc.turns + self.longest[arc.target]
+                    for arc in uncut[at]
+                    if arc.target not in part
+                ]
                 last = [arc.turns for arc in arcs[at] if arc.turns]
                 ahead = max(ahead, sum(ways) if at in forks else 0, *ways, *last)
             gains = own or (ahead and any(at in forks for at in part))
