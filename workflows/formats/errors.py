@@ -42,3 +42,18 @@ def duplicate_key(key: str, first_line: int, line: int) -> UnreadableError:
 def bad_number(text: str, line: int | None) -> UnreadableError:
     message = f"{shorten(text, 30)} is not a number that can be stored. Quote it, if it is text."
     return unreadable("invalid_value", message, line)
+
+
+def with_paste_hint(error: UnreadableError, text: str) -> UnreadableError:
+    """Names what copying from a page or a chat left behind, which a parser's words do not."""
+    problem = error.problems[0]
+    line = problem.line or 1
+    # YAML stumbles one line after the cause.
+    nearby = "".join(text.split("\n", line)[max(line - 2, 0) : line])
+    if "```" in nearby:
+        hint = "Remove the Markdown fence (```)."
+    elif "\xa0" in nearby:
+        hint = "There is a no-break space (U+00A0) on or just before it; type a plain one."
+    else:
+        return error
+    return unreadable(problem.code, f"{problem.message} {hint}", problem.line)

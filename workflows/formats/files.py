@@ -39,7 +39,7 @@ def find_files(paths: Iterable[AnyPath]) -> list[Found]:
     A folder with no workflow in it stands for itself, so that reading it says so.
     """
     found: dict[str, Found] = {}
-    for path in map(os.fspath, paths):
+    for path in (os.fspath(each) for each in paths):
         inside = [Found(source, Path(path)) for source in _walk(path)] if _is_folder(path) else []
         for file in inside or [Found(path, None)]:
             found.setdefault(os.path.realpath(file.source), file)

@@ -12,7 +12,7 @@ from workflows.draft import Draft
 from workflows.formats import includes, json_text
 from workflows.formats.detection import likely_formats
 from workflows.formats.documents import load_json, load_toml, load_yaml, normalize
-from workflows.formats.errors import UnwritableError, too_large, unreadable
+from workflows.formats.errors import UnwritableError, too_large, unreadable, with_paste_hint
 from workflows.formats.linear import to_linear
 from workflows.formats.pipelines import to_envelope
 from workflows.formats.structured import read_document
@@ -62,7 +62,7 @@ def _read_any(text: str, name: str) -> tuple[str, list[Draft]]:
             if not errors or any(draft.data for draft in drafts):
                 return format, drafts
     if errors:
-        raise errors[0]
+        raise with_paste_hint(errors[0], text)
     raise unreadable("not_a_workflow", "This is not a workflow in DOT, TOML, YAML or JSON.", 1)
 
 

@@ -57,6 +57,8 @@ REFUSALS = {
     "prose": ("a.txt", "Dear all,", "not_a_workflow", 1, "DOT, TOML, YAML or JSON"),
     "mermaid": ("a.mmd", "flowchart TD\n a --> b", "not_a_workflow", 1, "Mermaid"),
     "oversized": ("a.yml", "#" * (MAX_BYTES + 1), "too_large", None, "2 MB"),
+    "fence": ("a.dot", "```dot\ndigraph {}\n```", "syntax_error", 1, "Markdown fence"),
+    "no-break space": ("a.yml", "name:\xa0a\nsteps: []", "syntax_error", 2, "no-break space"),
     "json comma": ("a.json", '{"nodes": [1,\n]}', "syntax_error", 2, "remove the comma"),
     "json comment": ("a.json", '{"a": 1,\n// b\n}', "syntax_error", 2, "no comments"),
     "json duplicate": ("a.json", '{"a": 1,\n"\\u0061": 2}', "duplicate_key", 2, "after line 1"),

@@ -67,7 +67,7 @@ def test_values(written, meant):
 
 def test_attributes_take_the_models_names_and_types():
     node = nodes_of(
-        'a [label=A llm_prompt=p; llm_model=m, llm_provider=o,] [human.default_choice=y'
+        "a [label=A llm_prompt=p; llm_model=m, llm_provider=o,] [human.default_choice=y"
         ' class="x, y" max_visits="3" goal_gate=True timeout=900 max_retries=many other=1 id=svg]'
     )["a"]
     assert node == {

@@ -33,12 +33,7 @@ class FileCommand(BaseCommand):
     }
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument(
-            "--bound-loops",
-            type=visit_count,
-            metavar="N",
-            help="allow each node of a graph N visits in a run (sets max_node_visits)",
-        )
+        add_bound_loops(parser)
 
     def run_from_argv(self, argv: list[str]) -> None:
         # Django's own ends by loading the settings, which in a user's CI may be another project's.
@@ -68,6 +63,15 @@ class FileCommand(BaseCommand):
             if not isinstance(error, BrokenPipeError):
                 message = f"The output cannot be written: {error.strerror}."
                 raise CommandError(message, returncode=COULD_NOT_RUN) from error
+
+
+def add_bound_loops(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--bound-loops",
+        type=visit_count,
+        metavar="N",
+        help="allow each node of a graph N visits in a run (sets max_node_visits)",
+    )
 
 
 def visit_count(text: str) -> int:
