@@ -44,11 +44,19 @@ _WEEKDAY = f"({'|'.join(WEEKDAYS)})"
 _DAY = f"{'|'.join(DAYS)}|{_WEEKDAY}( and {_WEEKDAY})?|month on day ([1-9]|[12][0-9]|3[01])"
 _TIME = "(1[0-2]|[1-9])(:[0-5][0-9])?(am|pm)|([01]?[0-9]|2[0-3]):[0-5][0-9]"
 WHEN = f"^({ON_DEMAND}|every ({'|'.join(INTERVALS)}|({_DAY})( at ({_TIME}))?))$"
-# Where a task says this, the model is not offered the verdict "only once".
+WHEN_AT_A_TIME = f"^({ON_DEMAND}|every ({'|'.join(INTERVALS)}|({_DAY}) at ({_TIME})))$"
+
+# Left to itself the model invents schedules and drops times, so the task's words narrow its choice.
+_PERIOD = f"({'|'.join([*WEEKDAYS, *DAYS, *INTERVALS])}|morning|afternoon|evening|night)"
 PLAINLY_REPEATS = re.compile(
-    rf"\b(every|each)\s+({'|'.join([*WEEKDAYS, *DAYS, *INTERVALS])}|morning|evening|night)\b",
+    rf"\b((every|each)\s+({_PERIOD}|time)|whenever|on\s+demand)\b", re.IGNORECASE
+)
+MAY_HAVE_A_SCHEDULE = re.compile(
+    rf"\b(every\w*|each|always|daily|regular\w*|recur\w*|repeat\w*|schedul\w*"
+    rf"|\w*{_PERIOD}(s|ly)|(an?|per|the)\s+{_PERIOD}|{_WEEKDAY})\b",
     re.IGNORECASE,
 )
+NAMES_A_TIME = re.compile(r"\d:\d\d|\d ?[ap]m\b|\bat\s+(\d\d?|noon|midnight)\b", re.IGNORECASE)
 
 RULES = (
     "You turn a task into the outline of a workflow, as JSON. "
@@ -70,11 +78,9 @@ def outline_prompt(
     channels = sorted(channels, key=lambda channel: channel != USUAL_CHANNEL)
     listed_channels = ", ".join(channels[:MOST_LISTED])
     system = "\n".join([RULES, "Teammates:", *roles, f"Channels: {listed_channels}"])
+    task = cut_middle(task.strip(), LONGEST_TASK)
     messages = (*_examples(roster, channels), _task_message(task))
-    schema = _schema(roster, channels)
-    if not PLAINLY_REPEATS.search(task):
-        schema = {"anyOf": [schema, _object(when={"enum": [ONCE]})]}
-    return Prompt(system, messages, schema, MAX_TOKENS)
+    return Prompt(system, messages, _schema(task, roster, channels), MAX_TOKENS)
 
 
 def expand_outline(answer: dict[str, Any]) -> dict[str, Any]:
@@ -109,7 +115,7 @@ def expand_outline(answer: dict[str, Any]) -> dict[str, Any]:
 
 
 def _task_message(task: str) -> Message:
-    text = re.sub(r"<(?=\s*/?\s*task)", "‹", cut_middle(task.strip(), LONGEST_TASK), flags=re.I)  # noqa: RUF001
+    text = re.sub(r"<(?=\s*/?\s*task)", "‹", task, flags=re.I)  # noqa: RUF001
     return Message("user", f"<task>{text}</task>")
 
 
@@ -156,14 +162,25 @@ def _examples(roster: Sequence[str], channels: Sequence[str]) -> list[Message]:
     ]
 
 
-def _schema(roster: Sequence[str], channels: Sequence[str]) -> dict[str, Any]:
+def _schema(task: str, roster: Sequence[str], channels: Sequence[str]) -> dict[str, Any]:
+    words = set(re.findall(r"[\w-]+", task.lower()))
+    channels = [channel for channel in channels if channel.lower() in words] or channels
     step = _object(instruction=_line(LONGEST_INSTRUCTION), teammate={"enum": list(roster)})
-    return _object(
-        when={"type": "string", "pattern": WHEN},
+    repeated = _object(
+        when=_when(task),
         name=_line(LONGEST_NAME),
         steps={"type": "array", "items": step, "minItems": 1, "maxItems": MOST_STEPS},
         **({"channel": {"enum": list(channels)}} if channels else {}),
     )
+    if PLAINLY_REPEATS.search(task):
+        return repeated
+    return {"anyOf": [repeated, _object(when={"enum": [ONCE]})]}
+
+
+def _when(task: str) -> dict[str, Any]:
+    if not MAY_HAVE_A_SCHEDULE.search(task):
+        return {"enum": [ON_DEMAND]}
+    return {"type": "string", "pattern": WHEN_AT_A_TIME if NAMES_A_TIME.search(task) else WHEN}
 
 
 def _object(**properties: dict[str, Any]) -> dict[str, Any]:

@@ -22,20 +22,20 @@ CHANNELS = ["inbox", "marketing", "ops"]
 # Card, cron and channel. Where a card names no time, the host's 9:00 is right.
 RECURRING = [
     ("Post a digest of the week to the inbox every Monday at 9", "0 9 * * 1", "inbox"),
-    ("Every Friday at 5pm, send ops a checklist for the weekend", "0 17 * * 5", "ops"),
-    ("Draft a social post for marketing daily at 8:15", "15 8 * * *", "marketing"),
-    ("Put stand-up questions in the inbox on weekdays at 9:45", "45 9 * * 1-5", "inbox"),
-    ("On the first of each month, remind ops to rotate the keys", "0 9 1 * *", "ops"),
-    ("Hourly: post a reminder to check the queue in ops", "0 * * * *", "ops"),
-    ("Send marketing five headline ideas each Wednesday at noon", "0 12 * * 3", "marketing"),
-    ("Tuesdays and Thursdays at 10am, a security tip to the inbox", "0 10 * * 2,4", "inbox"),
-    ("Whenever we ship, draft a release announcement for marketing", None, "marketing"),
+    ("Nightly at 23:00 write a handover template to the ops channel", "0 23 * * *", "ops"),
+    ("Write the newsletter intro for marketing on the 15th, monthly", "0 9 15 * *", "marketing"),
+    ("Every Sunday evening at 6, plan the coming week. Inbox, please", "0 18 * * 0", "inbox"),
+    ("Every 30 minutes tell ops to look at the error rate", "*/30 * * * *", "ops"),
+    ("A motivating quote for me each day at 7am", "0 7 * * *", "inbox"),
+    ("Research a competitor and brief marketing, Saturdays 14:30", "30 14 * * 6", "marketing"),
+    ("Monday to Friday at 8:45, suggest an icebreaker question", "45 8 * * 1-5", "inbox"),
+    ("After any outage, draft a post-mortem outline for ops", None, "ops"),
 ]
 ONE_OFF = [
-    "Fix the typo on the pricing page",
-    "Book a room for tomorrow's meeting at 3pm",
-    "Find out why yesterday's deploy failed",
-    "Write a blog post about our new logo",
+    "Migrate the billing database to PostgreSQL 16",
+    "Reply to Sam about the contract",
+    "Prepare the slides for this Thursday at 2pm",
+    "Write a press release about the merger",
 ]
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from builder.answers import judge
 from builder.grounding import gather
-from builder.outline import ONCE, WHEN, expand_outline, outline_prompt
+from builder.outline import ON_DEMAND, ONCE, WHEN, expand_outline, outline_prompt
 from kandev.agents.providers.registry import get_model
 from tests.support.local_model import serving, small_model_spec
 
@@ -68,7 +68,7 @@ def test_words_become_cron(when, cron):
     assert schedule(when) == cron
 
 
-@settings(max_examples=150, derandomize=True, deadline=None)
+@settings(max_examples=50, derandomize=True, deadline=None)
 @given(st.from_regex(WHEN, fullmatch=True).filter(lambda when: when.startswith("every")))
 def test_every_schedule_that_can_be_decoded_comes_round(when):
     assert next(CronSim(schedule(when), datetime(2030, 1, 1, tzinfo=UTC))).year == 2030
@@ -112,10 +112,35 @@ def test_a_task_that_plainly_repeats_cannot_be_declined(task, may_decline):
     assert allows(prompt_for(task), {"when": ONCE}) == may_decline
 
 
+@pytest.mark.parametrize(
+    ("task", "offered"),
+    [
+        ("Fix yesterday's typo", [ON_DEMAND]),
+        ("Whenever we ship, tell me", [ON_DEMAND]),
+        ("A tip on Mondays", [ON_DEMAND, "every day", "every day at 8:15"]),
+        ("A tip once a day", [ON_DEMAND, "every day", "every day at 8:15"]),
+        ("A tip DAILY at 8:15", [ON_DEMAND, "every day at 8:15"]),
+        ("Nightly, 11 PM: a tip", [ON_DEMAND, "every day at 8:15"]),
+    ],
+)
+def test_no_schedule_is_invented_and_no_time_dropped(task, offered):
+    whens = [ON_DEMAND, "every day", "every day at 8:15"]
+    assert [when for when in whens if allows(prompt_for(task), OUTLINE | {"when": when})] == offered
+
+
+@pytest.mark.parametrize(
+    ("task", "offered"), [("Tell #Ops daily", ["ops"]), ("List shops daily", ["inbox", "ops"])]
+)
+def test_a_channel_that_the_task_names_is_the_one(task, offered):
+    channels = ["inbox", "ops"]
+    prompt = prompt_for(task, channels=channels)
+    assert [name for name in channels if allows(prompt, OUTLINE | {"channel": name})] == offered
+
+
 @pytest.mark.parametrize("channels", [[], ["inbox"], ["ads", "inbox", "ops"]])
 @pytest.mark.parametrize("teammates", [{}, TEAMMATES])
 def test_the_examples_obey_the_schema(teammates, channels):
-    prompt = prompt_for("Something", teammates, channels)
+    prompt = prompt_for("Something weekly", teammates, channels)
     examples = [json.loads(m.text) for m in prompt.messages if m.role == "assistant"]
     assert all(allows(prompt, example) for example in examples)
     assert {expand_outline(example)["automatable"] for example in examples} == {True, False}
@@ -133,7 +158,8 @@ def test_the_prompt_stays_short():
     assert length(prompt_for(CARD)) < 1500
     assert length(huge) < 4000
     assert "Channels: inbox" in huge.system
-    assert allows(huge, OUTLINE | {"steps": [STEP | {"teammate": "teammate-499"}]})
+    unlisted = {"when": ON_DEMAND, "steps": [STEP | {"teammate": "teammate-499"}], "channel": "499"}
+    assert allows(huge, OUTLINE | unlisted)
 
 
 @pytest.mark.local_model

@@ -79,3 +79,8 @@ def read_status(spec: str) -> Status:
     name = parse_spec(spec or settings.KANDEV_MODEL).name
     unserved = Status("starting", f"Waiting for `kandev up` to start the local model {name}.")
     return status_file(name).current() or unserved
+
+
+def is_served(spec: str) -> bool:
+    """Whether some living process has taken on that local model."""
+    return status_file(parse_spec(spec or settings.KANDEV_MODEL).name).current() is not None

@@ -55,6 +55,8 @@ class AnthropicModel(HostedModel):
             request["system"] = storable(prompt.system)
         if prompt.schema:
             request["output_config"] = {"format": {"type": "json_schema", "schema": prompt.schema}}
+        if prompt.reasoning_effort:
+            request.setdefault("output_config", {})["effort"] = prompt.reasoning_effort
         return request
 
     def _read(self, body: Any) -> Answer:

@@ -16,6 +16,7 @@ class Prompt:
     messages: tuple[Message, ...]
     schema: dict[str, Any] | None = None  # a JSON Schema for the reply, where the provider has that
     max_tokens: int | None = None  # else the provider's own default
+    reasoning_effort: str | None = None
 
 
 @dataclass(frozen=True)

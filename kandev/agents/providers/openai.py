@@ -45,6 +45,8 @@ class OpenAIModel(HostedModel):
         if prompt.max_tokens:
             is_openai = self.endpoint.host.endswith(HOSTS_OF_OPENAI)
             request["max_completion_tokens" if is_openai else "max_tokens"] = prompt.max_tokens
+        if prompt.reasoning_effort:
+            request["reasoning_effort"] = prompt.reasoning_effort
         if prompt.schema:
             request["response_format"] = {
                 "type": "json_schema",

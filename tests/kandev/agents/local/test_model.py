@@ -92,7 +92,7 @@ def test_the_deadline_stops_the_generation(small, server):
 
     small.complete(asking("Hi", max_tokens=1), 300)  # so that no import uses up the deadline
     with pytest.raises(ModelError) as caught:
-        small.complete(asking("Count.", schema=ENDLESS), 0.5)
+        small.complete(asking("Count.", schema=ENDLESS), 1.5)
     assert caught.value.code == "model_timeout"
     log = status_file(small.name).log_path
     eventually(lambda: "cancel task" in log.read_text())
