@@ -28,13 +28,13 @@ def branch_starts(topology: Topology, node_id: str) -> list[str]:
 
 def certain_starts(topology: Topology, fork: str) -> set[str]:
     """A branch behind a condition may not start at all."""
-    return {edge.target for edge in topology.edges_from[fork] if not edge.condition}
+    return {edge.target for edge in topology.edges_from[fork] if not edge.is_conditional}
 
 
 def can_end_branch(topology: Topology, node_id: str) -> bool:
     """It can fail, or be left with no edge to take."""
     can_fail = topology.nodes[node_id].can_fail and topology.roles[node_id] != "fork"
-    return can_fail or all(edge.condition for edge in topology.edges_from[node_id])
+    return can_fail or all(edge.is_conditional for edge in topology.edges_from[node_id])
 
 
 def bypasses(topology: Topology) -> Iterator[Bypass]:
