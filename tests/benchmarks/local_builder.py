@@ -17,7 +17,7 @@ from kandev.agents.providers.base import ModelError
 from kandev.agents.providers.registry import get_model
 from tests.support.local_model import serving
 
-DEADLINE = 120
+DEADLINE = 600  # longer than a build's, so that a busy machine changes only the times
 CHANNELS = ["inbox", "marketing", "ops"]
 # Card, cron and channel. Where a card names no time, the host's 9:00 is right.
 RECURRING = [
@@ -39,14 +39,24 @@ ONE_OFF = [
 ]
 
 
+def server():
+    [child] = psutil.Process().children()
+    return child
+
+
+def clocks():
+    """The time, and the server's CPU time, which other work on the machine hardly changes."""
+    return time.monotonic(), sum(server().cpu_times()[:2])
+
+
 def build(model, card):
-    """The nodes (none if it declined, None if it failed), and the seconds that it took."""
+    """The nodes (none if it declined, None if it failed), and what it took by `clocks`."""
     from builder.answers import judge
     from kandev.agents.roster import FIRST_TEAMMATES
     from kandev.runs.ledger import Failure
 
     prompt = outline_prompt(card, dict(sorted(FIRST_TEAMMATES.items())), CHANNELS, "assistant")
-    started = time.monotonic()
+    started = clocks()
     try:
         reply = model.complete(prompt, DEADLINE)
         answer = expand_outline(json.loads(reply.text))
@@ -54,8 +64,8 @@ def build(model, card):
         outcome = f"{reply.tokens} {' '.join(reply.text.split())}"
     except (ModelError, Failure, ValueError) as error:
         nodes, outcome = None, f"failed: {error}"
-    seconds = time.monotonic() - started
-    print(f"{seconds:5.1f} s  {card}\n         {outcome}", flush=True)
+    seconds = [end - start for start, end in zip(started, clocks(), strict=True)]
+    print(f"{seconds[0]:5.1f} s  {card}\n         {outcome}", flush=True)
     return nodes, seconds
 
 
@@ -69,14 +79,14 @@ def measure(model):
     ]
     schedules = sum(nodes[0].get("schedule") == cron for nodes, cron, _ in graphs)
     channels = sum(nodes[-1]["destination"]["target"] == channel for nodes, _, channel in graphs)
-    cold, *warm = (seconds for _, seconds in results)
-    [server] = psutil.Process().children()
     print(f"\nOf {len(RECURRING)} recurring cards: {len(graphs)} gave a valid workflow,", end=" ")
     print(f"{schedules} the right schedule, {channels} the right channel.")
     print(f"Of {len(ONE_OFF)} one-off cards: {declined} declined.")
-    print(f"Cold: {cold:.1f} s. Warm: median {statistics.median(warm):.1f} s,", end=" ")
-    print(f"from {min(warm):.1f} to {max(warm):.1f} s.")
-    print(f"The server holds {server.memory_info().rss / 1e9:.1f} GB.", end=" ")
+    for index, clock in enumerate(["Elapsed", "CPU"]):
+        cold, *warm = (seconds[index] for _, seconds in results)
+        print(f"{clock}: cold {cold:.1f} s, warm median {statistics.median(warm):.1f} s", end=" ")
+        print(f"({min(warm):.1f} to {max(warm):.1f}).")
+    print(f"The server holds {server().memory_info().rss / 1e9:.1f} GB.", end=" ")
     print(f"Load average: {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores.")
 
 

@@ -12,8 +12,8 @@ import huggingface_hub as hub
 import platformdirs
 from filelock import FileLock
 from huggingface_hub.errors import HFValidationError, RepositoryNotFoundError
-from huggingface_hub.utils import validate_repo_id
-from tqdm import tqdm
+from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
+from tqdm import tqdm  # type: ignore[import-untyped]
 
 from kandev.agents.local.checkpoint import SETTINGS_FILES, UnusableModel, in_brief, read_checkpoint
 from kandev.agents.local.convert import convert
@@ -123,7 +123,7 @@ def _listing(name: str) -> tuple[str, list[str]]:
 def _download(name: str, revision: str, files: list[str], publish: Publish) -> Path:
     """Returns the snapshot's folder."""
     sizes = {
-        file: hub.hf_hub_download(name, file, revision=revision, dry_run=True).file_size
+        file: hub.hf_hub_download(name, file, revision=revision, dry_run=True).file_size or 0
         for file in files
         if not isinstance(hub.try_to_load_from_cache(name, file, revision=revision), str)
     }
@@ -131,7 +131,7 @@ def _download(name: str, revision: str, files: list[str], publish: Publish) -> P
     doing = f"Downloading the local model {name} ({_in_units(total)})"
     progress = _Progress("downloading", doing, publish)
 
-    class Bar(tqdm):  # type: ignore[type-arg]
+    class Bar(tqdm):  # type: ignore[misc]
         def display(self, *_: Any, **__: Any) -> None:
             progress((done + self.n) / max(total, 1))
 
