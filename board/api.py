@@ -21,6 +21,7 @@ from board.serializers import (
     RenameRequest,
 )
 from kandev.authentication import actor_of
+from kandev.pagination import page_of
 
 
 def card_response(card_id: int, code: int = status.HTTP_200_OK) -> Response:
@@ -36,7 +37,7 @@ class CardViewSet(viewsets.ModelViewSet[Card]):
     serializer_class = CardSerializer
     http_method_names = ["get", "head", "options", "post", "patch", "delete"]
 
-    def filter_queryset(self, queryset: QuerySet[Card]) -> QuerySet[Card]:
+    def filter_queryset(self, queryset: QuerySet[Card, Any]) -> QuerySet[Card, Any]:
         if self.action != "list":
             return queryset
         return Card.objects.for_display().filter(**CardFilter.read(self.request.query_params))
@@ -64,8 +65,7 @@ class CardViewSet(viewsets.ModelViewSet[Card]):
     @action(detail=True)
     def messages(self, request: Request, pk: str) -> Response:
         """The conversation, oldest first."""
-        page = self.paginate_queryset(self.get_object().messages.all())
-        return self.get_paginated_response(MessageSerializer(page, many=True).data)
+        return page_of(self, self.get_object().messages.all(), MessageSerializer)
 
     @extend_schema(request=MessageRequest, responses={201: MessageSerializer})
     @messages.mapping.post

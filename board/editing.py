@@ -47,7 +47,7 @@ def _next_with_room(board: Workflow) -> Card | None:
     waiting = board.cards.filter(waiting__isnull=False, waiting__reason="room")
     full: set[str] = set()
     for card in waiting.order_by("waiting__since"):
-        if card.waiting["step"] not in full and has_room(card, flow.waiting_move(card).destination):
+        if card.wait["step"] not in full and has_room(card, flow.waiting_move(card).destination):
             return card
-        full.add(card.waiting["step"])
+        full.add(card.wait["step"])
     return None

@@ -54,7 +54,9 @@ def start_turn(card: Card, opening: Message) -> None:
 
 def open_turn(card: Card, opening: Message, step: Step) -> None:
     teammate = teammate_for(step, current_directory()) or card.assignee_id
-    opening.run = open_run(Kind.TURN, card_id=card.pk, order={"teammate": teammate, "step": step.id})
+    opening.run = open_run(
+        Kind.TURN, card_id=card.pk, order={"teammate": teammate, "step": step.id}
+    )
     opening.queued = False
     opening.save()
 
@@ -76,17 +78,17 @@ def try_moves(card: Card, trigger: str, *, after: int = -1, quorum_only: bool = 
 
 
 def waiting_move(card: Card) -> Move:
-    return card.pipeline.moves(card.current_step, card.waiting["trigger"])[card.waiting["index"]]
+    return card.pipeline.moves(card.current_step, card.wait["trigger"])[card.wait["index"]]
 
 
 def release_waiting(card: Card) -> None:
     """The waiting move has its approval, or may now have room."""
-    _attempt(card, card.waiting["trigger"], card.waiting["index"], approved=True)
+    _attempt(card, card.wait["trigger"], card.wait["index"], approved=True)
 
 
 def pass_over_waiting(card: Card) -> None:
     """A person rejected the waiting move, so the moves after it have their turn."""
-    waiting, card.waiting = card.waiting, None
+    waiting, card.waiting = card.wait, None
     try_moves(card, waiting["trigger"], after=waiting["index"])
 
 

@@ -40,7 +40,9 @@ def admit(card: Card, kind: str) -> bool:
         card.paused = card.error = None
         return True
     trace = _last_lap(card)
-    message = f"The fuse paused this card after {card.unattended_turns} turns with no person acting."
+    message = (
+        f"The fuse paused this card after {card.unattended_turns} turns with no person acting."
+    )
     if trace:
         message += f" Its path: {trace_text([Hop(**hop) for hop in trace])}."
     if not card.paused:

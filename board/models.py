@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.conf import settings
 from django.db import models
 from django.db.models import OuterRef, Q, Subquery
@@ -11,17 +13,15 @@ from workflows.pipeline import Pipeline, Step
 
 DEFAULT_BOARD = "board"
 MAX_TITLE_LENGTH = 500
+LIVE_RUN_FIELDS = ("id", "kind", "waiting_for")
 
 
 class CardQuerySet(models.QuerySet["Card"]):
     def for_display(self) -> "CardQuerySet":
         """With all that a list of cards shows, in a fixed number of queries."""
         live = Run.objects.live().filter(card_id=OuterRef("pk"))
-        return self.annotate(
-            live_run_id=Subquery(live.values("pk")),
-            live_run_kind=Subquery(live.values("kind")),
-            live_run_waiting_for=Subquery(live.values("waiting_for")),
-        ).prefetch_related("workflow__latest", "reviewers")
+        standing = {f"live_run_{name}": Subquery(live.values(name)) for name in LIVE_RUN_FIELDS}
+        return self.annotate(**standing).prefetch_related("workflow__latest", "reviewers")
 
 
 class Card(models.Model):
@@ -90,6 +90,12 @@ class Card(models.Model):
     @property
     def stage(self) -> str:
         return self.current_step.stage
+
+    @property
+    def wait(self) -> dict[str, Any]:
+        """`waiting`, for a card that is known to wait."""
+        assert isinstance(self.waiting, dict)
+        return self.waiting
 
     @property
     def awaits_approval(self) -> bool:

@@ -76,7 +76,7 @@ def rename_proposal(card_id: int, name: str) -> None:
         problems = examine(Change(Draft(renamed))).problems
         if about_the_name := [problem for problem in problems if problem.location == ("name",)]:
             raise WorkflowInvalid(about_the_name)
-        card.proposal["workflow"] = renamed
+        card.proposal = _proposal(card) | {"workflow": renamed}
 
 
 def _proposal(card: Card) -> dict[str, Any]:

@@ -75,12 +75,12 @@ def _check_stages(board: Workflow) -> None:
 
 def _follow_waiting_move(card: Card, previous: Pipeline) -> None:
     """Find the waiting move in the new version. If the edit removed it, the wait is over."""
-    trigger, step = card.waiting["trigger"], previous.step(card.step)
+    trigger, step = card.wait["trigger"], previous.step(card.step)
     assert step is not None
-    action = previous.moves(step, trigger)[card.waiting["index"]].action
+    action = previous.moves(step, trigger)[card.wait["index"]].action
     for index, move in enumerate(card.pipeline.moves(card.current_step, trigger)):
-        if (move.action, move.destination.id) == (action, card.waiting["step"]):
-            card.waiting["index"] = index
+        if (move.action, move.destination.id) == (action, card.wait["step"]):
+            card.wait["index"] = index
             return
     card.waiting = None
     text = "The pipeline was edited, and the move that this card waited for is gone."

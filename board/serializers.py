@@ -6,9 +6,9 @@ from rest_framework import serializers
 from board.models import Card, Message
 from kandev.agents.models import Teammate
 from kandev.serializers import ErrorSerializer, Form, ModelSerializer, Reference, Text, WholeNumber
+from workflows.api.serializers import DiagnosticSerializer, HopSerializer
 from workflows.limits import MAX_NAME_LENGTH
 from workflows.models import Workflow
-from workflows.serializers import DiagnosticSerializer, HopSerializer
 
 
 class PlanPart(serializers.JSONField):
@@ -50,7 +50,7 @@ class WaitingSerializer(Form):
     step = Text(help_text="Where the move leads.")
 
 
-class PauseSerializer(ErrorSerializer):
+class FuseSerializer(ErrorSerializer):
     trace = HopSerializer(many=True)
 
 
@@ -59,11 +59,11 @@ class StopSerializer(ErrorSerializer):
 
 
 class CardSerializer(ModelSerializer[Card]):
-    assignee = Reference(queryset=Teammate.objects.all(), required=False)
-    reviewers = Reference(
+    assignee = Reference[Teammate](queryset=Teammate.objects.all(), required=False)
+    reviewers = Reference[User](
         "username", queryset=User.objects.filter(is_active=True), many=True, required=False
     )
-    workflow = Reference(queryset=Workflow.objects.all(), required=False)
+    workflow = Reference[Workflow](queryset=Workflow.objects.all(), required=False)
     step = Text(required=False, help_text="Changing it is a move.")
     stage = Text(read_only=True)
     deliverable = serializers.ChoiceField(
@@ -75,7 +75,7 @@ class CardSerializer(ModelSerializer[Card]):
     status = Text(read_only=True, help_text="idle, running, waiting, paused or failed.")
     run = WholeNumber(source="live_run_id", read_only=True, allow_null=True)
     waiting = WaitingSerializer(read_only=True, allow_null=True)
-    paused = PauseSerializer(read_only=True, allow_null=True)
+    paused = FuseSerializer(read_only=True, allow_null=True)
     error = StopSerializer(read_only=True, allow_null=True)
 
     class Meta:
@@ -138,7 +138,7 @@ class MessageRequest(Form):
 
 
 class ChatRequest(MessageRequest):
-    assignee = Reference(queryset=Teammate.objects.all(), required=False)
+    assignee = Reference[Teammate](queryset=Teammate.objects.all(), required=False)
     deliverable = serializers.ChoiceField(Card.Deliverable.choices, required=False)
 
 

@@ -47,7 +47,8 @@ def card_detail(request: HttpRequest, card_id: int) -> HttpResponse:
         "card": card,
         "takes_workflow_cards": not missing_stages(card.pipeline),
         "waits_for_step": card.waiting and card.pipeline.step(card.waiting["step"]),
-        "may_vote": has_quorum(card) and request.user in card.reviewers.all(),
+        "may_vote": has_quorum(card)
+        and card.reviewers.filter(username=request.user.username).exists(),
         "proposed": card.proposal and check(Draft(card.proposal["workflow"])),
         "runs": runs.filter(card_id=card.pk)[:RECENT_RUNS],
     }

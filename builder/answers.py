@@ -13,7 +13,6 @@ from workflows.errors import WorkflowInvalid
 from workflows.formats.documents import load_json
 from workflows.graph import Graph
 from workflows.problems import Problem, UnreadableError
-from workflows.runner.support import unsupported
 from workflows.saving import Change, examine
 
 LONGEST_QUOTE = 200
@@ -73,10 +72,7 @@ def _vetted(graph: dict[str, Any]) -> Report:
     problems = list(report.problems)
     if isinstance(report.definition, Graph):
         problems += _beyond_the_builder(report.definition)
-    is_blocked = any(diagnostic.severity == "blocking" for diagnostic in report.diagnostics)
-    if report.ir and not problems and not is_blocked:
-        problems += unsupported(report.ir)
-    if problems or is_blocked:
+    if problems or report.is_blocked:
         raise UnusableGraph(WorkflowInvalid(problems, report.diagnostics))
     return report
 

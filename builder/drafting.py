@@ -14,6 +14,7 @@ from kandev.roles import Actor
 from kandev.runs import ledger
 from kandev.runs.claims import Claim, LostClaim
 from kandev.runs.models import Kind
+from kandev.runs.pausing import why_paused
 
 
 class DraftFailed(Refusal):
@@ -26,6 +27,8 @@ def draft_workflow(description: str, actor: Actor) -> dict[str, Any]:
     """Stores a run, so that the call is budgeted and metered, and nothing else."""
     if not has_builder():
         raise Conflict("no_builder", "KANDEV_MODEL is 'none', so there is no builder.")
+    if reason := why_paused():
+        raise Conflict("paused", f"{reason} Try again when they are resumed.")
     if reason := model_waiting_for():
         raise Conflict("model_not_ready", f"{reason} Try again when it is ready.")
     claim = Claim.open(Kind.BUILD, order={"teammate": DEFAULT_TEAMMATE}, started_by=actor.user)

@@ -7,12 +7,16 @@ from typing import Any
 from builder.grounding import Grounding, Task
 from kandev.agents.providers.base import Message, Prompt
 
-# The kinds that the builder may emit, which are only those that the runner executes.
+# The kinds that the builder may emit. None of them runs a program.
 NODE_KINDS = {
     "trigger": "starts a run. Exactly one. If the work recurs at set times, `schedule` is "
     "five-field cron; `timezone` is an IANA zone, given only if the task names one.",
     "agent": "one turn of the teammate whose id is `agent`, who is sent `prompt` and the output "
     "of the steps before it. Teammates have no tools.",
+    "condition": "routes on the outcome of the agent before it. Its edges have the `condition` "
+    "outcome=succeeded or outcome=failed, and that agent is asked to say which holds.",
+    "human": "shows `prompt` and the last agent's text to a person, who picks one of its edges by "
+    "`label`, such as Approve or Revise.",
     "output": "ends the run, and delivers the last agent's text to `destination`, which is "
     '{"kind": "channel", "target": a channel id}.',
 }
@@ -30,9 +34,10 @@ Answer with one JSON object and nothing else:
 If the task is a one-off, answer:
 {"automatable": false, "summary": "", "reason": "why not", "workflow": null}
 
-The nodes form one line from the trigger, through one or more agents, to an output. No branch and \
-no loop. Use only the node kinds, teammate ids and channel ids listed below, spelt exactly. \
-Choose a name that no existing workflow has.
+Every node is reached from the trigger and leads on to an output. Prefer one line; branch only \
+at a condition or a human node, where the task asks for a check or an approval. A loop needs \
+`max_visits`, the most rounds, on one of its nodes. Use only the node kinds, teammate ids and \
+channel ids listed below, spelt exactly. Choose a name that no existing workflow has.
 
 If the task has a plan, its steps are candidates for agent nodes, no node may assume more than \
 its prerequisites, and its verification suggests the output's `summary`.
@@ -91,13 +96,15 @@ _NODE = _object(
     timezone=_or_null(_TEXT),
     agent=_or_null(_TEXT),
     prompt=_or_null(_TEXT),
+    max_visits=_or_null({"type": "integer"}),
     destination=_or_null(_object(kind=_only("channel"), target=_TEXT)),
 )
+_EDGE = _object(**{"from": _TEXT, "to": _TEXT}, label=_or_null(_TEXT), condition=_or_null(_TEXT))
 _WORKFLOW = _object(
     name=_TEXT,
     description=_TEXT,
     nodes={"type": "array", "items": _NODE},
-    edges={"type": "array", "items": _object(**{"from": _TEXT, "to": _TEXT})},
+    edges={"type": "array", "items": _EDGE},
 )
 ANSWER_SCHEMA = _object(
     automatable={"type": "boolean"}, summary=_TEXT, reason=_TEXT, workflow=_or_null(_WORKFLOW)

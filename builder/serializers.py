@@ -1,7 +1,7 @@
 from rest_framework import serializers
 
 from kandev.serializers import Form, Text, WholeNumber
-from workflows.serializers import DiagnosticSerializer
+from workflows.api.serializers import DiagnosticSerializer
 
 
 class DraftRequest(Form):

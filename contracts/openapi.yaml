@@ -1,1 +1,4082 @@
-{}
+openapi: 3.0.3
+info:
+  title: Kandev API
+  version: '1'
+  description: 'Send `Authorization: Bearer <token>`; `kandev issue_token USER` makes
+    one.'
+paths:
+  /api/v1/budgets/:
+    get:
+      operationId: budgets_list
+      description: Limits in turns, tokens and money. An agent's token can only read
+        them.
+      parameters:
+      - name: cursor
+        required: false
+        in: query
+        description: The pagination cursor value.
+        schema:
+          type: string
+      - name: limit
+        required: false
+        in: query
+        description: Number of results to return per page.
+        schema:
+          type: integer
+      tags:
+      - budgets
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedBudgetList'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+    post:
+      operationId: budgets_create
+      description: Limits in turns, tokens and money. An agent's token can only read
+        them.
+      tags:
+      - budgets
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/BudgetRequest'
+        required: true
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Budget'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+  /api/v1/budgets/{id}/:
+    get:
+      operationId: budgets_retrieve
+      description: Limits in turns, tokens and money. An agent's token can only read
+        them.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: integer
+        description: A unique integer value identifying this budget.
+        required: true
+      tags:
+      - budgets
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Budget'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+    put:
+      operationId: budgets_update
+      description: Limits in turns, tokens and money. An agent's token can only read
+        them.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: integer
+        description: A unique integer value identifying this budget.
+        required: true
+      tags:
+      - budgets
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/BudgetRequest'
+        required: true
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Budget'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+    patch:
+      operationId: budgets_partial_update
+      description: Limits in turns, tokens and money. An agent's token can only read
+        them.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: integer
+        description: A unique integer value identifying this budget.
+        required: true
+      tags:
+      - budgets
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PatchedBudgetRequest'
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Budget'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+    delete:
+      operationId: budgets_destroy
+      description: Limits in turns, tokens and money. An agent's token can only read
+        them.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: integer
+        description: A unique integer value identifying this budget.
+        required: true
+      tags:
+      - budgets
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '204':
+          description: No response body
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+  /api/v1/cards/:
+    get:
+      operationId: cards_list
+      description: Pieces of work, newest first.
+      parameters:
+      - in: query
+        name: assignee
+        schema:
+          type: string
+          minLength: 1
+      - name: cursor
+        required: false
+        in: query
+        description: The pagination cursor value.
+        schema:
+          type: string
+      - name: limit
+        required: false
+        in: query
+        description: Number of results to return per page.
+        schema:
+          type: integer
+      - in: query
+        name: step
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: workflow
+        schema:
+          type: string
+          minLength: 1
+      tags:
+      - cards
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedCardList'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+    post:
+      operationId: cards_create
+      description: Pieces of work, newest first.
+      tags:
+      - cards
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/CardRequest'
+        required: true
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Card'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+  /api/v1/cards/{id}/:
+    get:
+      operationId: cards_retrieve
+      description: Pieces of work, newest first.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: integer
+        description: A unique integer value identifying this card.
+        required: true
+      tags:
+      - cards
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Card'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+    patch:
+      operationId: cards_partial_update
+      description: Pieces of work, newest first.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: integer
+        description: A unique integer value identifying this card.
+        required: true
+      tags:
+      - cards
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PatchedCardRequest'
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Card'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+    delete:
+      operationId: cards_destroy
+      description: Pieces of work, newest first.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: integer
+        description: A unique integer value identifying this card.
+        required: true
+      tags:
+      - cards
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '204':
+          description: No response body
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+  /api/v1/cards/{id}/decisions/:
+    post:
+      operationId: cards_decisions_create
+      description: Approve or reject a waiting move, or give a reviewer's word on
+        a quorum.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: integer
+        description: A unique integer value identifying this card.
+        required: true
+      tags:
+      - cards
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/DecisionRequestRequest'
+        required: true
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Card'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+  /api/v1/cards/{id}/messages/:
+    get:
+      operationId: cards_messages_list
+      description: The conversation, oldest first.
+      parameters:
+      - name: cursor
+        required: false
+        in: query
+        description: The pagination cursor value.
+        schema:
+          type: string
+      - in: path
+        name: id
+        schema:
+          type: integer
+        description: A unique integer value identifying this card.
+        required: true
+      - name: limit
+        required: false
+        in: query
+        description: Number of results to return per page.
+        schema:
+          type: integer
+      tags:
+      - cards
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedMessageList'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+    post:
+      operationId: cards_messages_create
+      description: Start a turn, or queue it behind the one in progress. An agent's
+        token only comments.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: integer
+        description: A unique integer value identifying this card.
+        required: true
+      tags:
+      - cards
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/MessageRequestRequest'
+        required: true
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Message'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+  /api/v1/cards/{id}/move/:
+    post:
+      operationId: cards_move_create
+      description: Cancel what the card is doing, and enter the step.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: integer
+        description: A unique integer value identifying this card.
+        required: true
+      tags:
+      - cards
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/MoveRequestRequest'
+        required: true
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Card'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+  /api/v1/cards/{id}/proposal/apply/:
+    post:
+      operationId: cards_proposal_apply_create
+      description: Create the proposed workflow, switched off, and finish the card.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: integer
+        description: A unique integer value identifying this card.
+        required: true
+      tags:
+      - cards
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Card'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+  /api/v1/cards/{id}/proposal/reject/:
+    post:
+      operationId: cards_proposal_reject_create
+      description: Drop the proposal, and return the card to its `todo` step.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: integer
+        description: A unique integer value identifying this card.
+        required: true
+      tags:
+      - cards
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Card'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+  /api/v1/cards/{id}/proposal/rename/:
+    post:
+      operationId: cards_proposal_rename_create
+      description: Give the proposed workflow another name.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: integer
+        description: A unique integer value identifying this card.
+        required: true
+      tags:
+      - cards
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/RenameRequestRequest'
+        required: true
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Card'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+  /api/v1/cards/{id}/retry/:
+    post:
+      operationId: cards_retry_create
+      description: Start again what failed, was cancelled, or was paused by the fuse.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: integer
+        description: A unique integer value identifying this card.
+        required: true
+      tags:
+      - cards
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Card'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+  /api/v1/channels/:
+    get:
+      operationId: channels_list
+      description: Where workflows deliver their results.
+      parameters:
+      - name: cursor
+        required: false
+        in: query
+        description: The pagination cursor value.
+        schema:
+          type: string
+      - name: limit
+        required: false
+        in: query
+        description: Number of results to return per page.
+        schema:
+          type: integer
+      tags:
+      - channels
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedChannelList'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+    post:
+      operationId: channels_create
+      description: Where workflows deliver their results.
+      tags:
+      - channels
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ChannelRequest'
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Channel'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+  /api/v1/channels/{id}/:
+    get:
+      operationId: channels_retrieve
+      description: Where workflows deliver their results.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: string
+          description: What a workflow's destination calls it.
+        required: true
+      tags:
+      - channels
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Channel'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+    put:
+      operationId: channels_update
+      description: Where workflows deliver their results.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: string
+          description: What a workflow's destination calls it.
+        required: true
+      tags:
+      - channels
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ChannelRequest'
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Channel'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+    patch:
+      operationId: channels_partial_update
+      description: Where workflows deliver their results.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: string
+          description: What a workflow's destination calls it.
+        required: true
+      tags:
+      - channels
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PatchedChannelRequest'
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Channel'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+    delete:
+      operationId: channels_destroy
+      description: Where workflows deliver their results.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: string
+          description: What a workflow's destination calls it.
+        required: true
+      tags:
+      - channels
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '204':
+          description: No response body
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+  /api/v1/channels/{id}/messages/:
+    get:
+      operationId: channels_messages_list
+      description: What was delivered, oldest first.
+      parameters:
+      - name: cursor
+        required: false
+        in: query
+        description: The pagination cursor value.
+        schema:
+          type: string
+      - in: path
+        name: id
+        schema:
+          type: string
+          description: What a workflow's destination calls it.
+        required: true
+      - name: limit
+        required: false
+        in: query
+        description: Number of results to return per page.
+        schema:
+          type: integer
+      tags:
+      - channels
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedChannelMessageList'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+  /api/v1/chat/:
+    post:
+      operationId: chat_create
+      description: Open a card from a message. Its first line becomes the title.
+      tags:
+      - chat
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ChatRequestRequest'
+        required: true
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Card'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+  /api/v1/deliveries/:
+    get:
+      operationId: deliveries_list
+      description: The outbox of emails and webhooks.
+      parameters:
+      - name: cursor
+        required: false
+        in: query
+        description: The pagination cursor value.
+        schema:
+          type: string
+      - name: limit
+        required: false
+        in: query
+        description: Number of results to return per page.
+        schema:
+          type: integer
+      - in: query
+        name: run
+        schema:
+          type: integer
+      - in: query
+        name: status
+        schema:
+          enum:
+          - pending
+          - sent
+          - failed
+          type: string
+          minLength: 1
+        description: |-
+          * `pending` - Pending
+          * `sent` - Sent
+          * `failed` - Failed
+      tags:
+      - deliveries
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedDeliveryList'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+  /api/v1/hooks/{id}/:
+    post:
+      operationId: hooks_create
+      description: Start a run. The body is its inputs, or holds them alone as `inputs`.
+      parameters:
+      - in: header
+        name: X-Kandev-Secret
+        schema:
+          type: string
+      - in: path
+        name: id
+        schema:
+          type: string
+        required: true
+      tags:
+      - hooks
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: {}
+      responses:
+        '202':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Run'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+  /api/v1/notifications/:
+    get:
+      operationId: notifications_list
+      description: Your own, newest first.
+      parameters:
+      - name: cursor
+        required: false
+        in: query
+        description: The pagination cursor value.
+        schema:
+          type: string
+      - name: limit
+        required: false
+        in: query
+        description: Number of results to return per page.
+        schema:
+          type: integer
+      tags:
+      - notifications
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedNotificationList'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+  /api/v1/pause/:
+    get:
+      operationId: pause_retrieve
+      description: Whether all agents are paused.
+      tags:
+      - pause
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Pause'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+    post:
+      operationId: pause_create
+      description: Pause or resume all agents. Calls and commands that are under way
+        finish.
+      tags:
+      - pause
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PauseRequest'
+        required: true
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Pause'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+  /api/v1/runs/:
+    get:
+      operationId: runs_list
+      description: Attempts at work, newest first.
+      parameters:
+      - in: query
+        name: card
+        schema:
+          type: integer
+      - name: cursor
+        required: false
+        in: query
+        description: The pagination cursor value.
+        schema:
+          type: string
+      - in: query
+        name: kind
+        schema:
+          enum:
+          - turn
+          - build
+          - workflow
+          - coding
+          type: string
+          minLength: 1
+        description: |-
+          * `turn` - Turn
+          * `build` - Build
+          * `workflow` - Workflow
+          * `coding` - Coding
+      - name: limit
+        required: false
+        in: query
+        description: Number of results to return per page.
+        schema:
+          type: integer
+      - in: query
+        name: status
+        schema:
+          enum:
+          - pending
+          - running
+          - waiting
+          - succeeded
+          - failed
+          - cancelled
+          type: string
+          minLength: 1
+        description: |-
+          * `pending` - Pending
+          * `running` - Running
+          * `waiting` - Waiting
+          * `succeeded` - Succeeded
+          * `failed` - Failed
+          * `cancelled` - Cancelled
+      - in: query
+        name: workflow
+        schema:
+          type: string
+          minLength: 1
+      tags:
+      - runs
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedRunList'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+  /api/v1/runs/{id}/:
+    get:
+      operationId: runs_retrieve
+      description: Attempts at work, newest first.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: integer
+        description: A unique integer value identifying this run.
+        required: true
+      tags:
+      - runs
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Run'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+  /api/v1/runs/{id}/answer/:
+    post:
+      operationId: runs_answer_create
+      description: Answer a run that waits for a person.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: integer
+        required: true
+      tags:
+      - runs
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/AnswerRequestRequest'
+        required: true
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Run'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+  /api/v1/runs/{id}/cancel/:
+    post:
+      operationId: runs_cancel_create
+      description: Stop the run. A call in flight is still metered.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: integer
+        description: A unique integer value identifying this run.
+        required: true
+      tags:
+      - runs
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Run'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+  /api/v1/runs/{id}/events/:
+    get:
+      operationId: runs_events_list
+      description: What happened to the run, oldest first.
+      parameters:
+      - name: cursor
+        required: false
+        in: query
+        description: The pagination cursor value.
+        schema:
+          type: string
+      - in: path
+        name: id
+        schema:
+          type: integer
+        description: A unique integer value identifying this run.
+        required: true
+      - name: limit
+        required: false
+        in: query
+        description: Number of results to return per page.
+        schema:
+          type: integer
+      tags:
+      - runs
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedRunEventList'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+  /api/v1/runs/{id}/retry/:
+    post:
+      operationId: runs_retry_create
+      description: Go on from the step at which a workflow's run failed or was cancelled.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: integer
+        required: true
+      tags:
+      - runs
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '202':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Run'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+  /api/v1/schedules/preview/:
+    post:
+      operationId: schedules_preview_create
+      description: When a schedule would fire.
+      tags:
+      - schedules
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PreviewRequestRequest'
+        required: true
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Preview'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+  /api/v1/teammates/:
+    get:
+      operationId: teammates_list
+      description: 'The roster: named agents, each with a role and a model.'
+      parameters:
+      - name: cursor
+        required: false
+        in: query
+        description: The pagination cursor value.
+        schema:
+          type: string
+      - name: limit
+        required: false
+        in: query
+        description: Number of results to return per page.
+        schema:
+          type: integer
+      tags:
+      - teammates
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedTeammateList'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+    post:
+      operationId: teammates_create
+      description: 'The roster: named agents, each with a role and a model.'
+      tags:
+      - teammates
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/TeammateRequest'
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Teammate'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+  /api/v1/teammates/{id}/:
+    get:
+      operationId: teammates_retrieve
+      description: 'The roster: named agents, each with a role and a model.'
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: string
+          description: What cards and workflows call it.
+        required: true
+      tags:
+      - teammates
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Teammate'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+    put:
+      operationId: teammates_update
+      description: 'The roster: named agents, each with a role and a model.'
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: string
+          description: What cards and workflows call it.
+        required: true
+      tags:
+      - teammates
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/TeammateRequest'
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Teammate'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+    patch:
+      operationId: teammates_partial_update
+      description: 'The roster: named agents, each with a role and a model.'
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: string
+          description: What cards and workflows call it.
+        required: true
+      tags:
+      - teammates
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PatchedTeammateRequest'
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Teammate'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+    delete:
+      operationId: teammates_destroy
+      description: 'The roster: named agents, each with a role and a model.'
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: string
+          description: What cards and workflows call it.
+        required: true
+      tags:
+      - teammates
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '204':
+          description: No response body
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+  /api/v1/workflows/:
+    get:
+      operationId: workflows_list
+      description: Pipelines and graphs. Every write passes the guard, and makes a
+        new version.
+      parameters:
+      - name: cursor
+        required: false
+        in: query
+        description: The pagination cursor value.
+        schema:
+          type: string
+      - name: limit
+        required: false
+        in: query
+        description: Number of results to return per page.
+        schema:
+          type: integer
+      tags:
+      - workflows
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedWorkflowList'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+    post:
+      operationId: workflows_create
+      description: Pipelines and graphs. Every write passes the guard, and makes a
+        new version.
+      tags:
+      - workflows
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/WorkflowRequest'
+        required: true
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Workflow'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+  /api/v1/workflows/{id}/:
+    get:
+      operationId: workflows_retrieve
+      description: Pipelines and graphs. Every write passes the guard, and makes a
+        new version.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: string
+        description: A unique value identifying this workflow.
+        required: true
+      tags:
+      - workflows
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Workflow'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+    put:
+      operationId: workflows_update
+      description: Pipelines and graphs. Every write passes the guard, and makes a
+        new version.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: string
+        description: A unique value identifying this workflow.
+        required: true
+      tags:
+      - workflows
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/WorkflowRequest'
+        required: true
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Workflow'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+    patch:
+      operationId: workflows_partial_update
+      description: Pipelines and graphs. Every write passes the guard, and makes a
+        new version.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: string
+        description: A unique value identifying this workflow.
+        required: true
+      tags:
+      - workflows
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PatchedWorkflowRequest'
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Workflow'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+    delete:
+      operationId: workflows_destroy
+      description: Pipelines and graphs. Every write passes the guard, and makes a
+        new version.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: string
+        description: A unique value identifying this workflow.
+        required: true
+      tags:
+      - workflows
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '204':
+          description: No response body
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+  /api/v1/workflows/{id}/arm/:
+    post:
+      operationId: workflows_arm_create
+      description: Switch its schedule on.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: string
+        description: A unique value identifying this workflow.
+        required: true
+      tags:
+      - workflows
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Workflow'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+  /api/v1/workflows/{id}/disarm/:
+    post:
+      operationId: workflows_disarm_create
+      description: Switch its schedule off.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: string
+        description: A unique value identifying this workflow.
+        required: true
+      tags:
+      - workflows
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Workflow'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+  /api/v1/workflows/{id}/export/:
+    get:
+      operationId: workflows_export_retrieve
+      description: The workflow as a file.
+      parameters:
+      - in: query
+        name: format
+        schema:
+          enum:
+          - json
+          - yaml
+          - dot
+          - toml
+          - mermaid
+          type: string
+          minLength: 1
+        description: |-
+          * `json` - json
+          * `yaml` - yaml
+          * `dot` - dot
+          * `toml` - toml
+          * `mermaid` - mermaid
+      - in: path
+        name: id
+        schema:
+          type: string
+        description: A unique value identifying this workflow.
+        required: true
+      tags:
+      - workflows
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            text/plain:
+              schema:
+                type: string
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+  /api/v1/workflows/{id}/firings/:
+    get:
+      operationId: workflows_firings_list
+      description: The times at which its schedule was due, newest first, skipped
+        ones too.
+      parameters:
+      - name: cursor
+        required: false
+        in: query
+        description: The pagination cursor value.
+        schema:
+          type: string
+      - in: path
+        name: id
+        schema:
+          type: string
+        description: A unique value identifying this workflow.
+        required: true
+      - name: limit
+        required: false
+        in: query
+        description: Number of results to return per page.
+        schema:
+          type: integer
+      tags:
+      - workflows
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedFiringList'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+  /api/v1/workflows/{id}/hook/:
+    post:
+      operationId: workflows_hook_create
+      description: Make the secret for `hooks/<id>/`. It is shown only now, and replaces
+        any earlier.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: string
+        description: A unique value identifying this workflow.
+        required: true
+      tags:
+      - workflows
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Secret'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+    delete:
+      operationId: workflows_hook_destroy
+      description: Withdraw the secret.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: string
+        description: A unique value identifying this workflow.
+        required: true
+      tags:
+      - workflows
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '204':
+          description: No response body
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+  /api/v1/workflows/{id}/rehearse/:
+    post:
+      operationId: workflows_rehearse_create
+      description: Walk a graph with no model call, command or delivery.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: string
+        description: A unique value identifying this workflow.
+        required: true
+      tags:
+      - workflows
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/RehearsalRequestRequest'
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Rehearsal'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+  /api/v1/workflows/{id}/restore/:
+    post:
+      operationId: workflows_restore_create
+      description: Save an old version as the newest, through the guard.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: string
+        description: A unique value identifying this workflow.
+        required: true
+      tags:
+      - workflows
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/RestoreRequestRequest'
+        required: true
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Workflow'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+  /api/v1/workflows/{id}/run/:
+    post:
+      operationId: workflows_run_create
+      description: Run a graph now, whether or not its schedule is switched on.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: string
+        description: A unique value identifying this workflow.
+        required: true
+      tags:
+      - workflows
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/RunRequestRequest'
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '202':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Run'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+  /api/v1/workflows/{id}/versions/:
+    get:
+      operationId: workflows_versions_list
+      description: Every version, newest first.
+      parameters:
+      - name: cursor
+        required: false
+        in: query
+        description: The pagination cursor value.
+        schema:
+          type: string
+      - in: path
+        name: id
+        schema:
+          type: string
+        description: A unique value identifying this workflow.
+        required: true
+      - name: limit
+        required: false
+        in: query
+        description: Number of results to return per page.
+        schema:
+          type: integer
+      tags:
+      - workflows
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedVersionList'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+  /api/v1/workflows/analyze/:
+    post:
+      operationId: workflows_analyze_create
+      description: Run the guard on a draft. Stores nothing.
+      tags:
+      - workflows
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/AnalysisRequestRequest'
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Analysis'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+  /api/v1/workflows/draft/:
+    post:
+      operationId: workflows_draft_create
+      description: Ask the builder for a workflow. Stores none.
+      tags:
+      - workflows
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/DraftRequestRequest'
+        required: true
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Verdict'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+  /api/v1/workflows/import/:
+    post:
+      operationId: workflows_import_create
+      description: 'Store the workflows in a file''s text: all, or none. No `@` path
+        is followed.'
+      tags:
+      - workflows
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ImportRequestRequest'
+        required: true
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ImportResult'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+components:
+  schemas:
+    Analysis:
+      type: object
+      description: A request body or query that is no model.
+      properties:
+        diagnostics:
+          type: array
+          items:
+            $ref: '#/components/schemas/Diagnostic'
+        introduced:
+          type: array
+          items:
+            $ref: '#/components/schemas/Diagnostic'
+        ceiling:
+          type: integer
+          nullable: true
+        problems:
+          type: array
+          items:
+            $ref: '#/components/schemas/Remark'
+        notices:
+          type: array
+          items:
+            $ref: '#/components/schemas/Remark'
+      required:
+      - ceiling
+      - diagnostics
+      - introduced
+      - notices
+      - problems
+    AnalysisRequestRequest:
+      type: object
+      description: A request body or query that is no model.
+      properties:
+        steps:
+          type: array
+          items:
+            type: object
+            additionalProperties: {}
+          description: A pipeline's steps.
+        nodes:
+          type: array
+          items:
+            type: object
+            additionalProperties: {}
+          description: A graph's nodes.
+        edges:
+          type: array
+          items:
+            type: object
+            additionalProperties: {}
+          description: A graph's edges.
+        baseline:
+          nullable: true
+          description: 'What the draft is compared with: a list of steps, or a workflow''s
+            JSON form.'
+    AnswerRequestRequest:
+      type: object
+      description: A request body or query that is no model.
+      properties:
+        node:
+          type: string
+          minLength: 1
+        choice:
+          type: string
+          description: A label, its key, or its target.
+        text:
+          type: string
+          maxLength: 50000
+      required:
+      - node
+    Budget:
+      type: object
+      properties:
+        id:
+          type: integer
+          readOnly: true
+        scope:
+          $ref: '#/components/schemas/ScopeEnum'
+        target:
+          description: The teammate's id. For runs, a workflow's id, or empty for
+            every run.
+          oneOf:
+          - type: string
+            default: ''
+            maxLength: 100
+            pattern: ^[-a-zA-Z0-9_]+$
+          - type: string
+            maxLength: 0
+        turns:
+          type: integer
+          maximum: 9223372036854775807
+          minimum: 0
+          format: int64
+          nullable: true
+        tokens:
+          type: integer
+          maximum: 9223372036854775807
+          minimum: 0
+          format: int64
+          nullable: true
+        cost:
+          type: number
+          format: double
+          maximum: 100000000
+          minimum: 0
+          exclusiveMaximum: true
+          nullable: true
+      required:
+      - id
+      - scope
+    BudgetRequest:
+      type: object
+      properties:
+        scope:
+          $ref: '#/components/schemas/ScopeEnum'
+        target:
+          description: The teammate's id. For runs, a workflow's id, or empty for
+            every run.
+          oneOf:
+          - type: string
+            default: ''
+            maxLength: 100
+            pattern: ^[-a-zA-Z0-9_]+$
+          - type: string
+            maxLength: 0
+        turns:
+          type: integer
+          maximum: 9223372036854775807
+          minimum: 0
+          format: int64
+          nullable: true
+        tokens:
+          type: integer
+          maximum: 9223372036854775807
+          minimum: 0
+          format: int64
+          nullable: true
+        cost:
+          type: number
+          format: double
+          maximum: 100000000
+          minimum: 0
+          exclusiveMaximum: true
+          nullable: true
+      required:
+      - scope
+    Card:
+      type: object
+      properties:
+        id:
+          type: integer
+          readOnly: true
+        title:
+          type: string
+          maxLength: 500
+        note:
+          type: string
+        assignee:
+          type: string
+        reviewers:
+          type: array
+          items:
+            type: string
+        workflow:
+          type: string
+        step:
+          type: string
+          description: Changing it is a move.
+        stage:
+          type: string
+          readOnly: true
+        deliverable:
+          allOf:
+          - $ref: '#/components/schemas/DeliverableEnum'
+          description: |-
+            Absent for a one-off card.
+
+            * `once` - Once
+            * `workflow` - Workflow
+        plan:
+          allOf:
+          - $ref: '#/components/schemas/Plan'
+          nullable: true
+        proposal:
+          allOf:
+          - $ref: '#/components/schemas/Proposal'
+          readOnly: true
+          nullable: true
+        output:
+          allOf:
+          - $ref: '#/components/schemas/Output'
+          readOnly: true
+          nullable: true
+        status:
+          type: string
+          readOnly: true
+          description: idle, running, waiting, paused or failed.
+        run:
+          type: integer
+          readOnly: true
+          nullable: true
+        waiting:
+          allOf:
+          - $ref: '#/components/schemas/Waiting'
+          readOnly: true
+          nullable: true
+        paused:
+          allOf:
+          - $ref: '#/components/schemas/Fuse'
+          readOnly: true
+          nullable: true
+        error:
+          allOf:
+          - $ref: '#/components/schemas/Stop'
+          readOnly: true
+          nullable: true
+        created_at:
+          type: string
+          format: date-time
+          readOnly: true
+        updated_at:
+          type: string
+          format: date-time
+          readOnly: true
+      required:
+      - created_at
+      - error
+      - id
+      - output
+      - paused
+      - proposal
+      - run
+      - stage
+      - status
+      - title
+      - updated_at
+      - waiting
+    CardRequest:
+      type: object
+      properties:
+        title:
+          type: string
+          minLength: 1
+          maxLength: 500
+        note:
+          type: string
+        assignee:
+          type: string
+        reviewers:
+          type: array
+          items:
+            type: string
+        workflow:
+          type: string
+        step:
+          type: string
+          minLength: 1
+          description: Changing it is a move.
+        deliverable:
+          allOf:
+          - $ref: '#/components/schemas/DeliverableEnum'
+          description: |-
+            Absent for a one-off card.
+
+            * `once` - Once
+            * `workflow` - Workflow
+        plan:
+          allOf:
+          - $ref: '#/components/schemas/PlanRequest'
+          nullable: true
+      required:
+      - title
+    CauseEnum:
+      enum:
+      - request
+      - schedule
+      - webhook
+      type: string
+      description: |-
+        * `request` - Request
+        * `schedule` - Schedule
+        * `webhook` - Webhook
+    Channel:
+      type: object
+      description: 'For things with a slug and a name: either is made from the other,
+        and the slug is fixed.'
+      properties:
+        id:
+          type: string
+          maxLength: 50
+          pattern: ^[-a-zA-Z0-9_]+$
+        name:
+          type: string
+          maxLength: 100
+        description:
+          type: string
+          maxLength: 10000
+        has_webhook:
+          type: boolean
+          readOnly: true
+      required:
+      - has_webhook
+    ChannelMessage:
+      type: object
+      properties:
+        id:
+          type: integer
+          readOnly: true
+        text:
+          type: string
+        run:
+          type: integer
+          nullable: true
+        created_at:
+          type: string
+          format: date-time
+      required:
+      - id
+      - text
+    ChannelRequest:
+      type: object
+      description: 'For things with a slug and a name: either is made from the other,
+        and the slug is fixed.'
+      properties:
+        id:
+          type: string
+          minLength: 1
+          maxLength: 50
+          pattern: ^[-a-zA-Z0-9_]+$
+        name:
+          type: string
+          minLength: 1
+          maxLength: 100
+        description:
+          type: string
+          maxLength: 10000
+        webhook_url:
+          writeOnly: true
+          description: Each message is also posted here, as Slack's incoming webhooks
+            take it.
+          oneOf:
+          - type: string
+            format: uri
+            maxLength: 2000
+          - type: string
+            maxLength: 0
+    ChatRequestRequest:
+      type: object
+      description: A request body or query that is no model.
+      properties:
+        text:
+          type: string
+          minLength: 1
+        assignee:
+          type: string
+        deliverable:
+          $ref: '#/components/schemas/DeliverableEnum'
+      required:
+      - text
+    DecisionEnum:
+      enum:
+      - approve
+      - reject
+      type: string
+      description: |-
+        * `approve` - approve
+        * `reject` - reject
+    DecisionRequestRequest:
+      type: object
+      description: A request body or query that is no model.
+      properties:
+        decision:
+          $ref: '#/components/schemas/DecisionEnum'
+      required:
+      - decision
+    DeliverableEnum:
+      enum:
+      - once
+      - workflow
+      type: string
+      description: |-
+        * `once` - Once
+        * `workflow` - Workflow
+    Delivery:
+      type: object
+      properties:
+        id:
+          type: integer
+          readOnly: true
+        key:
+          type: string
+          format: uuid
+          description: The same at each attempt.
+        run:
+          type: integer
+        kind:
+          $ref: '#/components/schemas/DeliveryKindEnum'
+        target:
+          type: string
+          description: An address, or a channel's id.
+          maxLength: 254
+        status:
+          $ref: '#/components/schemas/DeliveryStatusEnum'
+        attempts:
+          type: integer
+          maximum: 9223372036854775807
+          minimum: 0
+          format: int64
+        next_attempt_at:
+          type: string
+          format: date-time
+        error:
+          type: string
+          description: Why the last attempt failed.
+      required:
+      - id
+      - kind
+      - run
+      - target
+    DeliveryKindEnum:
+      enum:
+      - email
+      - webhook
+      type: string
+      description: |-
+        * `email` - Email
+        * `webhook` - Webhook
+    DeliveryStatusEnum:
+      enum:
+      - pending
+      - sent
+      - failed
+      type: string
+      description: |-
+        * `pending` - Pending
+        * `sent` - Sent
+        * `failed` - Failed
+    Diagnostic:
+      type: object
+      description: A request body or query that is no model.
+      properties:
+        identity:
+          type: string
+        severity:
+          $ref: '#/components/schemas/SeverityEnum'
+        step_id:
+          type: string
+        step_name:
+          type: string
+        affected_step_ids:
+          type: array
+          items:
+            type: string
+        prompt_source:
+          type: string
+        runs_unattended:
+          type: boolean
+        trace:
+          type: array
+          items:
+            $ref: '#/components/schemas/Hop'
+      required:
+      - affected_step_ids
+      - identity
+      - prompt_source
+      - runs_unattended
+      - severity
+      - step_id
+      - step_name
+      - trace
+    DiagnosticRequest:
+      type: object
+      description: A request body or query that is no model.
+      properties:
+        identity:
+          type: string
+          minLength: 1
+        severity:
+          $ref: '#/components/schemas/SeverityEnum'
+        step_id:
+          type: string
+          minLength: 1
+        step_name:
+          type: string
+          minLength: 1
+        affected_step_ids:
+          type: array
+          items:
+            type: string
+            minLength: 1
+        prompt_source:
+          type: string
+          minLength: 1
+        runs_unattended:
+          type: boolean
+        trace:
+          type: array
+          items:
+            $ref: '#/components/schemas/HopRequest'
+      required:
+      - affected_step_ids
+      - identity
+      - prompt_source
+      - runs_unattended
+      - severity
+      - step_id
+      - step_name
+      - trace
+    DraftRequestRequest:
+      type: object
+      description: A request body or query that is no model.
+      properties:
+        description:
+          type: string
+          minLength: 1
+      required:
+      - description
+    Error:
+      type: object
+      properties:
+        code:
+          type: string
+          description: Stable, for programs.
+        message:
+          type: string
+          description: What happened, where, and what to do next.
+      required:
+      - code
+      - message
+    Firing:
+      type: object
+      properties:
+        due_at:
+          type: string
+          format: date-time
+        run:
+          type: integer
+          nullable: true
+        note:
+          type: string
+          description: Why it was skipped, or was late.
+      required:
+      - due_at
+    Fuse:
+      type: object
+      properties:
+        code:
+          type: string
+          description: Stable, for programs.
+        message:
+          type: string
+          description: What happened, where, and what to do next.
+        trace:
+          type: array
+          items:
+            $ref: '#/components/schemas/Hop'
+      required:
+      - code
+      - message
+      - trace
+    FuseRequest:
+      type: object
+      properties:
+        code:
+          type: string
+          minLength: 1
+          description: Stable, for programs.
+        message:
+          type: string
+          minLength: 1
+          description: What happened, where, and what to do next.
+        trace:
+          type: array
+          items:
+            $ref: '#/components/schemas/HopRequest'
+      required:
+      - code
+      - message
+      - trace
+    Hop:
+      type: object
+      description: A request body or query that is no model.
+      properties:
+        source_id:
+          type: string
+        source_name:
+          type: string
+        trigger:
+          type: string
+        action:
+          type: string
+        destination_id:
+          type: string
+        destination_name:
+          type: string
+        requires_user:
+          type: boolean
+      required:
+      - action
+      - destination_id
+      - destination_name
+      - requires_user
+      - source_id
+      - source_name
+      - trigger
+    HopRequest:
+      type: object
+      description: A request body or query that is no model.
+      properties:
+        source_id:
+          type: string
+          minLength: 1
+        source_name:
+          type: string
+          minLength: 1
+        trigger:
+          type: string
+        action:
+          type: string
+          minLength: 1
+        destination_id:
+          type: string
+          minLength: 1
+        destination_name:
+          type: string
+          minLength: 1
+        requires_user:
+          type: boolean
+      required:
+      - action
+      - destination_id
+      - destination_name
+      - requires_user
+      - source_id
+      - source_name
+      - trigger
+    ImportRequestRequest:
+      type: object
+      description: A request body or query that is no model.
+      properties:
+        text:
+          type: string
+          minLength: 1
+          description: A file's text, in any format.
+        file_name:
+          type: string
+          maxLength: 255
+        confirm:
+          type: array
+          items:
+            type: string
+            minLength: 1
+        bound_loops:
+          type: integer
+          maximum: 1000000
+          minimum: 1
+          description: Sets max_node_visits if needed.
+        create_missing:
+          type: boolean
+        replace:
+          type: boolean
+          description: A taken name gets a version.
+      required:
+      - text
+    ImportResult:
+      type: object
+      description: A request body or query that is no model.
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Imported'
+      required:
+      - results
+    Imported:
+      type: object
+      description: A request body or query that is no model.
+      properties:
+        outcome:
+          type: string
+          description: created, replaced or unchanged.
+        workflow:
+          $ref: '#/components/schemas/Workflow'
+      required:
+      - outcome
+      - workflow
+    Message:
+      type: object
+      properties:
+        id:
+          type: integer
+          readOnly: true
+        role:
+          allOf:
+          - $ref: '#/components/schemas/RoleEnum'
+          readOnly: true
+        author:
+          type: string
+          readOnly: true
+          description: A user or a teammate.
+        automatic:
+          type: boolean
+          readOnly: true
+        text:
+          type: string
+        queued:
+          type: boolean
+          readOnly: true
+          description: It starts a turn once the card is free.
+        run:
+          type: integer
+          readOnly: true
+          nullable: true
+        created_at:
+          type: string
+          format: date-time
+          readOnly: true
+      required:
+      - author
+      - automatic
+      - created_at
+      - id
+      - queued
+      - role
+      - run
+      - text
+    MessageRequestRequest:
+      type: object
+      description: A request body or query that is no model.
+      properties:
+        text:
+          type: string
+          minLength: 1
+      required:
+      - text
+    MoveRequestRequest:
+      type: object
+      description: A request body or query that is no model.
+      properties:
+        step:
+          type: string
+          minLength: 1
+      required:
+      - step
+    Notification:
+      type: object
+      properties:
+        id:
+          type: integer
+          readOnly: true
+        subject:
+          type: string
+        text:
+          type: string
+        run:
+          type: integer
+          nullable: true
+        created_at:
+          type: string
+          format: date-time
+      required:
+      - id
+      - subject
+      - text
+    Output:
+      type: object
+      description: A request body or query that is no model.
+      properties:
+        run_id:
+          type: integer
+        workflow_id:
+          type: string
+      required:
+      - run_id
+      - workflow_id
+    OutputRequest:
+      type: object
+      description: A request body or query that is no model.
+      properties:
+        run_id:
+          type: integer
+        workflow_id:
+          type: string
+          minLength: 1
+      required:
+      - run_id
+      - workflow_id
+    PaginatedBudgetList:
+      type: object
+      required:
+      - results
+      - next
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Budget'
+        next:
+          type: string
+          format: uri
+          nullable: true
+    PaginatedCardList:
+      type: object
+      required:
+      - results
+      - next
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Card'
+        next:
+          type: string
+          format: uri
+          nullable: true
+    PaginatedChannelList:
+      type: object
+      required:
+      - results
+      - next
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Channel'
+        next:
+          type: string
+          format: uri
+          nullable: true
+    PaginatedChannelMessageList:
+      type: object
+      required:
+      - results
+      - next
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/ChannelMessage'
+        next:
+          type: string
+          format: uri
+          nullable: true
+    PaginatedDeliveryList:
+      type: object
+      required:
+      - results
+      - next
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Delivery'
+        next:
+          type: string
+          format: uri
+          nullable: true
+    PaginatedFiringList:
+      type: object
+      required:
+      - results
+      - next
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Firing'
+        next:
+          type: string
+          format: uri
+          nullable: true
+    PaginatedMessageList:
+      type: object
+      required:
+      - results
+      - next
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Message'
+        next:
+          type: string
+          format: uri
+          nullable: true
+    PaginatedNotificationList:
+      type: object
+      required:
+      - results
+      - next
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Notification'
+        next:
+          type: string
+          format: uri
+          nullable: true
+    PaginatedRunEventList:
+      type: object
+      required:
+      - results
+      - next
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/RunEvent'
+        next:
+          type: string
+          format: uri
+          nullable: true
+    PaginatedRunList:
+      type: object
+      required:
+      - results
+      - next
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Run'
+        next:
+          type: string
+          format: uri
+          nullable: true
+    PaginatedTeammateList:
+      type: object
+      required:
+      - results
+      - next
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Teammate'
+        next:
+          type: string
+          format: uri
+          nullable: true
+    PaginatedVersionList:
+      type: object
+      required:
+      - results
+      - next
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Version'
+        next:
+          type: string
+          format: uri
+          nullable: true
+    PaginatedWorkflowList:
+      type: object
+      required:
+      - results
+      - next
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Workflow'
+        next:
+          type: string
+          format: uri
+          nullable: true
+    PatchedBudgetRequest:
+      type: object
+      properties:
+        scope:
+          $ref: '#/components/schemas/ScopeEnum'
+        target:
+          description: The teammate's id. For runs, a workflow's id, or empty for
+            every run.
+          oneOf:
+          - type: string
+            default: ''
+            maxLength: 100
+            pattern: ^[-a-zA-Z0-9_]+$
+          - type: string
+            maxLength: 0
+        turns:
+          type: integer
+          maximum: 9223372036854775807
+          minimum: 0
+          format: int64
+          nullable: true
+        tokens:
+          type: integer
+          maximum: 9223372036854775807
+          minimum: 0
+          format: int64
+          nullable: true
+        cost:
+          type: number
+          format: double
+          maximum: 100000000
+          minimum: 0
+          exclusiveMaximum: true
+          nullable: true
+    PatchedCardRequest:
+      type: object
+      properties:
+        title:
+          type: string
+          minLength: 1
+          maxLength: 500
+        note:
+          type: string
+        assignee:
+          type: string
+        reviewers:
+          type: array
+          items:
+            type: string
+        workflow:
+          type: string
+        step:
+          type: string
+          minLength: 1
+          description: Changing it is a move.
+        deliverable:
+          allOf:
+          - $ref: '#/components/schemas/DeliverableEnum'
+          description: |-
+            Absent for a one-off card.
+
+            * `once` - Once
+            * `workflow` - Workflow
+        plan:
+          allOf:
+          - $ref: '#/components/schemas/PlanRequest'
+          nullable: true
+    PatchedChannelRequest:
+      type: object
+      description: 'For things with a slug and a name: either is made from the other,
+        and the slug is fixed.'
+      properties:
+        id:
+          type: string
+          minLength: 1
+          maxLength: 50
+          pattern: ^[-a-zA-Z0-9_]+$
+        name:
+          type: string
+          minLength: 1
+          maxLength: 100
+        description:
+          type: string
+          maxLength: 10000
+        webhook_url:
+          writeOnly: true
+          description: Each message is also posted here, as Slack's incoming webhooks
+            take it.
+          oneOf:
+          - type: string
+            format: uri
+            maxLength: 2000
+          - type: string
+            maxLength: 0
+    PatchedTeammateRequest:
+      type: object
+      description: 'For things with a slug and a name: either is made from the other,
+        and the slug is fixed.'
+      properties:
+        id:
+          type: string
+          minLength: 1
+          maxLength: 50
+          pattern: ^[-a-zA-Z0-9_]+$
+        name:
+          type: string
+          minLength: 1
+          maxLength: 100
+        role:
+          type: string
+          description: What it is for. The model is told this.
+          maxLength: 10000
+        model:
+          type: string
+          description: Such as openai:gpt-5. Leave empty to use KANDEV_MODEL.
+          maxLength: 500
+    PatchedWorkflowRequest:
+      type: object
+      description: A workflow's JSON form, with what the host knows of it. Keys not
+        listed here are kept.
+      properties:
+        version:
+          type: integer
+          nullable: true
+          description: On a write, the version that was edited.
+        confirm:
+          type: array
+          items:
+            type: string
+            minLength: 1
+          writeOnly: true
+          description: The identities of the warnings to accept.
+        move_cards:
+          type: object
+          additionalProperties:
+            type: string
+            minLength: 1
+          writeOnly: true
+          description: For each deleted step that holds cards, the step that takes
+            them.
+        name:
+          type: string
+          minLength: 1
+        description:
+          type: string
+        steps:
+          type: array
+          items:
+            type: object
+            additionalProperties: {}
+          description: A pipeline's steps.
+        nodes:
+          type: array
+          items:
+            type: object
+            additionalProperties: {}
+          description: A graph's nodes.
+        edges:
+          type: array
+          items:
+            type: object
+            additionalProperties: {}
+          description: A graph's edges.
+    Pause:
+      type: object
+      description: A request body or query that is no model.
+      properties:
+        paused:
+          type: boolean
+        by:
+          type: string
+          readOnly: true
+          nullable: true
+        since:
+          type: string
+          format: date-time
+          readOnly: true
+          nullable: true
+      required:
+      - by
+      - paused
+      - since
+    PauseRequest:
+      type: object
+      description: A request body or query that is no model.
+      properties:
+        paused:
+          type: boolean
+      required:
+      - paused
+    Plan:
+      type: object
+      description: A request body or query that is no model.
+      properties:
+        steps: {}
+        prerequisites: {}
+        verification: {}
+    PlanRequest:
+      type: object
+      description: A request body or query that is no model.
+      properties:
+        steps: {}
+        prerequisites: {}
+        verification: {}
+    Preview:
+      type: object
+      description: A request body or query that is no model.
+      properties:
+        times:
+          type: array
+          items:
+            type: string
+          description: ISO 8601, with the zone's offset.
+        words:
+          type: string
+      required:
+      - times
+      - words
+    PreviewRequestRequest:
+      type: object
+      description: A request body or query that is no model.
+      properties:
+        schedule:
+          type: string
+          minLength: 1
+        timezone:
+          type: string
+          nullable: true
+          minLength: 1
+          description: 'Default: KANDEV_TIMEZONE.'
+        after:
+          type: string
+          nullable: true
+          minLength: 1
+          description: 'ISO 8601. Default: now.'
+        count:
+          type: integer
+          maximum: 1000
+          minimum: 1
+          default: 5
+      required:
+      - schedule
+    Proposal:
+      type: object
+      description: A request body or query that is no model.
+      properties:
+        run_id:
+          type: integer
+        summary:
+          type: string
+        workflow:
+          type: object
+          additionalProperties: {}
+          description: A graph's JSON form.
+        ceiling:
+          type: integer
+          nullable: true
+        diagnostics:
+          type: array
+          items:
+            $ref: '#/components/schemas/Diagnostic'
+      required:
+      - ceiling
+      - diagnostics
+      - run_id
+      - summary
+      - workflow
+    ProposalRequest:
+      type: object
+      description: A request body or query that is no model.
+      properties:
+        run_id:
+          type: integer
+        summary:
+          type: string
+          minLength: 1
+        workflow:
+          type: object
+          additionalProperties: {}
+          description: A graph's JSON form.
+        ceiling:
+          type: integer
+          nullable: true
+        diagnostics:
+          type: array
+          items:
+            $ref: '#/components/schemas/DiagnosticRequest'
+      required:
+      - ceiling
+      - diagnostics
+      - run_id
+      - summary
+      - workflow
+    Question:
+      type: object
+      properties:
+        node:
+          type: string
+          maxLength: 200
+        kind:
+          $ref: '#/components/schemas/QuestionKindEnum'
+        prompt:
+          type: string
+        subject:
+          type: string
+          description: The text that is being decided on.
+        choices:
+          type: array
+          items:
+            type: string
+        takes_text:
+          type: boolean
+      required:
+      - choices
+      - kind
+      - node
+      - prompt
+    QuestionKindEnum:
+      enum:
+      - gate
+      - interruption
+      type: string
+      description: |-
+        * `gate` - Gate
+        * `interruption` - Interruption
+    ReasonEnum:
+      enum:
+      - approval
+      - room
+      type: string
+      description: |-
+        * `approval` - approval
+        * `room` - room
+    Rehearsal:
+      type: object
+      description: A request body or query that is no model.
+      properties:
+        status:
+          type: string
+        error:
+          allOf:
+          - $ref: '#/components/schemas/Error'
+          nullable: true
+        ceiling:
+          type: integer
+          nullable: true
+        turns:
+          type: integer
+        most_turns_unattended:
+          type: integer
+        steps:
+          type: array
+          items:
+            type: object
+            additionalProperties: {}
+        deliveries:
+          type: array
+          items:
+            type: object
+            additionalProperties: {}
+      required:
+      - ceiling
+      - deliveries
+      - error
+      - most_turns_unattended
+      - status
+      - steps
+      - turns
+    RehearsalRequestRequest:
+      type: object
+      description: A request body or query that is no model.
+      properties:
+        inputs:
+          type: object
+          additionalProperties: {}
+          nullable: true
+          description: Seen by agents, commands and conditions.
+        outcomes:
+          type: object
+          additionalProperties:
+            type: array
+            items:
+              type: string
+              minLength: 1
+              maxLength: 1000
+          description: 'By node: an outcome, a label, key=value or `error`, for each
+            attempt in turn.'
+        seed:
+          type: integer
+          description: Picks the other outcomes at random.
+    Remark:
+      type: object
+      description: A request body or query that is no model.
+      properties:
+        code:
+          type: string
+        message:
+          type: string
+        node_id:
+          type: string
+          nullable: true
+        field:
+          type: string
+          nullable: true
+        line:
+          type: integer
+          nullable: true
+      required:
+      - code
+      - field
+      - line
+      - message
+      - node_id
+    RemarkRequest:
+      type: object
+      description: A request body or query that is no model.
+      properties:
+        code:
+          type: string
+          minLength: 1
+        message:
+          type: string
+          minLength: 1
+        node_id:
+          type: string
+          nullable: true
+          minLength: 1
+        field:
+          type: string
+          nullable: true
+          minLength: 1
+        line:
+          type: integer
+          nullable: true
+      required:
+      - code
+      - field
+      - line
+      - message
+      - node_id
+    RenameRequestRequest:
+      type: object
+      description: A request body or query that is no model.
+      properties:
+        name:
+          type: string
+          minLength: 1
+          maxLength: 200
+      required:
+      - name
+    RestoreRequestRequest:
+      type: object
+      description: A request body or query that is no model.
+      properties:
+        version:
+          type: integer
+          nullable: true
+          description: On a write, the version that was edited.
+        confirm:
+          type: array
+          items:
+            type: string
+            minLength: 1
+          writeOnly: true
+          description: The identities of the warnings to accept.
+        move_cards:
+          type: object
+          additionalProperties:
+            type: string
+            minLength: 1
+          writeOnly: true
+          description: For each deleted step that holds cards, the step that takes
+            them.
+        number:
+          type: integer
+          maximum: 2147483647
+          minimum: 1
+          description: The version to bring back.
+      required:
+      - number
+    RoleEnum:
+      enum:
+      - user
+      - automatic
+      - agent
+      - comment
+      - notice
+      type: string
+      description: |-
+        * `user` - Person
+        * `automatic` - Automatic prompt
+        * `agent` - Agent's reply
+        * `comment` - Sent with an agent's token
+        * `notice` - From Kandev
+    Run:
+      type: object
+      properties:
+        id:
+          type: integer
+          readOnly: true
+        kind:
+          $ref: '#/components/schemas/RunKindEnum'
+        status:
+          allOf:
+          - $ref: '#/components/schemas/RunStatusEnum'
+          default: pending
+        card:
+          type: integer
+          nullable: true
+        workflow:
+          type: string
+          nullable: true
+          readOnly: true
+        error:
+          allOf:
+          - $ref: '#/components/schemas/Error'
+          nullable: true
+        usage:
+          type: array
+          items:
+            $ref: '#/components/schemas/Usage'
+        steps:
+          type: array
+          items:
+            $ref: '#/components/schemas/RunStep'
+        cause:
+          $ref: '#/components/schemas/CauseEnum'
+        waiting_for:
+          type: string
+        wake_at:
+          type: string
+          format: date-time
+          nullable: true
+          description: When a wait is over.
+        questions:
+          type: array
+          items:
+            $ref: '#/components/schemas/Question'
+        created_at:
+          type: string
+          format: date-time
+        finished_at:
+          type: string
+          format: date-time
+          nullable: true
+      required:
+      - card
+      - error
+      - id
+      - kind
+      - questions
+      - steps
+      - usage
+      - workflow
+    RunEvent:
+      type: object
+      properties:
+        id:
+          type: integer
+          readOnly: true
+        kind:
+          type: string
+          maxLength: 50
+        text:
+          type: string
+        created_at:
+          type: string
+          format: date-time
+      required:
+      - id
+      - kind
+    RunKindEnum:
+      enum:
+      - turn
+      - build
+      - workflow
+      - coding
+      type: string
+      description: |-
+        * `turn` - Turn
+        * `build` - Build
+        * `workflow` - Workflow
+        * `coding` - Coding
+    RunRequestRequest:
+      type: object
+      description: A request body or query that is no model.
+      properties:
+        inputs:
+          type: object
+          additionalProperties: {}
+          nullable: true
+          description: Seen by agents, commands and conditions.
+        model:
+          type: string
+          description: For every step.
+          maxLength: 500
+        repository:
+          type: string
+          description: Where commands work.
+          maxLength: 4000
+    RunStatusEnum:
+      enum:
+      - pending
+      - running
+      - waiting
+      - succeeded
+      - failed
+      - cancelled
+      type: string
+      description: |-
+        * `pending` - Pending
+        * `running` - Running
+        * `waiting` - Waiting
+        * `succeeded` - Succeeded
+        * `failed` - Failed
+        * `cancelled` - Cancelled
+    RunStep:
+      type: object
+      properties:
+        node:
+          type: string
+          maxLength: 200
+        visit:
+          type: integer
+          maximum: 9223372036854775807
+          minimum: 0
+          format: int64
+        outcome:
+          type: string
+          maxLength: 200
+        output:
+          type: string
+        detail:
+          type: string
+          description: Why it failed, or what else it printed.
+      required:
+      - node
+      - outcome
+      - visit
+    ScopeEnum:
+      enum:
+      - installation
+      - teammate
+      - run
+      type: string
+      description: |-
+        * `installation` - the whole installation, each day
+        * `teammate` - one teammate, each day
+        * `run` - each run
+    Secret:
+      type: object
+      description: A request body or query that is no model.
+      properties:
+        secret:
+          type: string
+      required:
+      - secret
+    SeverityEnum:
+      enum:
+      - blocking
+      - warning
+      type: string
+      description: |-
+        * `blocking` - blocking
+        * `warning` - warning
+    Stop:
+      type: object
+      properties:
+        code:
+          type: string
+          description: Stable, for programs.
+        message:
+          type: string
+          description: What happened, where, and what to do next.
+        run_id:
+          type: integer
+      required:
+      - code
+      - message
+      - run_id
+    StopRequest:
+      type: object
+      properties:
+        code:
+          type: string
+          minLength: 1
+          description: Stable, for programs.
+        message:
+          type: string
+          minLength: 1
+          description: What happened, where, and what to do next.
+        run_id:
+          type: integer
+      required:
+      - code
+      - message
+      - run_id
+    Teammate:
+      type: object
+      description: 'For things with a slug and a name: either is made from the other,
+        and the slug is fixed.'
+      properties:
+        id:
+          type: string
+          maxLength: 50
+          pattern: ^[-a-zA-Z0-9_]+$
+        name:
+          type: string
+          maxLength: 100
+        role:
+          type: string
+          description: What it is for. The model is told this.
+          maxLength: 10000
+        model:
+          type: string
+          description: Such as openai:gpt-5. Leave empty to use KANDEV_MODEL.
+          maxLength: 500
+    TeammateRequest:
+      type: object
+      description: 'For things with a slug and a name: either is made from the other,
+        and the slug is fixed.'
+      properties:
+        id:
+          type: string
+          minLength: 1
+          maxLength: 50
+          pattern: ^[-a-zA-Z0-9_]+$
+        name:
+          type: string
+          minLength: 1
+          maxLength: 100
+        role:
+          type: string
+          description: What it is for. The model is told this.
+          maxLength: 10000
+        model:
+          type: string
+          description: Such as openai:gpt-5. Leave empty to use KANDEV_MODEL.
+          maxLength: 500
+    Usage:
+      type: object
+      properties:
+        teammate:
+          type: string
+          maxLength: 50
+        model:
+          type: string
+          maxLength: 500
+        input_tokens:
+          type: integer
+          maximum: 9223372036854775807
+          minimum: 0
+          format: int64
+          nullable: true
+          description: Empty until reported.
+        output_tokens:
+          type: integer
+          maximum: 9223372036854775807
+          minimum: 0
+          format: int64
+          nullable: true
+        cost:
+          type: number
+          format: double
+          maximum: 100000000000000
+          minimum: -100000000000000
+          exclusiveMaximum: true
+          exclusiveMinimum: true
+          nullable: true
+          description: Empty where the price is unknown.
+      required:
+      - model
+      - teammate
+    Verdict:
+      type: object
+      description: A request body or query that is no model.
+      properties:
+        automatable:
+          type: boolean
+        summary:
+          type: string
+        reason:
+          type: string
+        workflow:
+          type: object
+          additionalProperties: {}
+          nullable: true
+          description: Ready to post to `workflows/`.
+        run_id:
+          type: integer
+        ceiling:
+          type: integer
+          nullable: true
+        diagnostics:
+          type: array
+          items:
+            $ref: '#/components/schemas/Diagnostic'
+          default: []
+      required:
+      - automatable
+      - ceiling
+      - reason
+      - run_id
+      - summary
+      - workflow
+    Version:
+      type: object
+      properties:
+        number:
+          type: integer
+          maximum: 9223372036854775807
+          minimum: 0
+          format: int64
+        author:
+          type: string
+          nullable: true
+        created_at:
+          type: string
+          format: date-time
+        source_format:
+          type: string
+          maxLength: 20
+        definition:
+          description: The JSON form.
+      required:
+      - author
+      - definition
+      - number
+    Waiting:
+      type: object
+      description: A request body or query that is no model.
+      properties:
+        reason:
+          $ref: '#/components/schemas/ReasonEnum'
+        step:
+          type: string
+          description: Where the move leads.
+      required:
+      - reason
+      - step
+    WaitingRequest:
+      type: object
+      description: A request body or query that is no model.
+      properties:
+        reason:
+          $ref: '#/components/schemas/ReasonEnum'
+        step:
+          type: string
+          minLength: 1
+          description: Where the move leads.
+      required:
+      - reason
+      - step
+    Workflow:
+      type: object
+      description: A workflow's JSON form, with what the host knows of it. Keys not
+        listed here are kept.
+      properties:
+        version:
+          type: integer
+          nullable: true
+          description: On a write, the version that was edited.
+        id:
+          type: string
+          readOnly: true
+        name:
+          type: string
+        description:
+          type: string
+        kind:
+          allOf:
+          - $ref: '#/components/schemas/WorkflowKindEnum'
+          readOnly: true
+        enabled:
+          type: boolean
+          readOnly: true
+        next_firing_at:
+          type: string
+          format: date-time
+          readOnly: true
+          nullable: true
+        disarmed_because:
+          type: string
+          readOnly: true
+        has_hook:
+          type: boolean
+          readOnly: true
+        owner:
+          type: string
+          readOnly: true
+          nullable: true
+        steps:
+          type: array
+          items:
+            type: object
+            additionalProperties: {}
+          description: A pipeline's steps.
+        nodes:
+          type: array
+          items:
+            type: object
+            additionalProperties: {}
+          description: A graph's nodes.
+        edges:
+          type: array
+          items:
+            type: object
+            additionalProperties: {}
+          description: A graph's edges.
+        diagnostics:
+          type: array
+          items:
+            $ref: '#/components/schemas/Diagnostic'
+          readOnly: true
+        notices:
+          type: array
+          items:
+            $ref: '#/components/schemas/Remark'
+          readOnly: true
+        ceiling:
+          type: integer
+          readOnly: true
+          nullable: true
+      required:
+      - ceiling
+      - diagnostics
+      - disarmed_because
+      - enabled
+      - has_hook
+      - id
+      - kind
+      - name
+      - next_firing_at
+      - notices
+      - owner
+    WorkflowKindEnum:
+      enum:
+      - pipeline
+      - graph
+      type: string
+      description: |-
+        * `pipeline` - Pipeline
+        * `graph` - Graph
+    WorkflowRequest:
+      type: object
+      description: A workflow's JSON form, with what the host knows of it. Keys not
+        listed here are kept.
+      properties:
+        version:
+          type: integer
+          nullable: true
+          description: On a write, the version that was edited.
+        confirm:
+          type: array
+          items:
+            type: string
+            minLength: 1
+          writeOnly: true
+          description: The identities of the warnings to accept.
+        move_cards:
+          type: object
+          additionalProperties:
+            type: string
+            minLength: 1
+          writeOnly: true
+          description: For each deleted step that holds cards, the step that takes
+            them.
+        name:
+          type: string
+          minLength: 1
+        description:
+          type: string
+        steps:
+          type: array
+          items:
+            type: object
+            additionalProperties: {}
+          description: A pipeline's steps.
+        nodes:
+          type: array
+          items:
+            type: object
+            additionalProperties: {}
+          description: A graph's nodes.
+        edges:
+          type: array
+          items:
+            type: object
+            additionalProperties: {}
+          description: A graph's edges.
+      required:
+      - name
+  securitySchemes:
+    cookieAuth:
+      type: apiKey
+      in: cookie
+      name: sessionid
+    token:
+      type: http
+      scheme: bearer

@@ -6,7 +6,6 @@ from django.db.models.signals import post_migrate
 class KandevConfig(AppConfig):
     name = "kandev"
     verbose_name = "Access"
-    default = True
 
     def ready(self) -> None:
         from kandev.home import furnish
@@ -15,5 +14,4 @@ class KandevConfig(AppConfig):
 
 
 class KandevAdminConfig(AdminConfig):
-    default = False
     default_site = "kandev.admin_site.AdminSite"

@@ -16,10 +16,10 @@ from kombu.transport import filesystem, virtual
 from kombu.utils.json import dumps, loads
 
 
-class Channel(filesystem.Channel):  # type: ignore[misc]
+class Channel(filesystem.Channel):
     # Without fan-out, bindings stay in memory, and each process declares its own.
     supports_fanout = False
-    get_table = virtual.Channel.get_table
+    get_table = virtual.Channel.get_table  # type: ignore[assignment]
 
     def _folder(self, queue: str) -> Path:
         return Path(self.transport_options["folder"], queue)
@@ -30,14 +30,14 @@ class Channel(filesystem.Channel):  # type: ignore[misc]
         except FileNotFoundError:
             return []
 
-    def _put(self, queue: str, payload: dict[str, Any], **kwargs: Any) -> None:
+    def _put(self, queue: str, message: Any, **kwargs: Any) -> None:
         folder = self._folder(queue)
         folder.mkdir(parents=True, exist_ok=True)
         partial = folder / f"{time.time_ns()}-{uuid.uuid4().hex}.partial"
-        partial.write_text(dumps(payload))
+        partial.write_text(dumps(message))
         partial.rename(partial.with_suffix(".msg"))
 
-    def _get(self, queue: str) -> Any:
+    def _get(self, queue: str, timeout: float | None = None) -> Any:
         for name in sorted(self._messages(queue)):
             path = self._folder(queue) / name
             try:
@@ -58,5 +58,5 @@ class Channel(filesystem.Channel):  # type: ignore[misc]
         return len(names)
 
 
-class Transport(filesystem.Transport):  # type: ignore[misc]
+class Transport(filesystem.Transport):
     Channel = Channel

@@ -1,5 +1,7 @@
 """The base of every command that uses the database."""
 
+import io
+import sys
 from typing import Any
 
 from django.contrib.auth.models import User
@@ -16,6 +18,8 @@ class HomeCommand(BaseCommand):
 
     def execute(self, *args: Any, **options: Any) -> str | None:
         prepare_home()
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
         try:
             return super().execute(*args, **options)
         except Refusal as refusal:

@@ -52,6 +52,12 @@ class Environment:
             raise ImproperlyConfigured(f"{name} is '{text}'. Give a whole number from 1 up.")
         return int(text)
 
+    def switch(self, name: str) -> bool:
+        text = self.text(name, "false")
+        if text.lower() not in ("true", "false", "1", "0", "yes", "no", "on", "off"):
+            raise ImproperlyConfigured(f"{name} is '{text}'. Give true or false.")
+        return text.lower() in ("true", "1", "yes", "on")
+
     def timezone(self, name: str) -> str:
         zone = self.text(name)
         if not zone:

@@ -18,7 +18,9 @@ MOST_FIELDS_NAMED = 20
 
 def api_error(error: Exception, context: dict[str, Any]) -> Response | None:
     if isinstance(error, Refusal):
-        return Response(error.to_json(), status=error.status)
+        wait = error.details.get("retry_after")
+        headers = {"Retry-After": str(wait)} if wait else None
+        return Response(error.to_json(), status=error.status, headers=headers)
     if isinstance(error, Http404):
         error = exceptions.NotFound(f"There is nothing at {context['request'].path}.")
     elif isinstance(error, PermissionDenied):

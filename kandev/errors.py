@@ -26,5 +26,9 @@ class Gone(Refusal):
     status = 404
 
 
+class TooLarge(Refusal):
+    status = 413
+
+
 class Conflict(Refusal):
     status = 409

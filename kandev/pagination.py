@@ -1,9 +1,14 @@
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from django.db.models import QuerySet
 from rest_framework.exceptions import NotFound
 from rest_framework.pagination import CursorPagination
 from rest_framework.request import Request
 from rest_framework.response import Response
+from rest_framework.serializers import BaseSerializer
+
+if TYPE_CHECKING:
+    from rest_framework.generics import GenericAPIView
 
 
 class Pagination(CursorPagination):
@@ -34,3 +39,10 @@ class Pagination(CursorPagination):
                 "next": {"type": "string", "format": "uri", "nullable": True},
             },
         }
+
+
+def page_of(
+    view: "GenericAPIView[Any]", rows: QuerySet[Any], form: type[BaseSerializer[Any]]
+) -> Response:
+    """A list of something other than the view's own model."""
+    return view.get_paginated_response(form(view.paginate_queryset(rows), many=True).data)

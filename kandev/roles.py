@@ -8,13 +8,18 @@ from kandev.errors import Forbidden
 
 FIRST_OPERATOR = "operator"
 RUN_PROGRAMS = "runs.run_programs"
+ARM = "workflows.arm_workflow"
 
 _WORK = ("board.card", "workflows.workflow")
-_SETUP = ("agents.teammate", "agents.price", "workflows.channel", "runs.budget")
+_SETUP = ("agents.teammate", "agents.price", "workflows.channel", "runs.budget", "runs.pause")
 _RECORDS = (
     "board.message",
     "workflows.workflowversion",
     "workflows.channelmessage",
+    "workflows.delivery",
+    "workflows.firing",
+    "workflows.notification",
+    "runs.question",
     "runs.run",
     "runs.runstep",
     "runs.runevent",
@@ -34,7 +39,7 @@ _OPERATOR = (
     _MEMBER
     | _permissions(_SETUP, "add", "change", "delete")
     | _permissions(("kandev.token",), "view", "delete")
-    | {"workflows.delete_channelmessage", RUN_PROGRAMS}
+    | {"workflows.delete_channelmessage", RUN_PROGRAMS, ARM}
 )
 ROLES = {"viewer": _VIEWER, "member": _MEMBER, "operator": _OPERATOR}
 

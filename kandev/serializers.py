@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 from django.db import models
 from django.utils.text import slugify
+from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from kandev.errors import Conflict
@@ -32,6 +33,7 @@ class WholeNumber(serializers.IntegerField):
         return super().to_internal_value(data)
 
 
+@extend_schema_field(str)
 class Reference(serializers.SlugRelatedField[M]):
     """Another object, by its textual id."""
 
@@ -74,8 +76,8 @@ class NamedSerializer(ModelSerializer[M]):
 
     def create(self, validated_data: dict[str, Any]) -> M:
         slug = validated_data["id"]
-        manager = self.Meta.model._default_manager
-        instance, created = manager.get_or_create(pk=slug, defaults=validated_data)
+        model: type[M] = self.Meta.model
+        instance, created = model._default_manager.get_or_create(pk=slug, defaults=validated_data)
         if not created:
             raise Conflict("id_taken", f"The id '{slug}' is taken. Choose another.")
         return instance

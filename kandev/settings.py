@@ -1,7 +1,11 @@
 from pathlib import Path
 from typing import Any
 
+import django_stubs_ext
+
 from kandev.environment import Environment
+
+django_stubs_ext.monkeypatch()  # lets classes such as ModelAdmin[Run] carry their model's type
 
 env = Environment()
 
@@ -12,6 +16,10 @@ KANDEV_MODEL_KEY = env.text("KANDEV_MODEL_KEY")
 KANDEV_TIMEZONE = env.timezone("KANDEV_TIMEZONE")
 KANDEV_BUILD_DEADLINE = min(env.seconds("KANDEV_BUILD_DEADLINE", 120), 120)
 KANDEV_TURN_DEADLINE = env.seconds("KANDEV_TURN_DEADLINE", 600)
+KANDEV_COMMAND_DEADLINE = env.seconds("KANDEV_COMMAND_DEADLINE", 600)
+KANDEV_COMMAND_ENV = env.words("KANDEV_COMMAND_ENV")
+KANDEV_RETENTION_DAYS = env.count("KANDEV_RETENTION_DAYS", 90)
+KANDEV_HOOKS_A_MINUTE = env.count("KANDEV_HOOKS_A_MINUTE", 10)
 KANDEV_LEASE = env.seconds("KANDEV_LEASE", 15)
 KANDEV_SLOTS = env.count("KANDEV_SLOTS", 4)
 KANDEV_URL = env.text("KANDEV_URL").rstrip("/")
@@ -31,7 +39,7 @@ INSTALLED_APPS = [
     "rest_framework",
     "drf_spectacular",
     "drf_spectacular_sidecar",
-    "kandev",
+    "kandev.apps.KandevConfig",
     "kandev.runs",
     "kandev.agents",
     "workflows",
@@ -67,6 +75,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
+                "kandev.runs.pausing.pause_for_pages",
             ]
         },
     }
@@ -81,6 +90,16 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 TIME_ZONE = KANDEV_TIMEZONE
 USE_TZ = True
 USE_I18N = False
+
+# Under Django's own names. With no host, nothing is sent.
+EMAIL_HOST = env.text("EMAIL_HOST")
+EMAIL_PORT = env.count("EMAIL_PORT", 25)
+EMAIL_HOST_USER = env.text("EMAIL_HOST_USER")
+EMAIL_HOST_PASSWORD = env.text("EMAIL_HOST_PASSWORD")
+EMAIL_USE_TLS = env.switch("EMAIL_USE_TLS")
+EMAIL_USE_SSL = env.switch("EMAIL_USE_SSL")
+EMAIL_TIMEOUT = 20
+DEFAULT_FROM_EMAIL = env.text("DEFAULT_FROM_EMAIL", "kandev@localhost")
 
 LOGIN_URL = "login"
 LOGIN_REDIRECT_URL = "/"
@@ -123,7 +142,7 @@ SPECTACULAR_SETTINGS = {
 
 CELERY_BROKER_URL = env.text("KANDEV_BROKER_URL")
 if not CELERY_BROKER_URL:
-    CELERY_BROKER_URL = "filesystem://"
+    CELERY_BROKER_URL = "filesystem://localhost"
     CELERY_BROKER_TRANSPORT = "kandev.broker:Transport"
     CELERY_BROKER_TRANSPORT_OPTIONS = {"folder": KANDEV_HOME / "broker", "polling_interval": 0.05}
     # A polled transport acknowledges only every two seconds, so any prefetch limit would stall it.

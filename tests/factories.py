@@ -85,7 +85,12 @@ def step(id, *, auto=False, enter=(), start=(), complete=(), exit=(), **fields):
         "on_turn_complete": list(complete),
         "on_exit": [{"type": name} for name in exit],
     }
-    return {"id": id, "name": id.title(), "events": {k: v for k, v in events.items() if v}, **fields}
+    return {
+        "id": id,
+        "name": id.title(),
+        "events": {k: v for k, v in events.items() if v},
+        **fields,
+    }
 
 
 def build_and_review(*, approval=False, back=True):

@@ -17,6 +17,7 @@ from workflows.formats import registry
 from workflows.graph import Graph
 from workflows.guard.diagnostics import Diagnostic
 from workflows.models import Workflow
+from workflows.problems import UnreadableError
 from workflows.saving import Change, examine, find_by_name, save_workflow
 
 
@@ -85,11 +86,22 @@ def import_drafts(
         except ConfirmationRequired as refusal:
             refused.append((source, replace(report, diagnostics=tuple(refusal.diagnostics))))
         else:
-            outcome: Literal["created", "replaced"] = "replaced" if change.workflow_id else "created"
+            outcome: Literal["created", "replaced"] = (
+                "replaced" if change.workflow_id else "created"
+            )
             imported.append(Imported(source, workflow, outcome, report))
     if refused:
         raise ImportInvalid(refused) if is_invalid else ImportUnconfirmed(refused)
     return imported
+
+
+def import_text(text: str, name: str, actor: Actor, options: ImportOptions) -> list[Imported]:
+    """For text that came over HTTP, in which no `@` path is followed."""
+    try:
+        drafts = registry.read_text(text, name=name)
+    except UnreadableError as error:
+        raise ImportInvalid([(name, Report(problems=error.problems))]) from error
+    return import_drafts([(name, draft) for draft in drafts], actor, options)
 
 
 def export_text(workflows: Sequence[Workflow], format: str | None = None) -> str:
@@ -115,7 +127,9 @@ def stored_reports(bound_loops: int | None = None) -> Iterator[tuple[str, Report
 
 
 def _is_same(stored: Workflow, report: Report) -> bool:
-    return report.definition is not None and report.definition.to_json() == stored.current.definition
+    return (
+        report.definition is not None and report.definition.to_json() == stored.current.definition
+    )
 
 
 def _cycles(refused: list[tuple[str, Report]]) -> list[Diagnostic]:

@@ -250,13 +250,3 @@ class Graph(Settings):
     def turns(self, node: Node) -> int:
         """The most agent turns that one visit can cost."""
         return 1 + self.retries(node) if node.role == "agent" else 0
-
-    def gate_target(self, gate: Node) -> str | None:
-        """Where the run goes when it comes to an output with this goal gate unmet."""
-        return (
-            gate.retry_target
-            or self.retry_target
-            or gate.fallback_retry_target
-            or self.fallback_retry_target
-            or None
-        )

@@ -1,9 +1,12 @@
 import json
+import uuid
 from functools import cached_property, lru_cache
 from typing import Any
 
 from django.conf import settings
+from django.core.validators import URLValidator
 from django.db import models
+from django.db.models import Q
 from django.db.models.functions import Lower
 from django.urls import reverse
 from django.utils import timezone
@@ -25,7 +28,11 @@ class Workflow(models.Model):
     id = models.SlugField(primary_key=True, max_length=100, editable=False)
     name = models.CharField(max_length=MAX_NAME_LENGTH)
     kind = models.CharField(max_length=20, choices=Kind)
-    enabled = models.BooleanField("schedule switched on", default=False)
+    enabled = models.BooleanField("schedule switched on", default=False, editable=False)
+    next_firing_at = models.DateTimeField(null=True, editable=False, db_index=True)
+    armed_after_run = models.BigIntegerField(default=0, editable=False)  # failures count from here
+    disarmed_because = models.TextField(blank=True, editable=False)
+    hook_digest = models.CharField(max_length=64, blank=True, editable=False)
     owner = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True)
     # Null only inside the transaction that creates the workflow.
     latest = models.OneToOneField(
@@ -34,7 +41,15 @@ class Workflow(models.Model):
 
     class Meta:
         ordering = ["id"]
-        constraints = [models.UniqueConstraint(Lower("name"), name="one_workflow_a_name")]
+        permissions = [("arm_workflow", "Can switch schedules and webhooks on and off")]
+        constraints = [
+            models.UniqueConstraint(Lower("name"), name="one_workflow_a_name"),
+            models.CheckConstraint(
+                condition=Q(enabled=True, next_firing_at__isnull=False)
+                | Q(enabled=False, next_firing_at__isnull=True),
+                name="fires_only_while_armed",
+            ),
+        ]
 
     def __str__(self) -> str:
         return self.name
@@ -52,6 +67,15 @@ class Workflow(models.Model):
         definition = self.current.parsed
         assert isinstance(definition, Pipeline)
         return definition
+
+    @property
+    def schedule(self) -> tuple[str, str] | None:
+        """Its cron line and its time zone."""
+        definition = self.current.parsed
+        trigger = definition.trigger if isinstance(definition, Graph) else None
+        return (
+            (trigger.schedule, trigger.timezone or "UTC") if trigger and trigger.schedule else None
+        )
 
 
 class WorkflowVersion(models.Model):
@@ -93,10 +117,51 @@ def _report(definition: str) -> Report:
     return check(Draft(json.loads(definition)))
 
 
+class CompiledGraph(models.Model):
+    """An IR that runs are pinned to. It stands apart so that a checkpoint does not rewrite it."""
+
+    digest = models.CharField(primary_key=True, max_length=64)
+    ir = models.TextField()
+
+    def __str__(self) -> str:
+        return self.digest
+
+
+class Pin(models.Model):
+    run = models.OneToOneField("runs.Run", models.CASCADE, primary_key=True, related_name="pin")
+    graph = models.ForeignKey(CompiledGraph, models.PROTECT, related_name="pins")
+
+    def __str__(self) -> str:
+        return f"Run {self.run_id} is pinned to {self.graph_id}"
+
+
+class Firing(models.Model):
+    """A time at which a schedule was due."""
+
+    workflow = models.ForeignKey(Workflow, models.CASCADE, related_name="firings")
+    due_at = models.DateTimeField()
+    run = models.ForeignKey("runs.Run", models.CASCADE, null=True, related_name="+")
+    note = models.TextField(blank=True, help_text="Why it was skipped, or was late.")
+
+    class Meta:
+        ordering = ["-id"]
+        constraints = [models.UniqueConstraint(fields=["workflow", "due_at"], name="fires_once")]
+
+    def __str__(self) -> str:
+        return f"{self.workflow_id} at {self.due_at.isoformat()}"
+
+
 class Channel(models.Model):
     id = models.SlugField(primary_key=True, help_text="What a workflow's destination calls it.")
     name = models.CharField(max_length=100)
     description = models.TextField(blank=True, max_length=10_000)
+    webhook_url = models.CharField(
+        "webhook URL",
+        max_length=2_000,
+        blank=True,
+        validators=[URLValidator(["http", "https"])],
+        help_text="Each message is also posted here, as Slack's incoming webhooks take it.",
+    )
 
     class Meta:
         ordering = ["id"]
@@ -120,3 +185,53 @@ class ChannelMessage(models.Model):
 
     def __str__(self) -> str:
         return f"Message {self.pk} in {self.channel_id}"
+
+
+class Notification(models.Model):
+    """A message for one person, which is also emailed where that is possible."""
+
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="notifications")
+    run = models.ForeignKey("runs.Run", models.SET_NULL, null=True, related_name="notifications")
+    subject = models.TextField()
+    text = models.TextField()
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return self.subject
+
+
+class Delivery(models.Model):
+    """The outbox: something to send out of Kandev, until it has been sent or given up."""
+
+    class Kind(models.TextChoices):
+        EMAIL = "email"
+        WEBHOOK = "webhook"
+
+    class Status(models.TextChoices):
+        PENDING = "pending"
+        SENT = "sent"
+        FAILED = "failed"
+
+    key = models.UUIDField(unique=True, default=uuid.uuid4, help_text="The same at each attempt.")
+    run = models.ForeignKey("runs.Run", models.CASCADE, related_name="deliveries")
+    kind = models.CharField(max_length=20, choices=Kind)
+    target = models.CharField(max_length=254, help_text="An address, or a channel's id.")
+    subject = models.TextField(blank=True)
+    text = models.TextField()
+    is_notification = models.BooleanField(default=False)
+    status = models.CharField(max_length=20, choices=Status, default=Status.PENDING)
+    attempts = models.PositiveIntegerField(default=0)
+    next_attempt_at = models.DateTimeField(default=timezone.now)
+    error = models.TextField(blank=True, help_text="Why the last attempt failed.")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["id"]
+        verbose_name_plural = "deliveries"
+        indexes = [models.Index(fields=["status", "next_attempt_at"], name="deliveries_due")]
+
+    def __str__(self) -> str:
+        return f"the {self.kind} {'to' if self.kind == self.Kind.EMAIL else 'of'} {self.target}"

@@ -1,12 +1,57 @@
+"""The workflows' part in what the ledger does."""
+
+from datetime import datetime
+from functools import partial
 from typing import Any
 
+from django.db import transaction
 from django.dispatch import receiver
 
 from kandev.home import seeding
+from kandev.runs import signals
+from kandev.runs.models import Cause, Kind, Run, Status
 from workflows.directory import INBOX
-from workflows.models import Channel
+from workflows.models import Channel, CompiledGraph, Delivery, Firing, Notification
+from workflows.runner import journal, notifications, outbox, scheduling
 
 
 @receiver(seeding)
 def seed(**_: Any) -> None:
     Channel.objects.get_or_create(id=INBOX, defaults={"name": "Inbox"})
+
+
+@receiver(signals.sweeping)
+def fire_schedules(now: datetime, **_: Any) -> None:
+    scheduling.fire_due(now)
+
+
+@receiver(signals.sweeping)
+def resend_deliveries(now: datetime, **_: Any) -> None:
+    outbox.resend_due(now)
+
+
+@receiver(signals.stopped)
+def report_a_stop(run: Run, **_: Any) -> None:
+    if run.kind != Kind.WORKFLOW:
+        return
+    transaction.on_commit(partial(journal.write_state_file, run.pk))
+    if run.status == Status.FAILED:
+        notifications.tell_of_failure(run)
+        if run.cause == Cause.SCHEDULE:
+            # Afterwards, since a workflow is locked before its runs, never after.
+            transaction.on_commit(partial(scheduling.disarm_if_failing, run.workflow_id))
+
+
+@receiver(outbox.given_up)
+def report_a_lost_delivery(delivery: Delivery, **_: Any) -> None:
+    if not delivery.is_notification:
+        subject = f"{delivery.run.order['name']} could not send {delivery}"
+        notifications.tell_owner(delivery.run, subject, f"{delivery.error}\n\n{delivery.text}")
+
+
+@receiver(signals.pruning)
+def prune(before: datetime, **_: Any) -> None:
+    Firing.objects.filter(due_at__lt=before, run=None).delete()
+    Notification.objects.filter(created_at__lt=before).delete()
+    with transaction.atomic():
+        CompiledGraph.objects.filter(pins=None).only("pk").delete()

@@ -22,7 +22,7 @@ from workflows.directory import current_directory
 from workflows.draft import Draft
 from workflows.errors import ConfirmationRequired, VersionConflict, WorkflowInvalid
 from workflows.graph import Graph
-from workflows.models import Workflow
+from workflows.models import Workflow, WorkflowVersion
 from workflows.pipeline import Pipeline
 from workflows.problems import Problem
 
@@ -49,6 +49,15 @@ def save_workflow(change: Change, actor: Actor) -> Workflow:
     except IntegrityError:
         # Another transaction took the name or the id. It has committed, so this time we see it.
         return _save(change, actor)
+
+
+def restore_version(workflow_id: str, number: int, actor: Actor, **options: Any) -> Workflow:
+    """Saves an old version as the newest. `options` are those of a `Change`."""
+    old = WorkflowVersion.objects.filter(workflow=workflow_id, number=number).first()
+    if old is None:
+        raise Gone("not_found", f"'{workflow_id}' has no version {number}.")
+    draft = Draft(old.definition, source_format=old.source_format, source_text=old.source_text)
+    return save_workflow(Change(draft, workflow_id, **options), actor)
 
 
 def delete_workflow(workflow_id: str) -> None:
@@ -120,7 +129,8 @@ def _save(change: Change, actor: Actor) -> Workflow:
     workflow = stored or Workflow(id=_new_id(report.definition.name), owner=_owner(actor))
     workflow.name, workflow.kind = report.definition.name, report.kind
     if previous and _schedules(previous.definition) != _schedules(definition):
-        workflow.enabled = False
+        workflow.disarmed_because = "Its schedule was changed." if workflow.enabled else ""
+        workflow.enabled, workflow.next_firing_at = False, None
     workflow.save(force_insert=stored is None)
 
     # A limit that was added on the way in is not in the file's text.
@@ -159,7 +169,9 @@ def _with_zones(data: dict[str, Any]) -> dict[str, Any]:
 
 
 def _lacks_zone(node: Any) -> bool:
-    return isinstance(node, dict) and bool(node.get("schedule")) and node.get("timezone") in (None, "")
+    return (
+        isinstance(node, dict) and bool(node.get("schedule")) and node.get("timezone") in (None, "")
+    )
 
 
 def _schedules(definition: dict[str, Any]) -> list[tuple[str, str]]:

@@ -98,6 +98,20 @@ class Topology:
         ranks = {node_id: rank for rank, node_id in enumerate(order)}
         return {fork: self._join_of(fork, ranks) for fork in forks}
 
+    def gate_target(self, gate: Node) -> str | None:
+        """Where the run goes when it comes to an output with this goal gate unmet.
+
+        Never to an output, which would only turn it back again.
+        """
+        graph = self.graph
+        targets = (
+            gate.retry_target,
+            graph.retry_target,
+            gate.fallback_retry_target,
+            graph.fallback_retry_target,
+        )
+        return next((each for each in targets if each and self.roles.get(each) != "output"), None)
+
     def _join_of(self, fork: str, ranks: dict[str, int]) -> str | None:
         """Carries a bit for each branch forward, and stops wherever all the bits are."""
         starts = dict.fromkeys(edge.target for edge in self.edges_from[fork])
@@ -134,9 +148,7 @@ class Topology:
         targets = {
             node.id: target
             for node in self.nodes.values()
-            if node.goal_gate
-            and node.can_fail
-            and (target := self.graph.gate_target(node)) in self.nodes
+            if node.goal_gate and node.can_fail and (target := self.gate_target(node)) in self.nodes
         }
         if not targets:
             return []

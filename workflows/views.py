@@ -7,7 +7,8 @@ from django.views.decorators.http import require_safe
 
 from kandev.pages import live_page
 from kandev.runs.models import Run
-from workflows.models import Channel, Workflow
+from workflows.models import Channel, Notification, Workflow
+from workflows.runner.scheduling import next_firings
 
 PAGE_SIZE = 50
 RECENT_RUNS = 10
@@ -28,6 +29,8 @@ def workflow_detail(request: HttpRequest, workflow_id: str) -> HttpResponse:
     context = {
         "workflow": workflow,
         "report": workflow.current.report,
+        "next_firings": next_firings(workflow, 3),
+        "firings": workflow.firings.exclude(note="")[:RECENT_RUNS],
         "runs": Run.objects.filter(workflow_id=workflow_id).defer("order")[:RECENT_RUNS],
     }
     return live_page(request, "workflows/workflow.html", "workflows/_workflow.html", context)
@@ -48,3 +51,13 @@ def channel_detail(request: HttpRequest, channel_id: str) -> HttpResponse:
     page = Paginator(newest_first, PAGE_SIZE).get_page(request.GET.get("page"))
     context = {"channel": channel, "page": page}
     return live_page(request, "workflows/channel.html", "workflows/_channel.html", context)
+
+
+@require_safe
+@permission_required("workflows.view_notification", raise_exception=True)
+def notification_list(request: HttpRequest) -> HttpResponse:
+    mine = Notification.objects.filter(user=request.user.pk)
+    context = {"page": Paginator(mine, PAGE_SIZE).get_page(request.GET.get("page"))}
+    return live_page(
+        request, "workflows/notifications.html", "workflows/_notifications.html", context
+    )

@@ -1,14 +1,20 @@
 """The one way to call a model: within budget, once, and metered whatever comes of it."""
 
+from dataclasses import replace
 from decimal import Decimal
+from typing import Any
 
 from kandev.agents.models import Price, Teammate
 from kandev.agents.providers.base import Model, ModelError, Prompt, Tokens
 from kandev.agents.providers.registry import get_model
-from kandev.runs.budgets import reserve_call
+from kandev.runs.budgets import Call, reserve_call
 from kandev.runs.claims import Claim
 from kandev.runs.ledger import Failure
 from kandev.runs.models import Usage
+
+
+class CallFailed(Failure):
+    """The model was asked, and gave no usable reply. Asking again might help."""
 
 
 def find_teammate(teammate_id: str) -> Teammate:
@@ -41,23 +47,34 @@ def teammate_waiting_for(teammate_id: str) -> str | None:
 
 
 def ask(claim: Claim, model: Model, prompt: Prompt, *, charge: str, deadline: float) -> str:
-    call = reserve_call(claim, charge, model.spec)
+    price = Price.objects.filter(model=model.spec).first()
+    if price is None and model.is_local:
+        price = Price(input=Decimal(0), output=Decimal(0))
+    wanted = Call(charge, model.spec, _estimated_tokens(prompt), prompt.max_tokens)
+    if price:
+        wanted = replace(
+            wanted, input_price=price.of(Tokens(1, 0)), output_price=price.of(Tokens(0, 1))
+        )
+    usage, max_tokens = reserve_call(claim, wanted)
     try:
-        reply = model.complete(prompt, deadline)
+        reply = model.complete(replace(prompt, max_tokens=max_tokens), deadline)
     except ModelError as error:
-        _meter(call, model, error.tokens)
-        raise Failure(error.code, error.message) from error
-    _meter(call, model, reply.tokens)
+        _meter(usage, price, error.tokens)
+        raise CallFailed(error.code, error.message) from error
+    _meter(usage, price, reply.tokens)
     return reply.text
 
 
-def _meter(call: Usage, model: Model, tokens: Tokens | None) -> None:
+def _estimated_tokens(prompt: Prompt) -> int:
+    """Errs high: English has about four bytes to a token."""
+    texts = [prompt.system, str(prompt.schema or ""), *(each.text for each in prompt.messages)]
+    return sum(len(text.encode(errors="replace")) // 3 + 10 for text in texts)
+
+
+def _meter(usage: Usage, price: Price | None, tokens: Tokens | None) -> None:
     """Needs no claim: what was spent is recorded even for a run that was cancelled meanwhile."""
-    if tokens is None:
-        return
-    call.input_tokens, call.output_tokens = tokens.input, tokens.output
-    if price := Price.objects.filter(model=model.spec).first():
-        call.cost = price.of(tokens)
-    elif model.is_local:
-        call.cost = Decimal(0)
-    call.save(update_fields=["input_tokens", "output_tokens", "cost"])
+    spent: dict[str, Any] = {"claim_token": None, "reserved_tokens": 0, "reserved_cost": 0}
+    if tokens:
+        cost = price.of(tokens) if price else None
+        spent |= {"input_tokens": tokens.input, "output_tokens": tokens.output, "cost": cost}
+    Usage.objects.filter(pk=usage.pk).update(**spent)

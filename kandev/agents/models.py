@@ -55,7 +55,10 @@ class Price(models.Model):
         "a million input tokens", max_digits=10, decimal_places=4, validators=[MinValueValidator(0)]
     )
     output = models.DecimalField(
-        "a million output tokens", max_digits=10, decimal_places=4, validators=[MinValueValidator(0)]
+        "a million output tokens",
+        max_digits=10,
+        decimal_places=4,
+        validators=[MinValueValidator(0)],
     )
 
     class Meta:

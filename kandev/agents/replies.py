@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 _OBJECT_START = re.compile(r'\{\s*["}]')
@@ -28,12 +28,12 @@ def json_objects(text: str) -> Iterator[tuple[dict[str, Any], int, int]]:
             yield value, found.start(), position
 
 
-def split_verdict(reply: str) -> tuple[str, dict[str, Any] | None]:
+def split_verdict(reply: str, also: Iterable[str] = ()) -> tuple[str, dict[str, Any] | None]:
     """The reply without the verdict that ends it, and that verdict, if there is one."""
     tail = reply[-LONGEST_VERDICT:]
     for value, start, end in json_objects(tail):
         closing = _CLOSING.fullmatch(tail, end)
-        if closing and VERDICT_KEYS & value.keys():
+        if closing and value.keys() & {*VERDICT_KEYS, *also}:
             text = reply[: len(reply) - len(tail) + start].rstrip()
             return (_OPENING_FENCE.sub("", text).rstrip() if closing[1] else text), value
     return reply, None

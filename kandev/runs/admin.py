@@ -44,7 +44,15 @@ class RunAdmin(Permanent, admin.ModelAdmin[Run]):
 
 @admin.register(Usage)
 class UsageAdmin(Permanent, admin.ModelAdmin[Usage]):
-    list_display = ["created_at", "run", "teammate", "model", "input_tokens", "output_tokens", "cost"]
+    list_display = [
+        "created_at",
+        "run",
+        "teammate",
+        "model",
+        "input_tokens",
+        "output_tokens",
+        "cost",
+    ]
     list_filter = ["teammate", "model"]
     list_select_related = ["run"]
     date_hierarchy = "created_at"
@@ -53,4 +61,4 @@ class UsageAdmin(Permanent, admin.ModelAdmin[Usage]):
 
 @admin.register(Budget)
 class BudgetAdmin(admin.ModelAdmin[Budget]):
-    list_display = ["__str__", "turns", "tokens", "cost"]
+    list_display = ["__str__", "scope", "turns", "tokens", "cost"]

@@ -1,23 +1,37 @@
+from typing import Any
+
 from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema, extend_schema_view
-from rest_framework import viewsets
+from rest_framework import generics, viewsets
 from rest_framework.decorators import action
+from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from kandev.authentication import actor_of
+from kandev.pagination import page_of
 from kandev.runs.ledger import cancel_run
-from kandev.runs.models import Run
-from kandev.runs.serializers import RunFilter, RunSerializer
+from kandev.runs.models import Budget, Pause, Run
+from kandev.runs.pausing import pause_agents, resume_agents
+from kandev.runs.serializers import (
+    BudgetSerializer,
+    PauseSerializer,
+    RunEventSerializer,
+    RunFilter,
+    RunSerializer,
+)
 
 
 @extend_schema_view(list=extend_schema(parameters=[RunFilter]))
 class RunViewSet(viewsets.ReadOnlyModelViewSet[Run]):
     """Attempts at work, newest first."""
 
-    queryset = Run.objects.defer("order", "checkpoint").prefetch_related("calls", "steps")
+    queryset = Run.objects.defer("order", "checkpoint").prefetch_related(
+        "calls", "steps", "questions"
+    )
     serializer_class = RunSerializer
 
-    def filter_queryset(self, queryset: QuerySet[Run]) -> QuerySet[Run]:
+    def filter_queryset(self, queryset: QuerySet[Run, Any]) -> QuerySet[Run, Any]:
         return queryset.filter(**RunFilter.read(self.request.query_params))
 
     @extend_schema(request=None)
@@ -26,3 +40,38 @@ class RunViewSet(viewsets.ReadOnlyModelViewSet[Run]):
         """Stop the run. A call in flight is still metered."""
         cancel_run(self.get_object(), f"Cancelled by {request.user}.")
         return self.retrieve(request)
+
+    @extend_schema(responses=RunEventSerializer(many=True))
+    @action(detail=True)
+    def events(self, request: Request, pk: str) -> Response:
+        """What happened to the run, oldest first."""
+        return page_of(self, self.get_object().events.all(), RunEventSerializer)
+
+
+class BudgetViewSet(viewsets.ModelViewSet[Budget]):
+    """Limits in turns, tokens and money. An agent's token can only read them."""
+
+    queryset = Budget.objects.all()
+    serializer_class = BudgetSerializer
+
+    def check_permissions(self, request: Request) -> None:
+        super().check_permissions(request)
+        if request.method not in SAFE_METHODS:
+            actor_of(request).require_person("change a budget")
+
+
+class PauseView(generics.GenericAPIView[Pause]):
+    queryset = Pause.objects.all()
+    serializer_class = PauseSerializer
+
+    def get(self, request: Request) -> Response:
+        """Whether all agents are paused."""
+        pause = Pause.objects.first()
+        state = {"by": pause.by, "since": pause.since} if pause else {"by": None, "since": None}
+        return Response(PauseSerializer({"paused": pause is not None, **state}).data)
+
+    def post(self, request: Request) -> Response:
+        """Pause or resume all agents. Calls and commands that are under way finish."""
+        switch = pause_agents if PauseSerializer.read(request.data)["paused"] else resume_agents
+        switch(actor_of(request))
+        return self.get(request)

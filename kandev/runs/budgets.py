@@ -1,35 +1,134 @@
-"""Daily budgets, checked and reserved before each call."""
+"""Budgets, checked and reserved before each call."""
 
-from django.db.models import Count, Sum
+import time
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+from django.db.models import Count, F, Q, QuerySet, Sum
 from django.utils import timezone
 
 from kandev.runs.claims import Claim
 from kandev.runs.ledger import Failure
-from kandev.runs.models import Budget, Usage
+from kandev.runs.models import Budget, Run, Usage
+
+DEFAULT_TURNS_A_DAY = 1_000
+# Under a budget in tokens or money, a reply is limited to what has been reserved for it.
+LONGEST_REPLY = 8_192
+SHORTEST_REPLY = 64
+PAUSE_BETWEEN_LOOKS = 0.1
 
 
-def reserve_call(claim: Claim, teammate: str, model: str) -> Usage:
-    """Count a call before it is made, or refuse it. Calls at once cannot share the last turn."""
-    with claim.writing():
-        for budget in Budget.objects.select_for_update().filter(teammate__in=["", teammate]):
-            _check(budget)
-        return Usage.objects.create(run=claim.run, teammate=teammate, model=model)
+@dataclass(frozen=True)
+class Call:
+    teammate: str
+    model: str
+    input_tokens: int  # an estimate
+    max_tokens: int | None
+    input_price: Decimal = Decimal(0)  # of one token; 0 where it is unknown
+    output_price: Decimal = Decimal(0)
 
 
-def _check(budget: Budget) -> None:
+@dataclass(frozen=True)
+class Spent:
+    turns: int
+    tokens: int
+    cost: Decimal
+
+
+def seed_budget(**_: Any) -> None:
+    defaults = {"turns": DEFAULT_TURNS_A_DAY}
+    Budget.objects.get_or_create(scope=Budget.Scope.INSTALLATION, defaults=defaults)
+
+
+def reserve_call(claim: Claim, call: Call) -> tuple[Usage, int | None]:
+    """Count a call before it is made, or refuse it. Also gives the limit on its reply.
+
+    What calls under way have reserved is not there for this one, so together they cannot
+    overspend. It waits for them rather than make do, since most use far less than they reserve.
+    """
+    while True:
+        with claim.writing():
+            if reservation := _reserve(claim, call):
+                return reservation
+        time.sleep(PAUSE_BETWEEN_LOOKS)
+
+
+def spent(calls: QuerySet[Usage]) -> Spent:
+    sums = calls.aggregate(
+        turns=Count("id"),
+        tokens=Sum("input_tokens", default=0)
+        + Sum("output_tokens", default=0)
+        + Sum("reserved_tokens", default=0),
+        money=Sum("cost", default=0) + Sum("reserved_cost", default=0),
+    )
+    return Spent(sums["turns"], int(sums["tokens"]), sums["money"])
+
+
+def todays_calls(teammate: str = "") -> QuerySet[Usage]:
     midnight = timezone.localtime().replace(hour=0, minute=0, second=0, microsecond=0)
     calls = Usage.objects.filter(created_at__gte=midnight)
-    if budget.teammate:
-        calls = calls.filter(teammate=budget.teammate)
-    spent = calls.aggregate(
-        turns=Count("id"),
-        tokens=Sum("input_tokens", default=0) + Sum("output_tokens", default=0),
-        money=Sum("cost", default=0),
+    return calls.filter(teammate=teammate) if teammate else calls
+
+
+def _reserve(claim: Claim, call: Call) -> tuple[Usage, int | None] | None:
+    wanted = reply = call.max_tokens or LONGEST_REPLY
+    is_limited = False
+    for budget in _budgets_for(claim.run, call.teammate):
+        calls = _calls_under(budget, claim.run)
+        if budget.turns is not None and calls.count() >= budget.turns:
+            raise _refusal(budget, f"{budget.turns:,} turn{'' if budget.turns == 1 else 's'}")
+        for room, limit in _room_for_a_reply(budget, calls, call):
+            if room < wanted and calls.filter(claim_token=F("run__claim_token")).exists():
+                return None
+            if room < min(wanted, SHORTEST_REPLY):
+                raise _refusal(budget, limit)
+            reply, is_limited = min(reply, room), True
+    usage = Usage(run=claim.run, teammate=call.teammate, model=call.model, claim_token=claim.token)
+    if is_limited:
+        usage.reserved_tokens = call.input_tokens + reply
+        usage.reserved_cost = call.input_tokens * call.input_price + reply * call.output_price
+    usage.save()
+    return usage, reply if is_limited else call.max_tokens
+
+
+def _budgets_for(run: Run, teammate: str) -> QuerySet[Budget]:
+    return Budget.objects.select_for_update().filter(
+        Q(target="")
+        | Q(scope=Budget.Scope.TEAMMATE, target=teammate)
+        | Q(scope=Budget.Scope.RUN, target=run.workflow_id)
     )
-    for measure, limit in (("turns", budget.turns), ("tokens", budget.tokens), ("money", budget.cost)):
-        if limit is not None and spent[measure] >= limit:
-            raise Failure(
-                "budget_exceeded",
-                f"The model was not called: {budget} is used up ({measure}: {limit:g}). "
-                "Raise it in the admin, or wait until tomorrow.",
-            )
+
+
+def _calls_under(budget: Budget, run: Run) -> QuerySet[Usage]:
+    if budget.scope == Budget.Scope.RUN:
+        return run.calls.filter(created_at__gte=run.retried_at or run.created_at)
+    return todays_calls(budget.target)
+
+
+def _room_for_a_reply(budget: Budget, calls: QuerySet[Usage], call: Call) -> list[tuple[int, str]]:
+    """In tokens, under each of the budget's limits that bears on this call."""
+    if budget.tokens is None and budget.cost is None:
+        return []
+    so_far, rooms = spent(calls), []
+    if budget.tokens is not None:
+        rooms.append(
+            (budget.tokens - so_far.tokens - call.input_tokens, f"{budget.tokens:,} tokens")
+        )
+    if budget.cost is not None:
+        left = budget.cost - so_far.cost - call.input_tokens * call.input_price
+        limit = f"a cost of {budget.cost.normalize():f}"
+        if left <= 0:
+            rooms.append((0, limit))
+        elif call.output_price:
+            rooms.append((int(left / call.output_price), limit))
+    return rooms
+
+
+def _refusal(budget: Budget, limit: str) -> Failure:
+    other_way = "retry the run" if budget.scope == Budget.Scope.RUN else "wait until tomorrow"
+    return Failure(
+        "budget_exceeded",
+        f"The model was not called: {budget} ({limit}) has no room for it. "
+        f"Raise it in the admin, or {other_way}.",
+    )

@@ -29,6 +29,7 @@ class Claim:
     def __init__(self, run: Run) -> None:
         self.run = run
         self.token = run.claim_token
+        self._row = Run.objects.filter(pk=run.pk, claim_token=self.token)
 
     @classmethod
     def take(cls, run_id: int) -> Self | None:
@@ -54,6 +55,16 @@ class Claim:
             if self.run.claim_token != self.token:
                 raise LostClaim
             yield
+
+    def save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        """One UPDATE that also proves the claim, so it can open a transaction like `writing`."""
+        if not self._row.update(checkpoint=checkpoint):
+            raise LostClaim
+        self.run.checkpoint = checkpoint
+
+    def confirm(self) -> None:
+        if not self._row.exists():
+            raise LostClaim
 
     @contextmanager
     def held(self) -> Iterator[None]:
@@ -81,10 +92,9 @@ class Claim:
             ledger.fail(self.run, failure)
 
     def _renew_until(self, done: threading.Event) -> None:
-        mine = Run.objects.filter(pk=self.run.pk, claim_token=self.token)
         while not done.wait(settings.KANDEV_LEASE / RENEWALS_A_LEASE):
             try:
-                if not mine.update(lease_expires_at=_lease_end()):
+                if not self._row.update(lease_expires_at=_lease_end()):
                     return
             except DatabaseError:
                 logger.exception("Could not renew the lease of run %s", self.run.pk)

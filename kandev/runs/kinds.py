@@ -19,10 +19,21 @@ class RunKind:
 
 
 _kinds: dict[str, RunKind] = {}
+_queues: list[str] = []
 
 
 def register(kind: RunKind) -> None:
     _kinds[kind.name] = kind
+    register_queue(kind.queue)
+
+
+def register_queue(name: str) -> None:
+    """A worker serves each with slots of its own."""
+    _queues.append(name)
+
+
+def registered_queues() -> list[str]:
+    return list(_queues)
 
 
 def find_kind(name: str) -> RunKind | None:

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import datetime
 from functools import partial
 from typing import Any
 
@@ -17,8 +18,10 @@ from kandev.runs.models import Run, Status
 
 logger = logging.getLogger(__name__)
 
+CHANGING = ["status", "claim_token", "lease_expires_at", "wake_at"]
 
-@dataclass
+
+@dataclass(eq=False)
 class Failure(Exception):
     """Why a run failed. Raised by the code that executes a run, it fails that run."""
 
@@ -26,21 +29,27 @@ class Failure(Exception):
     message: str
 
 
-def open_run(kind: str, **fields: Any) -> Run:
+def open_run(kind: str, announce: bool = True, **fields: Any) -> Run:
+    """A caller that does not announce it has until the next sweep to claim it first."""
     run = Run.objects.create(kind=kind, **fields)
-    transaction.on_commit(partial(send, run))
+    if announce:
+        transaction.on_commit(partial(send, run))
     return run
 
 
 def send(run: Run) -> None:
     """Tell a worker of the run. Losing the message only delays it, until the next sweep."""
+    if kind := find_kind(run.kind):
+        send_task(kind.task, kind.queue, run.pk)
+
+
+def send_task(task: str, queue: str, row_id: int) -> None:
     from kandev.celery import app
 
-    if kind := find_kind(run.kind):
-        try:
-            app.send_task(kind.task, args=[run.pk], queue=kind.queue, ignore_result=True)
-        except Exception as error:
-            logger.warning("Could not queue run %s yet: %s", run.pk, error)
+    try:
+        app.send_task(task, args=[row_id], queue=queue, ignore_result=True)
+    except Exception as error:
+        logger.warning("Could not queue %s for %s yet: %s", task, row_id, error)
 
 
 @contextmanager
@@ -49,7 +58,7 @@ def locked(run: Run) -> Iterator[None]:
     with transaction.atomic():
         signals.locking.send(Run, run=run)
         fresh = Run.objects.select_for_update()
-        run.refresh_from_db(fields=["status", "claim_token", "lease_expires_at"], from_queryset=fresh)
+        run.refresh_from_db(fields=CHANGING, from_queryset=fresh)
         yield
 
 
@@ -63,11 +72,14 @@ def _release(run: Run, status: Status, **fields: Any) -> None:
         "claim_token": None,
         "lease_expires_at": None,
         "waiting_for": "",
+        "wake_at": None,
         **fields,
     }
     Run.objects.filter(pk=run.pk).update(**fields)
     for name, value in fields.items():
         setattr(run, name, value)
+    if not run.is_live:
+        run.questions.filter(closed_at=None).update(closed_at=run.finished_at)
 
 
 # Each of the following is called with the run locked.
@@ -78,8 +90,18 @@ def requeue(run: Run) -> None:
     transaction.on_commit(partial(send, run))
 
 
-def suspend(run: Run, waiting_for: str) -> None:
-    _release(run, Status.WAITING, waiting_for=waiting_for)
+def reopen(run: Run, reason: str) -> None:
+    """Queue a run that had failed or was cancelled."""
+    now = timezone.now()
+    cleared = {"finished_at": None, "error_code": "", "error_message": ""}
+    _release(run, Status.PENDING, sent_at=now, retried_at=now, **cleared)
+    log(run, "retried", reason)
+    transaction.on_commit(partial(send, run))
+
+
+def suspend(run: Run, waiting_for: str, wake_at: datetime | None = None) -> None:
+    """It holds no worker until it is queued again, by an answer or at `wake_at`."""
+    _release(run, Status.WAITING, waiting_for=waiting_for, wake_at=wake_at)
     log(run, "waiting", waiting_for)
 
 

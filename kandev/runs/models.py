@@ -4,7 +4,10 @@ Cards, workflows and teammates are named by id, not by foreign key: their apps i
 and the record of what was spent outlives them.
 """
 
+from pathlib import Path
+
 from django.conf import settings
+from django.core.exceptions import ValidationError
 from django.core.validators import MinValueValidator
 from django.db import models
 from django.db.models import Q
@@ -17,6 +20,12 @@ class Kind(models.TextChoices):
     BUILD = "build"
     WORKFLOW = "workflow"
     CODING = "coding"
+
+
+class Cause(models.TextChoices):
+    REQUEST = "request"
+    SCHEDULE = "schedule"
+    WEBHOOK = "webhook"
 
 
 class Status(models.TextChoices):
@@ -42,26 +51,35 @@ class Run(models.Model):
     card_id = models.BigIntegerField("card", null=True, blank=True, db_index=True)
     workflow_id = models.CharField("workflow", max_length=100, blank=True, db_index=True)
     started_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True)
+    cause = models.CharField(max_length=20, choices=Cause, default=Cause.REQUEST)
+    working_copy = models.TextField(blank=True, help_text="The repository that it works in.")
     order = models.JSONField(default=dict, help_text="What was asked. It never changes.")
     checkpoint = models.JSONField(default=dict, help_text="How far the work has come.")
     waiting_for = models.TextField(blank=True)
+    wake_at = models.DateTimeField(null=True, blank=True, help_text="When a wait is over.")
     error_code = models.CharField(max_length=50, blank=True)
     error_message = models.TextField(blank=True)
     claim_token = models.UUIDField(null=True, editable=False)
     lease_expires_at = models.DateTimeField(null=True, editable=False)
     sent_at = models.DateTimeField(default=timezone.now, editable=False)
     created_at = models.DateTimeField(default=timezone.now)
-    finished_at = models.DateTimeField(null=True, blank=True)
+    retried_at = models.DateTimeField(null=True, blank=True)
+    finished_at = models.DateTimeField(null=True, blank=True, db_index=True)
 
     objects = RunQuerySet.as_manager()
 
     class Meta:
         ordering = ["-id"]
         permissions = [("run_programs", "Can save and start what runs a program")]
-        indexes = [models.Index(fields=["status", "kind"], name="runs_by_status")]
+        indexes = [models.Index(fields=["status", "wake_at"], name="runs_by_status")]
         constraints = [
             models.UniqueConstraint(
                 fields=["card_id"], condition=Q(status__in=LIVE), name="one_live_run_a_card"
+            ),
+            models.UniqueConstraint(
+                fields=["working_copy"],
+                condition=Q(status__in=LIVE) & ~Q(working_copy=""),
+                name="one_live_run_a_working_copy",
             ),
             models.CheckConstraint(
                 condition=Q(
@@ -85,6 +103,15 @@ class Run(models.Model):
         return self.status in LIVE
 
     @property
+    def folder(self) -> Path:
+        """Where its commands work, unless it has a working copy."""
+        return settings.KANDEV_HOME / "runs" / str(self.pk)
+
+    @property
+    def open_questions(self) -> list["Question"]:
+        return [question for question in self.questions.all() if question.closed_at is None]
+
+    @property
     def error(self) -> dict[str, str] | None:
         return {"code": self.error_code, "message": self.error_message} if self.error_code else None
 
@@ -96,12 +123,14 @@ class Run(models.Model):
 class RunStep(models.Model):
     """One finished visit to a node."""
 
-    run = models.ForeignKey(Run, models.CASCADE, related_name="steps")
+    # The constraint below is its index.
+    run = models.ForeignKey(Run, models.CASCADE, related_name="steps", db_index=False)
     node = models.CharField(max_length=200)
     visit = models.PositiveIntegerField()
     outcome = models.CharField(max_length=200)
     prompt = models.TextField(blank=True)
     output = models.TextField(blank=True)
+    detail = models.TextField(blank=True, help_text="Why it failed, or what else it printed.")
     finished_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
@@ -127,6 +156,49 @@ class RunEvent(models.Model):
         return self.kind
 
 
+class Question(models.Model):
+    """What a run asks of a person. The worker reads the answer from here."""
+
+    class Kind(models.TextChoices):
+        GATE = "gate"
+        INTERRUPTION = "interruption"
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="questions")
+    number = models.PositiveIntegerField()
+    node = models.CharField(max_length=200)
+    kind = models.CharField(max_length=20, choices=Kind)
+    prompt = models.TextField()
+    subject = models.TextField(blank=True, help_text="The text that is being decided on.")
+    choices = models.JSONField(default=list)
+    takes_text = models.BooleanField(default=False)
+    choice = models.TextField(blank=True)
+    text = models.TextField(blank=True)
+    answered_by = models.CharField(max_length=150, blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    closed_at = models.DateTimeField(null=True, help_text="When it was answered or withdrawn.")
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [models.UniqueConstraint(fields=["run", "number"], name="asked_once")]
+
+    def __str__(self) -> str:
+        return f"Question {self.number} of run {self.run_id}"
+
+
+class ProcessGroup(models.Model):
+    """Programs that a run has started, recorded so that a later process can end exactly those."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="process_groups")
+    claim_token = models.UUIDField()
+    host = models.CharField(max_length=255)
+    leader = models.PositiveIntegerField()
+    leader_started = models.FloatField()
+    marker = models.UUIDField(help_text="In the environment of each, to find those that left.")
+
+    def __str__(self) -> str:
+        return f"Process group {self.leader} on {self.host}"
+
+
 class Usage(models.Model):
     """One call. The row is written before the call, so that it counts whatever happens next."""
 
@@ -138,6 +210,10 @@ class Usage(models.Model):
     cost = models.DecimalField(
         max_digits=22, decimal_places=8, null=True, help_text="Empty where the price is unknown."
     )
+    # The most that the call may come to. Budgets count these until it has ended.
+    reserved_tokens = models.PositiveBigIntegerField(default=0, editable=False)
+    reserved_cost = models.DecimalField(max_digits=22, decimal_places=8, default=0, editable=False)
+    claim_token = models.UUIDField(null=True, editable=False)
     created_at = models.DateTimeField(default=timezone.now, db_index=True)
 
     class Meta:
@@ -149,24 +225,53 @@ class Usage(models.Model):
 
 
 class Budget(models.Model):
-    """The most that may be spent in a day. An empty limit does not apply."""
+    """The most that may be spent. An empty limit does not apply."""
 
-    teammate = models.SlugField(
-        unique=True, blank=True, help_text="Leave empty for the whole installation."
-    )
-    turns = models.PositiveIntegerField("turns a day", null=True, blank=True)
-    tokens = models.PositiveBigIntegerField("tokens a day", null=True, blank=True)
-    cost = models.DecimalField(
-        "cost a day",
-        max_digits=12,
-        decimal_places=4,
-        null=True,
+    class Scope(models.TextChoices):
+        INSTALLATION = "installation", "the whole installation, each day"
+        TEAMMATE = "teammate", "one teammate, each day"
+        RUN = "run", "each run"
+
+    scope = models.CharField(max_length=20, choices=Scope)
+    target = models.SlugField(
+        max_length=100,
         blank=True,
-        validators=[MinValueValidator(0)],
+        default="",
+        help_text="The teammate's id. For runs, a workflow's id, or empty for every run.",
+    )
+    turns = models.PositiveIntegerField(null=True, blank=True)
+    tokens = models.PositiveBigIntegerField(null=True, blank=True)
+    cost = models.DecimalField(
+        max_digits=12, decimal_places=4, null=True, blank=True, validators=[MinValueValidator(0)]
     )
 
     class Meta:
-        ordering = ["teammate"]
+        ordering = ["scope", "target"]
+        constraints = [
+            models.UniqueConstraint(fields=["scope", "target"], name="one_budget_a_target")
+        ]
 
     def __str__(self) -> str:
-        return f"{self.teammate or 'the installation'}'s daily budget"
+        if self.scope == self.Scope.RUN:
+            return f"the budget for a run{f' of {self.target}' if self.target else ''}"
+        return f"{self.target or 'the installation'}'s daily budget"
+
+    def clean(self) -> None:
+        if self.scope == self.Scope.TEAMMATE and not self.target:
+            raise ValidationError({"target": "Give the teammate's id."})
+        if self.scope == self.Scope.INSTALLATION and self.target:
+            raise ValidationError({"target": "The installation's budget has no target."})
+
+
+class Pause(models.Model):
+    """While its one row exists, no agent and no command is started."""
+
+    id = models.PositiveSmallIntegerField(primary_key=True, default=1, editable=False)
+    by = models.CharField(max_length=150)
+    since = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.CheckConstraint(condition=Q(id=1), name="one_pause")]
+
+    def __str__(self) -> str:
+        return f"All agents were paused by {self.by}."

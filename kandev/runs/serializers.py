@@ -1,7 +1,9 @@
+from typing import Any
+
 from rest_framework import serializers
 
-from kandev.runs.models import Kind, Run, RunStep, Status, Usage
-from kandev.serializers import ErrorSerializer, Form, Text
+from kandev.runs.models import Budget, Kind, Question, Run, RunEvent, RunStep, Status, Usage
+from kandev.serializers import ErrorSerializer, Form, ModelSerializer, Text
 
 
 class UsageSerializer(serializers.ModelSerializer[Usage]):
@@ -13,7 +15,21 @@ class UsageSerializer(serializers.ModelSerializer[Usage]):
 class RunStepSerializer(serializers.ModelSerializer[RunStep]):
     class Meta:
         model = RunStep
-        fields = ["node", "visit", "outcome", "output"]
+        fields = ["node", "visit", "outcome", "output", "detail"]
+
+
+class RunEventSerializer(serializers.ModelSerializer[RunEvent]):
+    class Meta:
+        model = RunEvent
+        fields = ["id", "kind", "text", "created_at"]
+
+
+class QuestionSerializer(serializers.ModelSerializer[Question]):
+    choices = serializers.ListField(child=Text())
+
+    class Meta:
+        model = Question
+        fields = ["node", "kind", "prompt", "subject", "choices", "takes_text"]
 
 
 class RunSerializer(serializers.ModelSerializer[Run]):
@@ -22,6 +38,7 @@ class RunSerializer(serializers.ModelSerializer[Run]):
     error = ErrorSerializer(allow_null=True)
     usage = UsageSerializer(many=True)
     steps = RunStepSerializer(many=True)
+    questions = QuestionSerializer(source="open_questions", many=True)
 
     class Meta:
         model = Run
@@ -34,7 +51,10 @@ class RunSerializer(serializers.ModelSerializer[Run]):
             "error",
             "usage",
             "steps",
+            "cause",
             "waiting_for",
+            "wake_at",
+            "questions",
             "created_at",
             "finished_at",
         ]
@@ -48,3 +68,20 @@ class RunFilter(Form):
     workflow = Text(source="workflow_id", required=False)
     kind = serializers.ChoiceField(Kind.choices, required=False)
     status = serializers.ChoiceField(Status.choices, required=False)
+
+
+class BudgetSerializer(ModelSerializer[Budget]):
+    class Meta:
+        model = Budget
+        fields = ["id", "scope", "target", "turns", "tokens", "cost"]
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        aim = {key: attrs.get(key, getattr(self.instance, key, "")) for key in ("scope", "target")}
+        Budget(**aim).clean()
+        return attrs
+
+
+class PauseSerializer(Form):
+    paused = serializers.BooleanField()
+    by = Text(read_only=True, allow_null=True)
+    since = serializers.DateTimeField(read_only=True, allow_null=True)

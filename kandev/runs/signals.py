@@ -8,3 +8,9 @@ locking = Signal()
 
 # Sent with `run` in the transaction in which it failed or was cancelled.
 stopped = Signal()
+
+# Sent with `now` at each sweep, for the timers and the housekeeping of the apps above.
+sweeping = Signal()
+
+# Sent with `before`, now and then: records older than that are no longer kept.
+pruning = Signal()

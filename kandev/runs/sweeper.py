@@ -1,14 +1,16 @@
-"""Puts right what a lost message or a dead worker left behind."""
+"""Fires timers, and puts right what a lost message or a dead worker left behind."""
 
 import logging
 from datetime import datetime, timedelta
 
 from django.utils import timezone
 
-from kandev.runs import ledger
+from kandev.runs import ledger, signals
 from kandev.runs.kinds import find_kind, registered_kinds
 from kandev.runs.ledger import Failure
 from kandev.runs.models import Run, Status
+from kandev.runs.processes import end_abandoned_groups
+from kandev.runs.retention import prune_now_and_then
 
 logger = logging.getLogger(__name__)
 
@@ -27,15 +29,21 @@ def sweep(now: datetime | None = None) -> None:
     lapsed = Run.objects.filter(status=Status.RUNNING, lease_expires_at__lt=now)
     kinds = [kind.name for kind in registered_kinds()]
     unserved = Run.objects.filter(status=Status.PENDING).exclude(kind__in=kinds)
-    for run in [*lapsed, *unserved]:
-        try:
-            _recover(run, now)
-        except Exception:
-            logger.exception("Could not recover run %s", run.pk)  # the others must go on
+    due = Run.objects.filter(status=Status.WAITING, wake_at__lte=now)
+    for runs in (lapsed, unserved, due):
+        for run in runs.order_by().defer("order", "checkpoint"):
+            try:
+                recover(run, now)
+            except Exception:
+                logger.exception("Could not recover run %s", run.pk)  # the others must go on
+    end_abandoned_groups()
     _resend(now)
+    signals.sweeping.send_robust(None, now=now)  # which logs what a receiver raises
+    prune_now_and_then(now)
 
 
-def _recover(run: Run, now: datetime) -> None:
+def recover(run: Run, now: datetime) -> None:
+    """Queue or settle the run, if it has lost its worker or its wait is over."""
     kind = find_kind(run.kind)
     with ledger.locked(run):
         if run.lease_expires_at and run.lease_expires_at < now:
@@ -44,6 +52,8 @@ def _recover(run: Run, now: datetime) -> None:
                 ledger.requeue(run)
             else:
                 ledger.fail(run, INTERRUPTED)
+        elif run.wake_at and run.wake_at <= now:
+            ledger.requeue(run)
         elif run.status == Status.PENDING and kind is None:
             message = f"No installed app executes a {run.kind} run."
             ledger.fail(run, Failure("unknown_run_kind", message))

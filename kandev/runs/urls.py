@@ -5,9 +5,11 @@ from kandev.runs import api, views
 
 router = SimpleRouter()
 router.register("runs", api.RunViewSet)
+router.register("budgets", api.BudgetViewSet)
 
 urlpatterns = [
     path("api/v1/", include(router.urls)),
+    path("api/v1/pause/", api.PauseView.as_view(), name="pause"),
     path("runs/", views.run_list, name="runs"),
     path("runs/<int:run_id>/", views.run_detail, name="run"),
 ]

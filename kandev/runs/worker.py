@@ -1,8 +1,8 @@
 """What a Celery task does with the run id that it is sent."""
 
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 from django.conf import settings
 
@@ -10,28 +10,43 @@ from kandev.runs import ledger
 from kandev.runs.claims import Claim, LostClaim
 from kandev.runs.kinds import RunKind
 from kandev.runs.models import Run, Status
+from kandev.runs.pausing import why_paused
 
-# Each kind has slots of its own, so that long turns cannot starve a build.
+# Each queue has slots of its own, so that long turns cannot starve a build or a delivery.
 _slots: dict[str, threading.Semaphore] = {}
 
 
-def work_on(run_id: int, kind: RunKind, execute: Callable[[Claim], None]) -> None:
-    pending = Run.objects.filter(kind=kind.name, status=Status.PENDING)
-    run = pending.filter(pk=run_id).first()
-    if run is None:
-        return
-    reason = kind.waiting_for(run) or ""
-    if reason != run.waiting_for:
-        pending.filter(pk=run_id).update(waiting_for=reason)
-    slots = _slots.setdefault(kind.name, threading.Semaphore(settings.KANDEV_SLOTS))
-    if reason or not slots.acquire(blocking=False):
-        return
+@contextmanager
+def slot(queue: str) -> Iterator[bool]:
+    """Whether one was free. A message that finds none is dropped, and sent again later."""
+    slots = _slots.setdefault(queue, threading.Semaphore(settings.KANDEV_SLOTS))
+    is_free = slots.acquire(blocking=False)
     try:
-        if claim := Claim.take(run_id):
-            with suppress(LostClaim, ledger.Failure), claim.held():
-                execute(claim)
+        yield is_free
     finally:
-        slots.release()
-        # Messages that found no slot were dropped, so a freed slot calls the next in line.
-        if following := pending.filter(waiting_for="").only("kind").order_by("id").first():
-            ledger.send(following)
+        if is_free:
+            slots.release()
+
+
+def work_on(run_id: int, kind: RunKind, execute: Callable[[Claim], None]) -> None:
+    with slot(kind.queue) as is_free:
+        if not is_free:
+            return
+        has_worked = execute_if_ready(run_id, kind, execute)
+    in_line = Run.objects.filter(kind=kind.name, status=Status.PENDING, waiting_for="")
+    if has_worked and (following := in_line.only("kind").order_by("id").first()):
+        ledger.send(following)
+
+
+def execute_if_ready(run_id: int, kind: RunKind, execute: Callable[[Claim], None]) -> bool:
+    pending = Run.objects.filter(pk=run_id, kind=kind.name, status=Status.PENDING)
+    if (run := pending.first()) is None:
+        return False
+    reason = why_paused() or kind.waiting_for(run) or ""
+    if reason != run.waiting_for:
+        pending.update(waiting_for=reason)
+    if reason or (claim := Claim.take(run_id)) is None:
+        return False
+    with suppress(LostClaim, ledger.Failure), claim.held():
+        execute(claim)
+    return True

@@ -50,7 +50,7 @@ def _step(node: Node, topology: Topology, sheet: Stylesheet) -> dict[str, Any]:
         "max_visits": graph.visit_limit(node),
         "continues_on_failure": node.on_failure == "continue",
         "goal_gate": is_gate,
-        "gate_target": graph.gate_target(node) if is_gate else None,
+        "gate_target": topology.gate_target(node) if is_gate else None,
         **_own_fields(node, topology, sheet),
     }
 

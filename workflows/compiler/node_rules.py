@@ -121,8 +121,8 @@ def _destination_problems(
         if target not in channels:
             hint = review.suggest("channel", target, channels)
             message = (
-                f"{place.opening} delivers to the channel '{shorten(target)}', which does not exist."
-                f"{hint or ' Add that channel, or choose another.'}"
+                f"{place.opening} delivers to the channel '{shorten(target)}', which does not "
+                f"exist.{hint or ' Add that channel, or choose another.'}"
             )
             yield place.problem("unknown_channel", message, *keys)
 

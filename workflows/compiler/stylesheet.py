@@ -17,7 +17,7 @@ _DECLARATION = re.compile(r"""([\w.-]++)\s*+:\s*+("[^"]+"|'[^']+'|[^\s"']+)""")
 
 @dataclass
 class Stylesheet:
-    # By selector and property: the number of the declaration, since a later one wins, and its value.
+    # By selector and property: where it was declared, since a later one wins, and its value.
     rules: dict[str, dict[str, tuple[int, str]]] = field(default_factory=dict)
     faults: list[str] = field(default_factory=list)
     unknown_properties: set[str] = field(default_factory=set)

@@ -51,8 +51,7 @@ def _problems_beside(
     """The other problems of a graph in which some values have the wrong shape."""
     faulty = {_attribute_of(problem.location) for problem in misfits}
     remainder = {key: value for key, value in data.items() if (key,) not in faulty}
-    for name in _REQUIRED.keys() & remainder.keys():
-        remainder[name] = list(remainder[name])
+    remainder |= {key: list(remainder[key]) for key in _REQUIRED.keys() & remainder.keys()}
     for name, index, *keys in (place for place in sorted(faulty, key=len) if len(place) > 1):
         items = remainder[str(name)]
         if not keys or keys[0] in _REQUIRED[str(name)]:

@@ -1,13 +1,16 @@
 from typing import Any
 
+from django.utils import timezone
 from rest_framework import serializers
 
 from kandev.authentication import actor_of
 from kandev.errors import Refusal
-from kandev.serializers import Form, NamedSerializer, Text, WholeNumber
+from kandev.serializers import Form, Text, WholeNumber
 from workflows.draft import Draft
 from workflows.errors import WorkflowInvalid
-from workflows.models import Channel, ChannelMessage, Workflow
+from workflows.formats.registry import FORMATS
+from workflows.graph import MAX_COUNT
+from workflows.models import Workflow, WorkflowVersion
 from workflows.problems import Problem
 from workflows.saving import Change, save_workflow, vet
 
@@ -72,6 +75,9 @@ class WorkflowSerializer(SaveOptions):
     description = Text(required=False, allow_blank=True)
     kind = serializers.ChoiceField(Workflow.Kind.choices, read_only=True)
     enabled = serializers.BooleanField(read_only=True)
+    next_firing_at = serializers.DateTimeField(read_only=True, allow_null=True)
+    disarmed_because = Text(read_only=True)
+    has_hook = serializers.BooleanField(read_only=True)
     owner = Text(read_only=True, allow_null=True)
     steps = objects("A pipeline's steps.")
     nodes = objects("A graph's nodes.")
@@ -108,7 +114,7 @@ class WorkflowSerializer(SaveOptions):
         return self.create(validated_data)
 
     def to_representation(self, instance: Workflow) -> dict[str, Any]:
-        report = instance.current.report
+        report, next_firing = instance.current.report, instance.next_firing_at
         return {
             "id": instance.pk,
             "description": "",
@@ -116,6 +122,9 @@ class WorkflowSerializer(SaveOptions):
             "kind": instance.kind,
             "version": instance.current.number,
             "enabled": instance.enabled,
+            "next_firing_at": next_firing and timezone.localtime(next_firing).isoformat(),
+            "disarmed_because": instance.disarmed_because,
+            "has_hook": bool(instance.hook_digest),
             "owner": instance.owner.username if instance.owner else None,
             "diagnostics": [diagnostic.to_json() for diagnostic in report.diagnostics],
             "notices": [notice.to_json() for notice in report.notices],
@@ -146,22 +155,44 @@ class AnalysisSerializer(Form):
     notices = RemarkSerializer(many=True)
 
 
-class RunRequest(Form):
-    inputs = serializers.DictField(required=False, help_text="Shown to every agent of the run.")
+class VersionSerializer(serializers.ModelSerializer[WorkflowVersion]):
+    author = Text(allow_null=True)
 
-
-class AnswerRequest(Form):
-    node = Text()
-    choice = Text()
-
-
-class ChannelSerializer(NamedSerializer[Channel]):
     class Meta:
-        model = Channel
-        fields = ["id", "name", "description"]
+        model = WorkflowVersion
+        fields = ["number", "author", "created_at", "source_format", "definition"]
 
 
-class ChannelMessageSerializer(serializers.ModelSerializer[ChannelMessage]):
-    class Meta:
-        model = ChannelMessage
-        fields = ["id", "text", "run", "created_at"]
+class RestoreRequest(SaveOptions):
+    number = WholeNumber(min_value=1, max_value=2**31 - 1, help_text="The version to bring back.")
+
+
+def bound_loops_field() -> WholeNumber:
+    return WholeNumber(
+        required=False,
+        min_value=1,
+        max_value=MAX_COUNT,
+        help_text="Sets max_node_visits if needed.",
+    )
+
+
+class ImportRequest(Form):
+    text = Text(trim_whitespace=False, help_text="A file's text, in any format.")
+    file_name = Text(required=False, allow_blank=True, max_length=255)
+    confirm = serializers.ListField(child=Text(), required=False)
+    bound_loops = bound_loops_field()
+    create_missing = serializers.BooleanField(required=False)
+    replace = serializers.BooleanField(required=False, help_text="A taken name gets a version.")
+
+
+class ImportedSerializer(Form):
+    outcome = Text(help_text="created, replaced or unchanged.")
+    workflow = WorkflowSerializer()
+
+
+class ImportResult(Form):
+    results = ImportedSerializer(many=True)
+
+
+class ExportQuery(Form):
+    format = serializers.ChoiceField(list(FORMATS), required=False)

@@ -1,0 +1,93 @@
+"""Where results go: channels, each person's notifications, and the outbox."""
+
+from typing import Any
+
+from django.db.models import QuerySet
+from drf_spectacular.utils import extend_schema, extend_schema_view
+from rest_framework import mixins, serializers, viewsets
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from kandev.pagination import page_of
+from kandev.serializers import Form, NamedSerializer
+from workflows.models import Channel, ChannelMessage, Delivery, Notification
+
+
+class ChannelSerializer(NamedSerializer[Channel]):
+    has_webhook = serializers.SerializerMethodField()
+
+    class Meta:
+        model = Channel
+        fields = ["id", "name", "description", "webhook_url", "has_webhook"]
+        extra_kwargs = {"webhook_url": {"write_only": True}}
+
+    def get_has_webhook(self, channel: Channel) -> bool:
+        return bool(channel.webhook_url)
+
+
+class ChannelMessageSerializer(serializers.ModelSerializer[ChannelMessage]):
+    class Meta:
+        model = ChannelMessage
+        fields = ["id", "text", "run", "created_at"]
+
+
+class NotificationSerializer(serializers.ModelSerializer[Notification]):
+    class Meta:
+        model = Notification
+        fields = ["id", "subject", "text", "run", "created_at"]
+
+
+class DeliverySerializer(serializers.ModelSerializer[Delivery]):
+    class Meta:
+        model = Delivery
+        fields = [
+            "id",
+            "key",
+            "run",
+            "kind",
+            "target",
+            "status",
+            "attempts",
+            "next_attempt_at",
+            "error",
+        ]
+
+
+class DeliveryFilter(Form):
+    run = serializers.IntegerField(source="run_id", required=False)
+    status = serializers.ChoiceField(Delivery.Status.choices, required=False)
+
+
+class ChannelViewSet(viewsets.ModelViewSet[Channel]):
+    """Where workflows deliver their results."""
+
+    queryset = Channel.objects.all()
+    serializer_class = ChannelSerializer
+
+    @extend_schema(responses=ChannelMessageSerializer(many=True))
+    @action(detail=True)
+    def messages(self, request: Request, pk: str) -> Response:
+        """What was delivered, oldest first."""
+        return page_of(self, self.get_object().messages.all(), ChannelMessageSerializer)
+
+
+class NotificationViewSet(mixins.ListModelMixin, viewsets.GenericViewSet[Notification]):
+    """Your own, newest first."""
+
+    queryset = Notification.objects.all()
+    serializer_class = NotificationSerializer
+
+    def filter_queryset(self, queryset: QuerySet[Notification, Any]) -> QuerySet[Notification, Any]:
+        return queryset.filter(user=self.request.user.pk)
+
+
+@extend_schema_view(list=extend_schema(parameters=[DeliveryFilter]))
+class DeliveryViewSet(mixins.ListModelMixin, viewsets.GenericViewSet[Delivery]):
+    """The outbox of emails and webhooks."""
+
+    queryset = Delivery.objects.defer("text")
+    serializer_class = DeliverySerializer
+
+    def filter_queryset(self, queryset: QuerySet[Delivery, Any]) -> QuerySet[Delivery, Any]:
+        return queryset.filter(**DeliveryFilter.read(self.request.query_params))

@@ -1,0 +1,93 @@
+from typing import Any
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import generics, serializers, status
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from kandev.authentication import actor_of
+from kandev.errors import Refusal
+from kandev.runs.models import Run
+from kandev.runs.serializers import RunSerializer
+from kandev.serializers import ErrorSerializer, Form, Text, WholeNumber
+from workflows.checking import Report
+from workflows.runner.answering import answer_run
+from workflows.runner.rehearsal import rehearse
+from workflows.runner.stand_ins import BadPickError, Director
+from workflows.runner.starting import retry_run, runnable_ir
+
+LONGEST_ANSWER = 50_000
+
+
+class InputsRequest(Form):
+    inputs = serializers.DictField(
+        required=False, allow_null=True, help_text="Seen by agents, commands and conditions."
+    )
+
+    def validate_inputs(self, inputs: dict[str, Any] | None) -> dict[str, Any]:
+        return inputs or {}
+
+
+class RunRequest(InputsRequest):
+    model = Text(required=False, allow_blank=True, max_length=500, help_text="For every step.")
+    repository = Text(
+        required=False, allow_blank=True, max_length=4_000, help_text="Where commands work."
+    )
+
+
+class RehearsalRequest(InputsRequest):
+    outcomes = serializers.DictField(
+        child=serializers.ListField(child=Text(max_length=1_000)),
+        required=False,
+        help_text="By node: an outcome, a label, key=value or `error`, for each attempt in turn.",
+    )
+    seed = WholeNumber(required=False, help_text="Picks the other outcomes at random.")
+
+
+class RehearsalSerializer(Form):
+    status = Text()
+    error = ErrorSerializer(allow_null=True)
+    ceiling = WholeNumber(allow_null=True)
+    turns = WholeNumber()
+    most_turns_unattended = WholeNumber()
+    steps = serializers.ListField(child=serializers.DictField())
+    deliveries = serializers.ListField(child=serializers.DictField())
+
+
+class AnswerRequest(Form):
+    node = Text()
+    choice = Text(required=False, allow_blank=True, help_text="A label, its key, or its target.")
+    text = Text(required=False, allow_blank=True, max_length=LONGEST_ANSWER)
+
+
+def rehearsal_of(report: Report, request_data: Any) -> dict[str, Any]:
+    form = RehearsalRequest.read(request_data)
+    director = Director(form.get("outcomes"), form.get("seed"))
+    try:
+        return rehearse(
+            runnable_ir(report), report.ceiling, form.get("inputs", {}), director
+        ).to_json()
+    except BadPickError as error:
+        raise Refusal("bad_outcome", str(error)) from error
+
+
+class AnswerView(generics.GenericAPIView[Run]):
+    queryset = Run.objects.all()
+
+    @extend_schema(request=AnswerRequest, responses=RunSerializer)
+    def post(self, request: Request, pk: int) -> Response:
+        """Answer a run that waits for a person."""
+        run = self.get_object()
+        answer_run(run, actor_of(request), **AnswerRequest.read(request.data))
+        return Response(RunSerializer(run).data)
+
+
+class RetryView(generics.GenericAPIView[Run]):
+    queryset = Run.objects.all()
+
+    @extend_schema(request=None, responses={202: RunSerializer})
+    def post(self, request: Request, pk: int) -> Response:
+        """Go on from the step at which a workflow's run failed or was cancelled."""
+        run = self.get_object()
+        retry_run(run, actor_of(request))
+        return Response(RunSerializer(run).data, status.HTTP_202_ACCEPTED)

@@ -1,0 +1,151 @@
+from typing import Any
+
+from django.http import HttpResponse
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
+from rest_framework import status, viewsets
+from rest_framework.decorators import action
+from rest_framework.exceptions import ValidationError
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from kandev.authentication import actor_of
+from kandev.pagination import page_of
+from kandev.roles import ARM
+from kandev.runs.serializers import RunSerializer
+from workflows.analysis import analyze_draft
+from workflows.api.hooks import SecretSerializer
+from workflows.api.runs import RehearsalRequest, RehearsalSerializer, RunRequest, rehearsal_of
+from workflows.api.schedules import FiringSerializer
+from workflows.api.serializers import (
+    AnalysisRequest,
+    AnalysisSerializer,
+    ExportQuery,
+    ImportRequest,
+    ImportResult,
+    RestoreRequest,
+    VersionSerializer,
+    WorkflowSerializer,
+)
+from workflows.exchange import ImportOptions, export_text, import_text
+from workflows.models import Workflow
+from workflows.runner import hooks, scheduling
+from workflows.runner.starting import RunOptions, start_run
+from workflows.saving import delete_workflow, restore_version
+
+
+class WorkflowViewSet(viewsets.ModelViewSet[Workflow]):
+    """Pipelines and graphs. Every write passes the guard, and makes a new version."""
+
+    queryset = Workflow.objects.select_related("latest", "owner")
+    serializer_class = WorkflowSerializer
+    needs = {
+        "analyze": "workflows.view_workflow",
+        "rehearse": "workflows.view_workflow",
+        "import_": "workflows.add_workflow",
+        "run": "runs.add_run",
+        **dict.fromkeys(("arm", "disarm", "hook", "close_hook"), ARM),
+    }
+
+    def create(self, request: Request, *args: Any, **kwargs: Any) -> Response:
+        return Response(self._save(None), status.HTTP_201_CREATED)
+
+    def update(self, request: Request, *args: Any, **kwargs: Any) -> Response:
+        return Response(self._save(self.get_object(), partial=kwargs.get("partial", False)))
+
+    def perform_destroy(self, instance: Workflow) -> None:
+        delete_workflow(instance.pk)
+
+    def _save(self, workflow: Workflow | None, partial: bool = False) -> Any:
+        serializer = WorkflowSerializer(
+            workflow, self.request.data, partial=partial, context=self.get_serializer_context()
+        )
+        if not serializer.is_valid():
+            raise serializer.refusal or ValidationError(serializer.errors)
+        serializer.save()
+        return serializer.data
+
+    @extend_schema(request=AnalysisRequest, responses=AnalysisSerializer)
+    @action(detail=False, methods=["post"])
+    def analyze(self, request: Request) -> Response:
+        """Run the guard on a draft. Stores nothing."""
+        if not isinstance(request.data, dict):
+            raise ValidationError("Must be a JSON object.")
+        return Response(AnalysisSerializer(analyze_draft(request.data)).data)
+
+    @extend_schema(request=ImportRequest, responses={201: ImportResult})
+    @action(detail=False, methods=["post"], url_path="import", url_name="import")
+    def import_(self, request: Request) -> Response:
+        """Store the workflows in a file's text: all, or none. No `@` path is followed."""
+        form = dict(ImportRequest.read(request.data))
+        text, name = form.pop("text"), form.pop("file_name", "")
+        imported = import_text(text, name, actor_of(request), ImportOptions(**form))
+        return Response(ImportResult({"results": imported}).data, status.HTTP_201_CREATED)
+
+    @extend_schema(parameters=[ExportQuery], responses={(200, "text/plain"): OpenApiTypes.STR})
+    @action(detail=True)
+    def export(self, request: Request, pk: str) -> HttpResponse:
+        """The workflow as a file."""
+        text = export_text([self.get_object()], **ExportQuery.read(request.query_params))
+        return HttpResponse(text, content_type="text/plain; charset=utf-8")
+
+    @extend_schema(responses=VersionSerializer(many=True))
+    @action(detail=True)
+    def versions(self, request: Request, pk: str) -> Response:
+        """Every version, newest first."""
+        return page_of(self, self.get_object().versions.select_related("author"), VersionSerializer)
+
+    @extend_schema(request=RestoreRequest)
+    @action(detail=True, methods=["post"])
+    def restore(self, request: Request, pk: str) -> Response:
+        """Save an old version as the newest, through the guard."""
+        form = RestoreRequest.read(request.data)
+        workflow = restore_version(self.get_object().pk, actor=actor_of(request), **form)
+        return Response(WorkflowSerializer(workflow).data)
+
+    @extend_schema(request=RunRequest, responses={202: RunSerializer})
+    @action(detail=True, methods=["post"])
+    def run(self, request: Request, pk: str) -> Response:
+        """Run a graph now, whether or not its schedule is switched on."""
+        options = RunOptions(**RunRequest.read(request.data))
+        run = start_run(self.get_object().pk, actor_of(request), options)
+        return Response(RunSerializer(run).data, status.HTTP_202_ACCEPTED)
+
+    @extend_schema(request=RehearsalRequest, responses=RehearsalSerializer)
+    @action(detail=True, methods=["post"])
+    def rehearse(self, request: Request, pk: str) -> Response:
+        """Walk a graph with no model call, command or delivery."""
+        return Response(rehearsal_of(self.get_object().current.report, request.data))
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def arm(self, request: Request, pk: str) -> Response:
+        """Switch its schedule on."""
+        scheduling.arm(self.get_object().pk, actor_of(request))
+        return self.retrieve(request)
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def disarm(self, request: Request, pk: str) -> Response:
+        """Switch its schedule off."""
+        scheduling.disarm(self.get_object().pk, actor_of(request))
+        return self.retrieve(request)
+
+    @extend_schema(responses=FiringSerializer(many=True))
+    @action(detail=True)
+    def firings(self, request: Request, pk: str) -> Response:
+        """The times at which its schedule was due, newest first, skipped ones too."""
+        return page_of(self, self.get_object().firings.all(), FiringSerializer)
+
+    @extend_schema(request=None, responses=SecretSerializer)
+    @action(detail=True, methods=["post"])
+    def hook(self, request: Request, pk: str) -> Response:
+        """Make the secret for `hooks/<id>/`. It is shown only now, and replaces any earlier."""
+        return Response({"secret": hooks.open_hook(self.get_object().pk, actor_of(request))})
+
+    @extend_schema(responses={204: None})
+    @hook.mapping.delete
+    def close_hook(self, request: Request, pk: str) -> Response:
+        """Withdraw the secret."""
+        hooks.close_hook(self.get_object().pk, actor_of(request))
+        return Response(status=status.HTTP_204_NO_CONTENT)

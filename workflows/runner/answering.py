@@ -1,0 +1,57 @@
+"""A person's answer to a run that asks."""
+
+from django.utils import timezone
+
+from kandev.errors import Conflict, Refusal
+from kandev.roles import RUN_PROGRAMS, Actor
+from kandev.runs import ledger
+from kandev.runs.models import Question, Run, Status
+from workflows.compiler.choices import find_choice
+from workflows.problems import did_you_mean
+from workflows.runner import journal
+from workflows.runner.machine import RETRY
+from workflows.shapes import shorten
+
+
+def answer_run(run: Run, actor: Actor, node: str, choice: str = "", text: str = "") -> None:
+    """A text beside a choice is a remark, which later agents see."""
+    actor.require_person("answer a run")
+    with ledger.locked(run):
+        asked = list(run.questions.filter(closed_at=None))
+        question = next((each for each in asked if each.node == node), None)
+        if question is None:
+            waits = f"It waits at '{asked[0].node}'." if asked else f"It is {run.status}."
+            message = f"{run} is not waiting for an answer at '{shorten(node)}'. {waits}"
+            raise Conflict("not_waiting", message)
+        program = journal.program_of(run)
+        targets = {edge.choice: edge.jump_to for edge in program.edges[node]}
+        question.choice, question.text = _read(question, targets, choice, text)
+        if question.kind == Question.Kind.INTERRUPTION and question.choice == RETRY:
+            _may_repeat(actor, program.steps[node].kind)
+        question.answered_by, question.closed_at = actor.name, timezone.now()
+        question.save()
+        said = shorten(question.choice or question.text)
+        ledger.log(run, "answered", f"{actor.name} answered '{said}' at '{node}'.")
+        if run.status == Status.WAITING:
+            ledger.requeue(run)
+
+
+def _may_repeat(actor: Actor, kind: str) -> None:
+    if kind == "command":
+        actor.require(RUN_PROGRAMS, "run a command again")
+
+
+def _read(
+    question: Question, targets: dict[str | None, str], choice: str, text: str
+) -> tuple[str, str]:
+    options = [(each, targets.get(each, each), each) for each in question.choices]
+    if choice and (found := find_choice(choice, options)):
+        return found, text
+    if text and not choice and question.takes_text:
+        return "", text
+    hint = did_you_mean(choice, question.choices)
+    what = f"'{shorten(choice)}' is no choice" if choice else "A choice is needed"
+    offer = f" The choices are: {', '.join(question.choices)}." if question.choices else ""
+    free = " It takes free text, as `text`." if question.takes_text else ""
+    message = f"{what} at '{question.node}'.{hint}{offer}{free}"
+    raise Refusal("unknown_choice", message, choices=question.choices)

@@ -1,0 +1,130 @@
+"""A command node's script. What people and models wrote reaches it as data, never as its text."""
+
+import json
+import os
+import re
+import selectors
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+
+from kandev.runs.claims import Claim
+from kandev.runs.processes import plain_environment, started
+from workflows.compiler.ir import CommandStep
+from workflows.runner import journal
+from workflows.runner.changes import Attempt
+from workflows.runner.context import as_text, clip, storable
+from workflows.runner.deliverable import deliverable
+from workflows.runner.program import Program
+from workflows.runner.prompts import goal_of
+from workflows.runner.replies import erred, read_command
+from workflows.runner.state import Result, Visit
+
+POLL = 0.02
+KEPT_AT_EACH_END = 32 * 1024  # bytes of each stream
+MOST_OUTPUT = 32 * 1024 * 1024
+LONGEST_VARIABLE = 30_000  # characters; Linux allows 128 kB
+
+_PLAIN_NAME = re.compile(r"[a-z][a-z0-9_]*")
+_MENTION = re.compile(r"\$\{?(\w+)")
+
+
+def run_command(
+    claim: Claim, program: Program, step: CommandStep, texts: Sequence[Visit], stop: threading.Event
+) -> Attempt:
+    run = claim.run
+    previous = [each for each in journal.earlier(run, program, texts) if each.text.strip()]
+    text = deliverable("", previous) if previous else ""
+    goal = goal_of(program.ir.goal, run.order["inputs"])
+    given = {"goal": goal, "previous_output": text, "run_id": run.pk, "run_folder": run.folder}
+    variables = _input_variables(run.order["inputs"], step.script) | given
+    env = {name: clip(storable(str(value)), LONGEST_VARIABLE) for name, value in variables.items()}
+    output = _Output(step.timeout or settings.KANDEV_COMMAND_DEADLINE, stop)
+    try:
+        run.folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryFile() as stdin:
+            stdin.write(text.encode())
+            stdin.seek(0)
+            argv, cwd = ["/bin/sh", "-c", "--", step.script], Path(run.working_copy or run.folder)
+            with started(
+                claim, argv, cwd=cwd, env=plain_environment() | env, stdin=stdin
+            ) as process:
+                fault = output.collect(process)
+    except OSError as error:
+        return Attempt(erred("command_failed", f"It could not start: {error}."), prompt=step.script)
+    attempt = read_command(process.returncode, output.stdout.text(), output.stderr.text())
+    return replace(attempt, prompt=step.script, result=fault or attempt.result)
+
+
+def _input_variables(inputs: Mapping[str, Any], script: str) -> dict[str, Any]:
+    """Whoever sends the inputs must not get to set `PATH` or `http_proxy`.
+
+    So an input has a prefix, and its bare name only if that is lowercase and the script uses it.
+    """
+    mentioned = set(_MENTION.findall(script))
+    variables = {"inputs": json.dumps(inputs, ensure_ascii=False)}
+    for name, value in inputs.items():
+        variables["INPUT_" + re.sub(r"[^A-Z0-9]", "_", name.upper())] = as_text(value)
+        if name in mentioned and _PLAIN_NAME.fullmatch(name):
+            variables[name] = as_text(value)
+    return variables
+
+
+class _Stream:
+    """The start and the end of what was written."""
+
+    def __init__(self) -> None:
+        self.head = self.tail = b""
+        self.size = 0
+
+    def add(self, chunk: bytes) -> None:
+        room = KEPT_AT_EACH_END - len(self.head)
+        self.head += chunk[:room]
+        self.tail = (self.tail + chunk[room:])[-KEPT_AT_EACH_END:]
+        self.size += len(chunk)
+
+    def text(self) -> str:
+        lost = self.size - len(self.head) - len(self.tail)
+        gap = f"\n[… {lost:,} bytes cut …]\n".encode() if lost else b""
+        return (self.head + gap + self.tail).decode(errors="replace")
+
+
+class _Output:
+    def __init__(self, timeout: float, stop: threading.Event) -> None:
+        self.timeout = timeout
+        self.stop = stop
+        self.stdout, self.stderr = _Stream(), _Stream()
+
+    def collect(self, process: subprocess.Popen[bytes]) -> Result | None:
+        """Reads until the shell exits, whatever it left behind. Or says why it must be ended."""
+        assert process.stdout is not None
+        assert process.stderr is not None
+        ends_at = time.monotonic() + self.timeout
+        with selectors.DefaultSelector() as pipes:
+            pipes.register(process.stdout, selectors.EVENT_READ, self.stdout)
+            pipes.register(process.stderr, selectors.EVENT_READ, self.stderr)
+            while process.poll() is None:
+                if self.stop.is_set():
+                    return erred("cancelled", "It was ended.")
+                if time.monotonic() > ends_at:
+                    return erred("timeout", f"It was ended after {self.timeout:g} s.")
+                if self.stdout.size + self.stderr.size > MOST_OUTPUT:
+                    return erred("too_much_output", f"It printed more than {MOST_OUTPUT >> 20} MB.")
+                self._read(pipes, POLL if pipes.get_map() else POLL / 10)
+            self._read(pipes, 0)
+        return None
+
+    def _read(self, pipes: selectors.BaseSelector, patience: float) -> None:
+        for key, _ in pipes.select(patience):
+            # More than a pipe holds, so that one read empties it.
+            if chunk := os.read(key.fd, 1024 * 1024):
+                key.data.add(chunk)
+            else:
+                pipes.unregister(key.fileobj)

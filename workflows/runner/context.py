@@ -1,0 +1,62 @@
+"""The keys that conditions test. Every value is text."""
+
+import json
+from collections.abc import Iterator, Mapping
+from itertools import islice
+from typing import Any
+
+from workflows.compiler.words import context_key
+
+MOST_KEYS = 200
+LONGEST_KEY = 200
+LONGEST_VALUE = 16_000
+DEEPEST = 5
+
+
+def as_context(values: Mapping[str, Any]) -> dict[str, str]:
+    """A nested object's members get dotted keys."""
+    return {
+        storable(context_key(key)[:LONGEST_KEY]): clip(storable(as_text(value)), LONGEST_VALUE)
+        for key, value in islice(_flattened(values, "", DEEPEST), MOST_KEYS)
+    }
+
+
+def update(context: dict[str, str], updates: Mapping[str, str]) -> None:
+    """Past the limit, the keys that were set longest ago go."""
+    for key, value in updates.items():
+        context.pop(key, None)
+        context[key] = value
+    for key in list(islice(context, max(0, len(context) - MOST_KEYS))):
+        del context[key]
+
+
+def as_text(value: Any) -> str:
+    if value is None or isinstance(value, str):
+        return value or ""
+    return json.dumps(value, ensure_ascii=False)
+
+
+def is_true(value: str) -> bool:
+    return value.strip().casefold() not in ("", "false", "no", "0", "null", "none", "[]", "{}")
+
+
+def clip(text: str, length: int) -> str:
+    """Keeps both ends: output tends to say what it is first, and how it went last."""
+    if len(text) <= length:
+        return text
+    gap = "\n[… cut …]\n"
+    half = max(1, (length - len(gap)) // 2)
+    return text[:half] + gap + text[-half:]
+
+
+def storable(text: str) -> str:
+    """Without the characters that databases and environments refuse."""
+    return text.encode(errors="replace").decode().replace("\0", "\ufffd")
+
+
+def _flattened(values: Mapping[str, Any], prefix: str, depth: int) -> Iterator[tuple[str, Any]]:
+    for key, value in values.items():
+        if isinstance(value, dict) and value and depth:
+            yield from _flattened(value, f"{prefix}{key}.", depth - 1)
+        else:
+            yield f"{prefix}{key}", value

@@ -1,0 +1,85 @@
+"""Following a run from a terminal, and doing a worker's and the sweeper's part for it alone.
+
+It goes through the ordinary claim, so a server that runs at the same time does no harm.
+"""
+
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Protocol
+
+from django.db import connection
+from django.utils import timezone
+
+from kandev.agents.local.status import is_served
+from kandev.agents.local.supervisor import LocalModels
+from kandev.errors import Conflict
+from kandev.runs import ledger, sweeper
+from kandev.runs.models import Question, Run, Status
+from kandev.runs.processes import end_abandoned_groups
+from kandev.runs.worker import execute_if_ready
+from workflows.runner import outbox
+from workflows.runner.execution import execute_run
+from workflows.tasks import WORKFLOW
+
+TICK = 0.05
+PATIENCE_AT_THE_END = 2.0  # for commands to be ended and calls to be metered
+
+
+class Audience(Protocol):
+    def show(self, run: Run) -> None:
+        """Tell what has happened since the last call."""
+
+    def attend(self, run: Run, question: Question) -> bool:
+        """Never blocks. False if nobody is there to answer."""
+
+
+def follow(run: Run, audience: Audience, say: Callable[[str], None]) -> None:
+    """Until the run has ended, or waits for an answer that nobody here can give."""
+    models, own_models = LocalModels(say), set[str]()
+    workers: list[threading.Thread] = []
+    try:
+        while True:
+            run.refresh_from_db()
+            audience.show(run)
+            if not run.is_live:
+                break
+            question = run.questions.filter(closed_at=None).first()
+            is_stuck = question is not None and not audience.attend(run, question)
+            if is_stuck and run.status == Status.WAITING and run.wake_at is None:
+                break
+            if run.status == Status.PENDING:
+                workers = [worker for worker in workers if worker.is_alive()]
+                workers.append(threading.Thread(target=_work, args=[run.pk], daemon=True))
+                workers[-1].start()
+            if (spec := run.checkpoint.get("held_for_model")) is not None and not is_served(spec):
+                own_models.add(spec)
+            models.keep_serving(own_models)
+            _tend(run)
+            time.sleep(TICK)
+    except KeyboardInterrupt:
+        with suppress(Conflict):
+            ledger.cancel_run(run, "It was interrupted at the terminal.")
+    finally:
+        for worker in workers:
+            worker.join(PATIENCE_AT_THE_END)
+        models.stop()
+        end_abandoned_groups(run.pk)
+    for delivery_id in outbox.due(timezone.now()).filter(run=run).values_list("pk", flat=True):
+        outbox.attempt(delivery_id)
+    run.refresh_from_db()
+    audience.show(run)
+
+
+def _tend(run: Run) -> None:
+    now = timezone.now()
+    if any(time and time <= now for time in (run.lease_expires_at, run.wake_at)):
+        sweeper.recover(run, now)
+
+
+def _work(run_id: int) -> None:
+    try:
+        execute_if_ready(run_id, WORKFLOW, execute_run)
+    finally:
+        connection.close()

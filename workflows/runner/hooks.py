@@ -1,0 +1,72 @@
+"""The webhook trigger: whoever has a workflow's secret may start it."""
+
+import hashlib
+import hmac
+import secrets
+from datetime import timedelta
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+from django.utils import timezone
+
+from kandev.errors import Refusal
+from kandev.roles import ARM, Actor
+from kandev.runs.models import Cause, Run
+from workflows.models import Workflow
+from workflows.runner.starting import RunOptions, runnable_ir, start_run
+from workflows.saving import lock_workflow, require_program_permission
+
+WINDOW = timedelta(minutes=1)
+
+
+class WrongSecret(Refusal):
+    status = 401
+
+
+class TooOften(Refusal):
+    status = 429
+
+
+@transaction.atomic
+def open_hook(workflow_id: str, actor: Actor) -> str:
+    """A new secret, which replaces any earlier one. Only its digest is kept."""
+    actor.require(ARM, "open a webhook")
+    actor.require_person("open a webhook")
+    workflow = lock_workflow(workflow_id)
+    runnable_ir(workflow.current.report)
+    require_program_permission(workflow.current.parsed, actor, "open a webhook for")
+    secret = secrets.token_urlsafe(32)
+    workflow.hook_digest = _digest(secret)
+    workflow.save(update_fields=["hook_digest"])
+    return secret
+
+
+def close_hook(workflow_id: str, actor: Actor) -> None:
+    actor.require(ARM, "close a webhook")
+    Workflow.objects.filter(pk=workflow_id).update(hook_digest="")
+
+
+def check_secret(workflow_id: str, secret: str) -> None:
+    """Says the same of an unknown workflow, so that ids cannot be found out."""
+    digests = Workflow.objects.filter(pk=workflow_id).values_list("hook_digest", flat=True)
+    if not hmac.compare_digest(digests.first() or "", _digest(secret)):
+        message = "Send the workflow's own secret, as 'Authorization: Bearer <secret>'."
+        raise WrongSecret("wrong_secret", message)
+
+
+@transaction.atomic
+def trigger(workflow_id: str, inputs: dict[str, Any]) -> Run:
+    lock_workflow(workflow_id)
+    now, limit = timezone.now(), settings.KANDEV_HOOKS_A_MINUTE
+    hooked = Run.objects.filter(workflow_id=workflow_id, cause=Cause.WEBHOOK)
+    oldest = hooked.values_list("created_at", flat=True)[limit - 1 : limit].first()
+    if oldest and oldest + WINDOW > now:
+        seconds = int((oldest + WINDOW - now).total_seconds()) + 1
+        message = f"This webhook starts {limit} runs a minute at most. Try again in {seconds} s."
+        raise TooOften("rate_limited", message, retry_after=seconds)
+    return start_run(workflow_id, Actor(), RunOptions(inputs, cause=Cause.WEBHOOK))
+
+
+def _digest(secret: str) -> str:
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

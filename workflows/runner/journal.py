@@ -1,0 +1,148 @@
+"""A run's machine, read from the database and written back to it."""
+
+import hashlib
+import json
+import logging
+import tempfile
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from django.utils import timezone
+
+from kandev.runs import ledger
+from kandev.runs.models import Question, Run, RunStep
+from workflows.compiler.ir import IR
+from workflows.models import CompiledGraph, Pin
+from workflows.runner import notifications
+from workflows.runner.changes import Asked, Change, Delivered, Dropped, Finished, Noted
+from workflows.runner.context import as_context, clip
+from workflows.runner.deliverable import deliverable
+from workflows.runner.deliveries import deliver
+from workflows.runner.machine import Machine
+from workflows.runner.program import Program
+from workflows.runner.prompts import Earlier, goal_of, with_goal
+from workflows.runner.state import Checkpoint, Tally, Visit
+
+logger = logging.getLogger(__name__)
+
+STATE_FILE = "workflow_state.json"
+LONGEST_TEXT = 200_000
+
+
+def pin(run: Run, ir: IR) -> None:
+    text = ir.model_dump_json(exclude_defaults=True)
+    digest = hashlib.sha256(text.encode()).hexdigest()
+    CompiledGraph.objects.bulk_create([CompiledGraph(digest, text)], ignore_conflicts=True)
+    Pin.objects.create(run=run, graph_id=digest)
+
+
+def program_of(run: Run) -> Program:
+    return _program(Pin.objects.values_list("graph_id", flat=True).get(run=run))
+
+
+@lru_cache(maxsize=32)
+def _program(digest: str) -> Program:
+    return Program(IR.model_validate_json(CompiledGraph.objects.get(pk=digest).ir))
+
+
+def load_machine(run: Run) -> Machine:
+    checkpoint = Checkpoint.model_validate(run.checkpoint)
+    tally = Tally.of(run.steps.values_list("node", "outcome"), checkpoint)
+    inputs = as_context(run.order["inputs"])
+    return Machine(program_of(run), checkpoint, tally, inputs, run.order["ceiling"])
+
+
+def record(run: Run, program: Program, changes: Sequence[Change]) -> None:
+    """Called in the transaction that saves the checkpoint which these changes led to."""
+    for change in changes:
+        match change:
+            case Finished():
+                _step_row(run, program, change).save(force_insert=True)
+            case Noted():
+                ledger.log(run, change.kind, change.text)
+            case Asked():
+                notifications.tell_of_question(run, _ask(run, program, change))
+            case Dropped(question=int(number)):
+                run.questions.filter(number=number, closed_at=None).update(closed_at=timezone.now())
+            case Delivered(step=step) if step.destination:
+                text = deliverable(program.ir.name, earlier(run, program, change.texts))
+                deliver(run, step.destination, f"{run.pk}:{change.visit}:{step.id}", text)
+
+
+def earlier(run: Run, program: Program, visits: Sequence[Visit]) -> list[Earlier]:
+    if not visits:
+        return []
+    nodes, numbers = map(set, zip(*visits, strict=True))
+    rows = run.steps.filter(node__in=nodes, visit__in=numbers).order_by().defer("prompt")
+    by_visit = {(row.node, row.visit): row for row in rows}
+    return [
+        Earlier(program.steps[row.node].name, row.outcome, row.output, row.detail)
+        for visit in visits
+        if (row := by_visit.get(visit))
+    ]
+
+
+def answered(run: Run, machine: Machine) -> list[Question]:
+    numbers = [cursor.question for cursor in machine.in_phase("asking")]
+    if not numbers:
+        return []
+    return list(run.questions.filter(number__in=numbers).exclude(answered_by=""))
+
+
+def write_state_file(run_id: int) -> None:
+    """A copy for people and scripts to read. The database is the truth."""
+    run = Run.objects.get(pk=run_id)
+    state: dict[str, Any] = {
+        "run": run.pk,
+        "workflow": run.workflow_id or None,
+        "status": run.status,
+        "error": run.error,
+        "inputs": run.order["inputs"],
+        "jump_to": [cursor["node"] for cursor in run.checkpoint["cursors"] if _is_open(cursor)],
+        "checkpoint": run.checkpoint,
+        "steps": list(run.steps.values("node", "visit", "outcome")),
+        "ir": Pin.objects.values_list("graph_id", flat=True).get(run=run),
+    }
+    try:
+        run.folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile(
+            "w", encoding="utf-8", dir=run.folder, delete=False
+        ) as file:
+            json.dump(state, file, indent=2, ensure_ascii=False)
+        Path(file.name).replace(run.folder / STATE_FILE)
+    except OSError as error:
+        logger.warning("Could not write the state file of run %s: %s", run.pk, error)
+
+
+def _is_open(cursor: dict[str, Any]) -> bool:
+    return cursor["phase"] not in ("forked", "arrived")
+
+
+def _step_row(run: Run, program: Program, finished: Finished) -> RunStep:
+    attempt = finished.attempt
+    is_passed_on = attempt.result.origin and program.steps[finished.node].kind != "output"
+    reason = "" if is_passed_on else attempt.result.reason
+    return RunStep(
+        run_id=run.pk,
+        node=finished.node,
+        visit=finished.visit,
+        outcome=attempt.result.outcome,
+        prompt=clip(attempt.prompt, LONGEST_TEXT),
+        output=clip(attempt.text, LONGEST_TEXT),
+        detail="\n".join(filter(None, (attempt.detail, reason))),
+    )
+
+
+def _ask(run: Run, program: Program, asked: Asked) -> Question:
+    texts = earlier(run, program, asked.texts) if asked.kind == "gate" else []
+    return run.questions.create(
+        number=asked.number,
+        node=asked.node,
+        kind=asked.kind,
+        prompt=with_goal(asked.prompt, goal_of(program.ir.goal, run.order["inputs"])),
+        subject=deliverable("", texts) if any(each.text.strip() for each in texts) else "",
+        choices=asked.choices,
+        takes_text=asked.takes_text,
+    )

@@ -1,0 +1,375 @@
+"""Walks an IR. It has no effects and no clock: it says what should happen, and is told what did."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+from workflows.compiler import ir
+from workflows.compiler.words import FAILED, split_label
+from workflows.runner import context
+from workflows.runner.branches import LONGEST_TRAIL, Branches
+from workflows.runner.changes import (
+    Asked,
+    Attempt,
+    Change,
+    Delivered,
+    Dropped,
+    Finished,
+    Noted,
+    Started,
+)
+from workflows.runner.gates import unmet_gate
+from workflows.runner.program import Program
+from workflows.runner.routing import Facts, SlowPatternError, choose, holds
+from workflows.runner.state import CANCELLED, Checkpoint, Cursor, Result, Tally
+
+FIRST_BACKOFF = 0.5
+LONGEST_BACKOFF = 60.0
+RETRY, SKIP, FAIL = "retry", "skip", "fail"  # the answers to an interruption
+
+Work = ir.AgentStep | ir.CommandStep
+
+
+class Ending(NamedTuple):
+    code: str = ""  # empty for a run that came to an output
+    message: str = ""
+
+
+class Machine:
+    def __init__(
+        self,
+        program: Program,
+        checkpoint: Checkpoint,
+        tally: Tally,
+        inputs: dict[str, str],
+        ceiling: int | None,
+    ) -> None:
+        self.program = program
+        self.checkpoint = checkpoint
+        self.tally = tally
+        self.inputs = inputs
+        self.ceiling = ceiling
+        self.branches = Branches(program, checkpoint)
+        self.ending: Ending | None = None
+        self._changes: list[Change] = []
+
+    def drain(self) -> list[Change]:
+        """What has happened since the last call. It belongs in one commit with the checkpoint."""
+        changes, self._changes = self._changes, []
+        return changes
+
+    def in_phase(self, phase: str) -> list[Cursor]:
+        return [cursor for cursor in self.checkpoint.cursors if cursor.phase == phase]
+
+    @property
+    def next_wake(self) -> float | None:
+        times = (cursor.wake_at for cursor in self.checkpoint.cursors)
+        return min((time for time in times if time is not None), default=None)
+
+    def facts(self, cursor: Cursor, result: Result) -> Facts:
+        return Facts(result, self.branches.context_of(cursor, self.inputs), cursor.visit)
+
+    def advance(self, now: float, may_start: Callable[[Work], bool]) -> bool:
+        """Takes one step, if any can be taken now."""
+        try:
+            return any(self._advance(cursor, now, may_start) for cursor in self.checkpoint.cursors)
+        except SlowPatternError as error:
+            self._give_up_on(error)
+            return True
+
+    def complete(self, cursor_id: int, attempt: Attempt, now: float) -> None:
+        """The work of a `Started` has ended. That of a dropped cursor is ignored."""
+        cursor = self.branches.by_id.get(cursor_id)
+        if cursor is None or cursor.phase != "working":
+            return
+        step = self.program.steps[cursor.node]
+        assert isinstance(step, Work)
+        if attempt.result.erred and cursor.retries < step.max_retries:
+            pause = min(FIRST_BACKOFF * 2 ** min(cursor.retries, 20), LONGEST_BACKOFF)
+            cursor.retries += 1
+            cursor.phase, cursor.wake_at = "sleeping", now + pause
+            count = f"Retry {cursor.retries} of {step.max_retries} in {pause:g} s."
+            self._note("retry", f"'{step.id}' erred. {attempt.result.reason} {count}")
+        else:
+            cursor.texts = [(cursor.node, cursor.visit)]
+            self._finish(cursor, attempt)
+
+    def answer(self, question: int, choice: str, text: str) -> None:
+        """`choice` is one of those that were offered, or empty for free text."""
+        cursor = next((c for c in self.in_phase("asking") if c.question == question), None)
+        if cursor is None:
+            return
+        self.checkpoint.turns = 0
+        cursor.question = None
+        if isinstance(step := self.program.steps[cursor.node], ir.HumanStep):
+            self._take_choice(cursor, step, choice, text)
+        elif choice == RETRY:
+            cursor.phase = "ready"
+        elif choice == SKIP:
+            self._finish(cursor, Attempt(detail="A person said that it had finished."))
+        else:
+            reason = "It was interrupted, and a person gave it up."
+            result = Result(outcome=FAILED, erred=True, code="interrupted", reason=reason)
+            self._finish(cursor, Attempt(result))
+
+    def recover(self) -> None:
+        """Deals with the work that was under way when the run's last worker stopped."""
+        for cursor in self.in_phase("working"):
+            step = self.program.steps[cursor.node]
+            cursor.interruptions += 1
+            is_safe = not isinstance(step, ir.CommandStep) or step.idempotent
+            if is_safe and cursor.interruptions == 1:
+                cursor.phase, cursor.is_repeat = "ready", True
+                self._note("repeated", f"'{step.id}' was interrupted, so it is repeated once.")
+            else:
+                how = "again" if is_safe else "and may or may not have done its work"
+                prompt = f"'{step.name}' was interrupted {how}. Retry it, skip it, or fail it?"
+                self._ask(cursor, Asked(0, step.id, "interruption", prompt, [RETRY, SKIP, FAIL]))
+
+    def abort(self, code: str, message: str) -> None:
+        """Fails the run, whatever its edges say. Its cursors stay, for a retry."""
+        self.ending = self.ending or Ending(code, message)
+
+    def _advance(self, cursor: Cursor, now: float, may_start: Callable[[Work], bool]) -> bool:
+        if cursor.wake_at is not None and cursor.wake_at <= now:
+            self._wake(cursor)
+            return True
+        if cursor.phase != "ready":
+            return False
+        if not cursor.visit and self._ends_branch(cursor):
+            return True
+        step = self.program.steps[cursor.node]
+        if isinstance(step, Work) and not may_start(step):
+            return False
+        if cursor.visit or self._enter(cursor, step):
+            self._begin(cursor, step, now)
+        return True
+
+    def _enter(self, cursor: Cursor, step: ir.Step) -> bool:
+        limit = self.program.ir.step_limit
+        if step.max_visits and self.tally.counted[step.id] >= step.max_visits:
+            self.abort(
+                "visit_limit", f"'{step.id}' has had its {_times(step.max_visits, 'visit')}."
+            )
+        elif limit and self.tally.steps >= limit:
+            self.abort(
+                "visit_limit", f"The run has had its {_times(limit, 'step')}, at '{step.id}'."
+            )
+        else:
+            cursor.visit = self.tally.count(step.id)
+        return bool(cursor.visit)
+
+    def _begin(self, cursor: Cursor, step: ir.Step, now: float) -> None:
+        match step:
+            case ir.AgentStep() | ir.CommandStep():
+                self._start(cursor, step)
+            case ir.HumanStep():
+                choices, takes_text = (
+                    self.program.choices(step.id),
+                    self.program.takes_text(step.id),
+                )
+                self._ask(cursor, Asked(0, step.id, "gate", step.prompt, choices, takes_text))
+                cursor.wake_at = None if step.timeout is None else now + step.timeout
+            case ir.WaitStep():
+                cursor.phase, cursor.wake_at = "sleeping", now + step.duration
+            case ir.ForkStep():
+                self._fork(cursor, step)
+            case ir.OutputStep():
+                self._output(cursor, step)
+            case ir.ConditionStep() | ir.JoinStep():
+                self._finish(cursor, Attempt(cursor.last))
+            case ir.TriggerStep():
+                self._finish(cursor, Attempt())
+
+    def _start(self, cursor: Cursor, step: Work) -> None:
+        if isinstance(step, ir.AgentStep) and not cursor.is_repeat:
+            # Only a retry, which begins in the middle with fresh limits, can get this far.
+            if self.ceiling is not None and self.checkpoint.turns >= self.ceiling:
+                turns = _times(self.ceiling, "turn")
+                self.abort("ceiling_reached", f"The run has had its {turns}, before '{step.id}'.")
+                return
+            self.checkpoint.turns += 1
+        cursor.phase, cursor.is_repeat = "working", False
+        trail, texts = self.branches.trail_of(cursor), self.branches.texts_of(cursor)
+        self._changes.append(Started(cursor.id, step, trail, texts))
+
+    def _ask(self, cursor: Cursor, asked: Asked) -> None:
+        cursor.phase, cursor.question = "asking", self.checkpoint.next_number()
+        texts = self.branches.texts_of(cursor)
+        self._changes.append(replace(asked, number=cursor.question, texts=texts))
+
+    def _wake(self, cursor: Cursor) -> None:
+        cursor.wake_at = None
+        match step := self.program.steps[cursor.node]:
+            case ir.HumanStep():
+                self._changes.append(Dropped(cursor.id, cursor.question))
+                self._note("timeout", f"Nobody answered '{step.id}', so it took its default.")
+                self._take_choice(cursor, step, step.default_choice or "", "")
+            case ir.WaitStep():
+                self._finish(cursor, Attempt())
+            case _:
+                cursor.phase = "ready"
+
+    def _take_choice(self, cursor: Cursor, step: ir.HumanStep, choice: str, text: str) -> None:
+        said = "\n".join(filter(None, (choice, text)))
+        updates = {
+            "human.gate.selected": split_label(choice)[0] or choice,
+            "human.gate.label": choice,
+            "human.gate.text": text,
+            f"human.gate.{step.id}.answer": said,
+        }
+        edges = self.program.edges[step.id]
+        picked = [edge for edge in edges if (edge.choice == choice if choice else edge.freeform)]
+        attempt = Attempt(Result(label=choice), said, context.as_context(updates), step.prompt)
+        self._finish(cursor, attempt, picked[0])
+
+    def _finish(self, cursor: Cursor, attempt: Attempt, picked: ir.Jump | None = None) -> None:
+        """Records the visit, and sends the cursor on its way."""
+        step = self.program.steps[cursor.node]
+        result = attempt.result
+        if not result.origin:
+            reason = f"'{step.id}' failed. {result.reason}".strip() if result.failed else ""
+            result = result.model_copy(update={"origin": step.id, "reason": reason})
+        context.update(cursor.context, attempt.updates)
+        facts = self.facts(cursor, result)
+        self._record(cursor, attempt)
+        cursor.last = result
+        try:
+            jump = self._overruling(step, facts) or picked or choose(self.program, step, facts)
+        except SlowPatternError as error:
+            cursor.jump_to(result.origin)
+            self._give_up_on(error)
+            return
+        if jump is None:
+            self._stop(cursor, _stuck(step, result))
+        else:
+            cursor.jump_to(jump.jump_to)
+            self._count(jump)
+
+    def _overruling(self, step: ir.Step, facts: Facts) -> ir.Jump | None:
+        """A human node's edge that is no choice, and whose test of the context holds."""
+        edges = self.program.edges[step.id] if isinstance(step, ir.HumanStep) else []
+        tests = (edge for edge in edges if not edge.choice and not edge.freeform)
+        return next((e for e in tests if e.condition and holds(e.condition, facts)), None)
+
+    def _record(self, cursor: Cursor, attempt: Attempt) -> None:
+        self._changes.append(Finished(cursor.node, cursor.visit, attempt))
+        self.tally.outcomes[cursor.node] = attempt.result.outcome
+        if attempt.text or attempt.detail:
+            cursor.trail = [*cursor.trail[1 - LONGEST_TRAIL :], (cursor.node, cursor.visit)]
+        cursor.visit = 0
+
+    def _count(self, jump: ir.Jump) -> None:
+        if jump.max_visits:
+            taken = self.checkpoint.jumps.get(number := self.program.number_of(jump), 0)
+            if taken < jump.max_visits:
+                self.checkpoint.jumps[number] = taken + 1
+            else:
+                edge = f"The edge from '{jump.step}' to '{jump.jump_to}'"
+                self.abort("visit_limit", f"{edge} has had its {_times(taken, 'visit')}.")
+
+    def _fork(self, cursor: Cursor, step: ir.ForkStep) -> None:
+        facts, jumps = self.facts(cursor, Result()), dict[str, ir.Jump]()
+        for edge in self.program.edges[step.id]:
+            if edge.condition is None or holds(edge.condition, facts):
+                jumps.setdefault(edge.jump_to, edge)
+        self._record(cursor, Attempt())
+        if not jumps:
+            self._stop(cursor, _stuck(step, Result(origin=step.id)))
+            return
+        self.branches.split(cursor, list(jumps))
+        for jump in jumps.values():
+            self._count(jump)
+
+    def _output(self, cursor: Cursor, step: ir.OutputStep) -> None:
+        unmet = unmet_gate(self.program, step.id, self.tally.outcomes)
+        if unmet is None:
+            self._changes.append(Delivered(step, cursor.visit, cursor.texts))
+            self._record(cursor, Attempt())
+            cursor.phase, self.ending = "arrived", Ending()
+            return
+        result = Result(outcome=FAILED, origin=unmet.origin, code="goal_gate", reason=unmet.reason)
+        self._record(cursor, Attempt(result))
+        if unmet.target is None:
+            self._stop(cursor, result)
+        else:
+            self._note("goal_gate", f"{unmet.reason} The run goes back to '{unmet.target}'.")
+            cursor.last = result
+            cursor.jump_to(unmet.target)
+
+    def _ends_branch(self, cursor: Cursor) -> bool:
+        """Deals with a branch that has come to its join, or past all hope of it."""
+        parent = self.branches.parent_of(cursor)
+        if parent is None:
+            return False
+        if cursor.node == self.branches.fork_of(parent).join:
+            cursor.phase = "arrived"
+            self._settle(parent)
+        elif self.branches.leaves_its_fork(cursor):
+            self._join(parent, cursor.last, [cursor], cursor.node)
+        else:
+            return False
+        return True
+
+    def _stop(self, cursor: Cursor, result: Result) -> None:
+        cursor.phase, cursor.last, cursor.wake_at = "failed", result, None
+        if parent := self.branches.parent_of(cursor):
+            self._settle(parent)
+        else:
+            self.abort(result.code or "node_failed", result.reason)
+
+    def _settle(self, parent: Cursor) -> None:
+        verdict = self.branches.verdict(parent)
+        if verdict is None:
+            self.branches.fill_slots(parent)
+            return
+        result, kept = verdict
+        join = self.program.steps[self.branches.fork_of(parent).join]
+        if any(child.phase == "failed" for child in kept) and not self._handles(
+            parent, join, result
+        ):
+            self._stop(parent, result)  # its branches stay, so that a retry runs only the failed
+        else:
+            self._join(parent, result, kept, join.id)
+
+    def _handles(self, parent: Cursor, join: ir.Step, failure: Result) -> bool:
+        """Whether the node where the branches meet has a way on for a failure."""
+        outer = self.branches.parent_of(parent)
+        if outer and self.branches.fork_of(outer).join == join.id:
+            return False
+        if isinstance(join, ir.JoinStep):
+            try:
+                return choose(self.program, join, self.facts(parent, failure)) is not None
+            except SlowPatternError:
+                return False
+        return isinstance(join, ir.ConditionStep)
+
+    def _join(self, parent: Cursor, result: Result, kept: list[Cursor], node: str) -> None:
+        for cursor in self.branches.merge(parent, kept):
+            if cursor.visit:
+                cut_short = Attempt(Result(outcome=CANCELLED))
+                self._changes += [
+                    Dropped(cursor.id, cursor.question),
+                    Finished(cursor.node, cursor.visit, cut_short),
+                ]
+        parent.last = result
+        parent.jump_to(node)
+
+    def _give_up_on(self, error: SlowPatternError) -> None:
+        self.abort("slow_pattern", f"Matching '{error}' took too long. Simplify that pattern.")
+
+    def _note(self, kind: str, text: str) -> None:
+        self._changes.append(Noted(kind, text))
+
+
+def _stuck(step: ir.Step, result: Result) -> Result:
+    """Why a line of work ends at this step."""
+    if result.failed:
+        return result
+    label = f" and the label '{result.label}'" if result.label else ""
+    reason = f"No edge of '{step.id}' fits the outcome '{result.outcome}'{label}."
+    return Result(outcome=FAILED, origin=result.origin, code="no_route", reason=reason)
+
+
+def _times(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,83 @@
+"""Deliveries that leave Kandev: rows that are tried, with back-off, until they are sent."""
+
+from datetime import datetime, timedelta
+from functools import partial
+
+from django.db import transaction
+from django.db.models import F, QuerySet
+from django.dispatch import Signal
+from django.utils import timezone
+
+from kandev.runs import ledger
+from kandev.runs.models import Run
+from workflows.models import Delivery
+from workflows.runner.senders import SendError, send
+
+TASK = "workflows.tasks.deliver"
+QUEUE = "kandev.delivery"
+FIRST_BACKOFF = timedelta(seconds=2)
+LONGEST_BACKOFF = timedelta(hours=1)
+MOST_ATTEMPTS = 35  # about a day
+# An attempt holds its row for longer than any sender's timeouts allow it to take.
+HOLD = timedelta(minutes=3)
+MOST_RESENT = 50
+
+# Sent with `delivery` in the transaction that gives it up.
+given_up = Signal()
+
+
+def enqueue(
+    run: Run, kind: str, target: str, text: str, subject: str = "", is_notification: bool = False
+) -> None:
+    delivery = Delivery.objects.create(
+        run=run,
+        kind=kind,
+        target=target,
+        text=text,
+        subject=subject,
+        is_notification=is_notification,
+    )
+    transaction.on_commit(partial(ledger.send_task, TASK, QUEUE, delivery.pk))
+
+
+def due(now: datetime) -> QuerySet[Delivery]:
+    return Delivery.objects.filter(status=Delivery.Status.PENDING, next_attempt_at__lte=now)
+
+
+def resend_due(now: datetime) -> None:
+    oldest = due(now).order_by("next_attempt_at").values_list("pk", flat=True)
+    for delivery_id in oldest[:MOST_RESENT]:
+        ledger.send_task(TASK, QUEUE, delivery_id)
+
+
+def attempt(delivery_id: int, now: datetime | None = None) -> None:
+    """Counted before it is made. After a crash in mid-send it is sent again, with the same key."""
+    now = now or timezone.now()
+    taken = {"attempts": F("attempts") + 1, "next_attempt_at": now + HOLD}
+    if not due(now).filter(pk=delivery_id).update(**taken):
+        return
+    delivery = Delivery.objects.select_related("run").get(pk=delivery_id)
+    try:
+        send(delivery)
+    except SendError as error:
+        _failed(delivery, error, now)
+    else:
+        _settle(delivery, Delivery.Status.SENT, "", f"Sent {delivery}.")
+
+
+def _failed(delivery: Delivery, error: SendError, now: datetime) -> None:
+    if error.is_final or delivery.attempts >= MOST_ATTEMPTS:
+        with transaction.atomic():
+            _settle(delivery, Delivery.Status.FAILED, str(error), f"Gave up {delivery}. {error}")
+            given_up.send(Delivery, delivery=delivery)
+        return
+    pause = min(FIRST_BACKOFF * 2 ** min(delivery.attempts - 1, 20), LONGEST_BACKOFF)
+    delivery.error, delivery.next_attempt_at = str(error), now + pause
+    delivery.save(update_fields=["error", "next_attempt_at"])
+
+
+@transaction.atomic
+def _settle(delivery: Delivery, status: str, error: str, event: str) -> None:
+    delivery.status, delivery.error = status, error
+    delivery.save(update_fields=["status", "error"])
+    ledger.log(delivery.run, "undelivered" if error else "delivered", event)

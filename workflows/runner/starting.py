@@ -1,0 +1,142 @@
+"""Starting a run of a graph, and starting a stopped one again."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from django.db import IntegrityError, transaction
+
+from kandev.errors import Conflict, Refusal, TooLarge
+from kandev.roles import RUN_PROGRAMS, Actor
+from kandev.runs import ledger
+from kandev.runs.models import Cause, Kind, Run, Status
+from workflows.checking import Report, check
+from workflows.compiler.ir import IR
+from workflows.directory import current_directory
+from workflows.draft import Draft
+from workflows.errors import WorkflowInvalid
+from workflows.models import Workflow
+from workflows.runner import journal
+from workflows.runner.readiness import obstacles
+from workflows.runner.reopening import reopen
+from workflows.runner.state import Checkpoint
+from workflows.saving import lock_workflow
+
+MOST_INPUT_BYTES = 64 * 1024
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    inputs: dict[str, Any] = field(default_factory=dict)
+    model: str = ""  # overrides every step's
+    repository: str = ""  # where commands work, instead of the run's folder
+    cause: Cause = Cause.REQUEST
+    in_foreground: bool = False
+
+
+@transaction.atomic
+def start_run(workflow_id: str, actor: Actor, options: RunOptions) -> Run:
+    workflow = lock_workflow(workflow_id)
+    # Against today's roster and channels, which may have changed since it was saved.
+    report = check(Draft(workflow.current.definition), directory=current_directory())
+    return start_checked(report, actor, options, workflow)
+
+
+@transaction.atomic
+def start_checked(
+    report: Report, actor: Actor, options: RunOptions, workflow: Workflow | None = None
+) -> Run:
+    """With no workflow, it is a graph that was read from a file and is not stored."""
+    ir = runnable_ir(report)
+    _require_permission(ir, actor, options.repository)
+    if len(json.dumps(options.inputs, ensure_ascii=False).encode()) > MOST_INPUT_BYTES:
+        raise TooLarge("too_large", f"A run's inputs are limited to {MOST_INPUT_BYTES >> 10} kB.")
+    if problems := list(obstacles(ir, options.model, options.in_foreground)):
+        raise WorkflowInvalid(problems)
+    working_copy = _working_copy(options.repository)
+    with _alone_in(working_copy):
+        return open_graph_run(
+            ir, report.ceiling, actor, replace(options, repository=working_copy), workflow
+        )
+
+
+def open_graph_run(
+    ir: IR, ceiling: int | None, actor: Actor, options: RunOptions, workflow: Workflow | None
+) -> Run:
+    run = ledger.open_run(
+        Kind.WORKFLOW,
+        announce=not options.in_foreground,
+        workflow_id=workflow.pk if workflow else "",
+        started_by=actor.user,
+        cause=options.cause,
+        working_copy=options.repository,
+        order={
+            "name": ir.name,
+            "version": workflow.current.number if workflow else None,
+            "inputs": options.inputs,
+            "model": options.model,
+            "ceiling": ceiling,
+        },
+        checkpoint=Checkpoint.at(ir.steps[0].id).to_json(),
+    )
+    journal.pin(run, ir)
+    return run
+
+
+def runnable_ir(report: Report) -> IR:
+    if report.kind == "pipeline":
+        message = f"'{report.name}' is a pipeline, which runs as its cards move. Only a graph runs."
+        raise Refusal("not_a_graph", message)
+    if report.ir is None or report.is_blocked:
+        raise WorkflowInvalid(report.problems, report.diagnostics)
+    return report.ir
+
+
+def retry_run(run: Run, actor: Actor) -> None:
+    """Goes on from the step that failed. What had finished does not run again."""
+    actor.require_person("retry a run, which resets its limits")
+    with ledger.locked(run):
+        if run.kind != Kind.WORKFLOW or run.status not in (Status.FAILED, Status.CANCELLED):
+            message = f"{run} is a {run.kind} run, and {run.status}."
+            raise Conflict("cannot_retry", f"{message} Only a stopped workflow run can go on.")
+        program = journal.program_of(run)
+        _require_permission(program.ir, actor, run.working_copy)
+        run.refresh_from_db(fields=["checkpoint"])
+        checkpoint = Checkpoint.model_validate(run.checkpoint)
+        reopen(program, checkpoint, run.steps.count())
+        run.checkpoint = checkpoint.to_json()
+        run.save(update_fields=["checkpoint"])
+        with _alone_in(run.working_copy):
+            ledger.reopen(run, f"{actor.name} retried it from where it had stopped.")
+
+
+def _require_permission(ir: IR, actor: Actor, repository: str) -> None:
+    if repository or any(step.kind == "command" for step in ir.steps):
+        actor.require(RUN_PROGRAMS, "run a workflow that runs commands")
+
+
+def _working_copy(repository: str) -> str:
+    if not repository:
+        return ""
+    try:
+        if (path := Path(repository)).is_absolute() and path.is_dir():
+            return str(path.resolve())
+    except OSError:
+        pass
+    raise Refusal("no_repository", f"'{repository}' is not the full path of a folder.")
+
+
+@contextmanager
+def _alone_in(working_copy: str) -> Iterator[None]:
+    try:
+        with transaction.atomic():
+            yield
+    except IntegrityError:
+        other = Run.objects.live().filter(working_copy=working_copy).first()
+        if not working_copy or other is None:
+            raise
+        message = f"{other} is working in {working_copy}. Wait for it, or cancel it."
+        raise Conflict("working_copy_in_use", message, run_id=other.pk) from None
