@@ -1,0 +1,54 @@
+# Three teammates review one draft at the same time, and its author sums up.
+name: Parallel review
+description: Drafts a proposal, has it reviewed from three sides, and posts the revision.
+goal: Propose that the team releases every week, and not every month.
+
+# Sets the model's effort for every node of the class "review".
+model_stylesheet: ".review { reasoning_effort: low; }"
+
+nodes:
+  - {id: start, kind: trigger}
+  - id: draft
+    name: Draft
+    agent: assistant
+    prompt: Write the proposal in at most 150 words.
+
+  # A fork takes all of its edges.
+  - {id: split, kind: fork, max_parallel: 3}
+  - id: facts
+    name: Facts
+    agent: researcher
+    classes: [review]
+    prompt: Name the draft's claims that need evidence.
+  - id: risks
+    name: Risks
+    agent: engineer
+    classes: [review]
+    prompt: Name the three largest technical risks in the draft.
+  - id: style
+    name: Style
+    agent: writer
+    classes: [review]
+    prompt: Name the draft's sentences that are hard to read.
+
+  # The step after a join is shown what every branch wrote.
+  - {id: merge, kind: join, join_policy: wait_all}
+  - id: revise
+    name: Revise
+    agent: assistant
+    prompt: Revise the draft in the light of the three reviews. Reply with the proposal alone.
+  - id: send
+    kind: output
+    destination: {kind: channel, target: inbox}
+
+edges:
+  - {from: start, to: draft}
+  - {from: draft, to: split}
+  - {from: split, to: facts}
+  - {from: split, to: risks}
+  - {from: split, to: style}
+  - {from: facts, to: merge}
+  - {from: risks, to: merge}
+  - {from: style, to: merge}
+  - {from: merge, to: revise}
+  - {from: revise, to: send}
