@@ -3,9 +3,6 @@ name: Parallel review
 description: Drafts a proposal, has it reviewed from three sides, and posts the revision.
 goal: Propose that the team releases every week, and not every month.
 
-# Sets the model's effort for every node of the class "review".
-model_stylesheet: ".review { reasoning_effort: low; }"
-
 nodes:
   - {id: start, kind: trigger}
   - id: draft
@@ -18,17 +15,14 @@ nodes:
   - id: facts
     name: Facts
     agent: researcher
-    classes: [review]
     prompt: Name the draft's claims that need evidence.
   - id: risks
     name: Risks
     agent: engineer
-    classes: [review]
     prompt: Name the three largest technical risks in the draft.
   - id: style
     name: Style
     agent: writer
-    classes: [review]
     prompt: Name the draft's sentences that are hard to read.
 
   # The step after a join is shown what every branch wrote.
