@@ -1,0 +1,55 @@
+"""What the engine needs of a working copy, whether git, svn or nothing keeps its history."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, Protocol
+
+Baseline = dict[str, Any]  # plain JSON, kept with the run
+
+
+class VcsError(Exception):
+    """The working copy cannot be used. The message says why, and what to do."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+        self.message = message
+
+
+@dataclass(frozen=True)
+class ChangedPath:
+    path: str  # from the root, with forward slashes; each end of a rename is one
+    kind: Literal["added", "modified", "deleted", "mode", "property"]
+    is_tracked: bool  # whether the baseline had it
+    digest: str = ""  # of what is there now; empty if nothing is
+    leads_to: str | None = None  # for a symbolic link, its real target, as an absolute path
+
+
+@dataclass(frozen=True)
+class Changes:
+    paths: tuple[ChangedPath, ...]
+    tree_hash: str  # the same for the same content, and different for any other
+
+
+class WorkingCopy(Protocol):
+    """`store` is a folder of the run's own, outside the working copy, for indexes and snapshots."""
+
+    name: Literal["git", "svn", "none"]
+    root: Path
+    store: Path
+
+    def capture(self) -> Baseline:
+        """The preflight checks, and then the state to compare with. Raises `VcsError`."""
+
+    def drift(self, baseline: Baseline) -> str | None:
+        """A sentence, if the head, the revision, the hooks or the folder itself has changed."""
+
+    def changes(self, baseline: Baseline, excused: Collection[str] = ()) -> Changes:
+        """By the baseline's ignore rules. `excused` untracked paths stay out, hash and all."""
+
+    def write_diff(self, baseline: Baseline, changes: Changes, to: Path) -> None:
+        """A patch of exactly those changes, new and binary files included."""
+
+    def rules_for_executor(self) -> Sequence[str]:
+        """Sentences for its prompt, on what it must not do in this kind of working copy."""
