@@ -13,7 +13,7 @@ import platformdirs
 from filelock import FileLock
 from huggingface_hub.errors import HFValidationError, RepositoryNotFoundError
 from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
-from tqdm import tqdm  # type: ignore[import-untyped]
+from tqdm import tqdm
 
 from kandev.agents.local.checkpoint import SETTINGS_FILES, UnusableModel, in_brief, read_checkpoint
 from kandev.agents.local.convert import convert
@@ -131,7 +131,7 @@ def _download(name: str, revision: str, files: list[str], publish: Publish) -> P
     doing = f"Downloading the local model {name} ({_in_units(total)})"
     progress = _Progress("downloading", doing, publish)
 
-    class Bar(tqdm):  # type: ignore[misc]
+    class Bar(tqdm):  # type: ignore[type-arg]
         def display(self, *_: Any, **__: Any) -> None:
             progress((done + self.n) / max(total, 1))
 
