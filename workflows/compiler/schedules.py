@@ -33,8 +33,8 @@ def schedule_fault(schedule: str) -> str | None:
 
 def zone_fault(name: str) -> str | None:
     try:
-        ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
+        ZoneInfo(name[:100])  # it imports a package for each part; no real name is this long
+    except (KeyError, ValueError, OSError, TypeError):
         zones = available_timezones()
         cities = {zone.rpartition("/")[2].casefold(): zone for zone in sorted(zones)}
         hint = did_you_mean(cities.get(name.casefold().replace(" ", "_"), name), sorted(zones))

@@ -107,6 +107,12 @@ def test_a_problem_is_told_at_the_line_that_has_it(text, right, wrong):
     assert line in [problem.line for problem in report_of(text.replace(right, wrong)).problems]
 
 
+@pytest.mark.parametrize("zone", ["a/" * 3000 + "b", "a." * 3000 + "/b", "__init__/b"], ids=len)
+def test_a_zone_that_is_a_strange_path_is_only_a_problem(zone):
+    (problem,) = report_of(seeds.DOT.replace("Europe/Berlin", zone)).problems
+    assert "no IANA time zone" in problem.message
+
+
 def test_yamls_odd_words_stay_text():
     data = draft_of("nodes: [yes, no, on, 007, 2020-01-01, 1:30, true, 3]").data
     assert data["nodes"] == ["yes", "no", "on", "007", "2020-01-01", "1:30", True, 3]

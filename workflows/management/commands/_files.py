@@ -6,7 +6,12 @@ import sys
 from argparse import ArgumentParser, ArgumentTypeError
 from typing import Any
 
-from django.core.management.base import BaseCommand, CommandError, handle_default_options
+from django.core.management.base import (
+    BaseCommand,
+    CommandError,
+    OutputWrapper,
+    handle_default_options,
+)
 
 from kandev.cli import COULD_NOT_RUN
 from workflows.formats.files import read_paths
@@ -40,7 +45,9 @@ class FileCommand(BaseCommand):
         self._called_from_command_line = True
         options = self.create_parser(argv[0], argv[1]).parse_args(argv[2:])
         handle_default_options(options)
-        if isinstance(sys.stdout, io.TextIOWrapper):
+        if sys.stdout is None:  # closed, as by `>&-`
+            self.stdout = OutputWrapper(io.StringIO())
+        elif isinstance(sys.stdout, io.TextIOWrapper):
             self.prepare_stdout(sys.stdout)
         try:
             self.execute(**vars(options))
