@@ -69,3 +69,21 @@ class Price(models.Model):
 
     def of(self, tokens: Tokens) -> Decimal:
         return (tokens.input * self.input + tokens.output * self.output) / 1_000_000
+
+
+class Conversation(models.Model):
+    """The running totals that a coding agent last reported, so that its next turn pays the rest."""
+
+    executor = models.CharField(max_length=20)
+    handle = models.CharField(max_length=300)
+    input_tokens = models.PositiveBigIntegerField()
+    output_tokens = models.PositiveBigIntegerField()
+    cost = models.DecimalField(max_digits=22, decimal_places=8, null=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["executor", "handle"], name="one_total_a_conversation")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.executor} conversation {self.handle}"

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
+from django.db import transaction
 from django.db.models import Count, F, Q, QuerySet, Sum
 from django.utils import timezone
 
@@ -52,6 +53,41 @@ def reserve_call(claim: Claim, call: Call) -> tuple[Usage, int | None]:
             if reservation := _reserve(claim, call):
                 return reservation
         time.sleep(PAUSE_BETWEEN_LOOKS)
+
+
+def reserve_turn(claim: Claim, teammate: str, model: str) -> Usage:
+    """Count a coding agent's turn, or refuse it. Its size is unknown, so see `passed_limit`."""
+    with claim.writing():
+        for budget in _budgets_for(claim.run, teammate):
+            calls = _calls_under(budget, claim.run)
+            if budget.turns is not None and calls.count() >= budget.turns:
+                raise _refusal(budget, f"{budget.turns:,} turn{'' if budget.turns == 1 else 's'}")
+            for used, most, limit in _amounts_used(budget, calls):
+                if used >= most:
+                    raise _refusal(budget, limit)
+        return Usage.objects.create(run=claim.run, teammate=teammate, model=model)
+
+
+def passed_limit(run: Run, teammate: str) -> str | None:
+    """The budget in tokens or money that has been overspent, for a turn that is under way."""
+    with transaction.atomic():
+        for budget in _budgets_for(run, teammate):
+            for used, most, limit in _amounts_used(budget, _calls_under(budget, run)):
+                if used > most:
+                    return f"{budget} ({limit})"
+    return None
+
+
+def _amounts_used(budget: Budget, calls: QuerySet[Usage]) -> list[tuple[Decimal, Decimal, str]]:
+    if budget.tokens is None and budget.cost is None:
+        return []
+    so_far, amounts = spent(calls.filter(input_tokens__isnull=False)), []
+    if budget.tokens is not None:
+        limit = f"{budget.tokens:,} tokens"
+        amounts.append((Decimal(so_far.tokens), Decimal(budget.tokens), limit))
+    if budget.cost is not None:
+        amounts.append((so_far.cost, budget.cost, f"a cost of {budget.cost.normalize():f}"))
+    return amounts
 
 
 def spent(calls: QuerySet[Usage]) -> Spent:

@@ -4,11 +4,20 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 from pydantic.alias_generators import to_camel
 
 EXECUTORS = ("reasonix", "claude", "agy", "codex", "acp", "command")
+
+# What an operating system can pass to a program.
+Argument = Annotated[str, StringConstraints(pattern=r"^[^\x00]*$")]
+Variable = Annotated[str, StringConstraints(pattern=r"^[^\x00=]+$")]
+
+
+class ExecutorMissing(Exception):
+    """The program is not there, or does not run. The text says what to install."""
 
 
 class ExecutorConfig(BaseModel):
@@ -18,11 +27,26 @@ class ExecutorConfig(BaseModel):
         alias_generator=to_camel, populate_by_name=True, extra="forbid", strict=True, frozen=True
     )
 
-    argv: list[str] = Field(default=[], description="The program. Default: the executor's own.")
-    model: str | None = None
-    timeout_seconds: float = Field(default=1800, gt=0, description="Of silence, not in all.")
-    env: dict[str, str] = Field(default={}, description="Added to the allow-listed environment.")
-    pass_env: list[str] = Field(default=[], description="Names to take from Kandev's environment.")
+    argv: list[Argument] = Field(
+        default=[], description="The program. Default: the executor's own."
+    )
+    binary: Argument | None = Field(default=None, description="The program's path, if no argv.")
+    args: list[Argument] = Field(default=[], description="Options to add after Kandev's own.")
+    model: Argument | None = None
+    agent: Argument | None = Field(default=None, description="One of the program's named agents.")
+    profile: Argument | None = Field(default=None, description="One of the program's profiles.")
+    budget: float | None = Field(
+        default=None, gt=0, allow_inf_nan=False, description="The most that one turn may cost."
+    )
+    timeout_seconds: float = Field(
+        default=1800, gt=0, allow_inf_nan=False, description="Of silence, not in all."
+    )
+    env: dict[Variable, Argument] = Field(
+        default={}, description="Added to the allow-listed environment."
+    )
+    pass_env: list[Variable] = Field(
+        default=[], description="Names to take from Kandev's environment."
+    )
 
 
 @dataclass(frozen=True)
@@ -34,6 +58,8 @@ class Job:
     handle: str | None = None  # the conversation to resume
     changes_nothing: bool = False  # plan mode
     stop: threading.Event = field(default_factory=threading.Event)
+    # These are called in the thread that called `execute`.
+    on_start: Callable[[int], None] = lambda pid: None
     on_handle: Callable[[str], None] = lambda handle: None  # as soon as it is known
     on_activity: Callable[[str], None] = lambda summary: None  # one line, for a person
     on_text: Callable[[str], None] = lambda text: None  # the reply so far
@@ -45,3 +71,11 @@ class Outcome:
     handle: str | None
     error_code: str = ""  # empty if it succeeded
     error_message: str = ""
+
+
+@dataclass(frozen=True)
+class Installed:
+    name: str
+    title: str
+    path: str | None  # None if it is not on the PATH
+    how_to_install: str

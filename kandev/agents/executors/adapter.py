@@ -1,0 +1,134 @@
+"""What each program's file fills in: how to start it, and how to read what it prints."""
+
+import json
+import logging
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from datetime import datetime
+from decimal import Decimal
+from pathlib import Path
+from typing import IO, Any, ClassVar
+
+from kandev.agents.executors.base import ExecutorConfig, Job
+from kandev.agents.executors.progress import Progress
+
+logger = logging.getLogger(__name__)
+
+LONGEST_EVENT = 8 * 1024 * 1024  # bytes; a longer line is only logged
+MOST_NOTED_KINDS = 50
+LARGEST_COUNT = 10**12
+TELLING_ARGUMENTS = ("file_path", "path", "command", "pattern", "url", "description")
+
+Event = dict[str, Any]
+
+
+class Adapter:
+    """One turn of one program."""
+
+    title: ClassVar[str]
+    program: ClassVar[str | None] = None  # None where the configuration must name it
+    how_to_install: ClassVar[str]
+    needs_handle: ClassVar[bool] = True
+    settings: ClassVar[tuple[str, ...]] = ()  # which of `agent` and `profile` it has
+    # What it prints when it cannot resume, in lowercase, with the error that this means.
+    complaints: ClassVar[Mapping[str, str]] = {}
+
+    def __init__(self, config: ExecutorConfig, job: Job, progress: Progress) -> None:
+        self.config = config
+        self.job = job
+        self.progress = progress
+
+    def arguments(self) -> list[str]:
+        return self.config.args
+
+    def variables(self) -> dict[str, str]:
+        return {}
+
+    @contextmanager
+    def stdin(self) -> Iterator[IO[bytes]]:
+        with tempfile.TemporaryFile() as prompt:
+            prompt.write(self.job.prompt.encode(errors="replace"))
+            prompt.seek(0)
+            yield prompt
+
+    def feed(self, chunk: bytes) -> None:
+        """Takes standard output as it comes, and at last an empty chunk."""
+        raise NotImplementedError
+
+    def converse(self) -> bool:
+        """For a program that is spoken to while it runs. False once it has no more to do."""
+        return True
+
+    @classmethod
+    def check_session(
+        cls, env: Mapping[str, str], handle: str, folder: Path, must_contain: str
+    ) -> str | None:
+        return None
+
+    @classmethod
+    def recover_handle(
+        cls, env: Mapping[str, str], folder: Path, title: str, since: datetime, until: datetime
+    ) -> str | None:
+        return None
+
+
+class EventReader(Adapter):
+    """For a program that prints one JSON object a line."""
+
+    def __init__(self, config: ExecutorConfig, job: Job, progress: Progress) -> None:
+        super().__init__(config, job, progress)
+        self._unfinished = bytearray()
+        self._is_too_long = False
+        self._noted: set[str] = set()
+
+    def read(self, event: Event) -> None:
+        raise NotImplementedError
+
+    def feed(self, chunk: bytes) -> None:
+        *ended, rest = (chunk or b"\n").split(b"\n")
+        if ended:
+            ended[0] = b"" if self._is_too_long else bytes(self._unfinished) + ended[0]
+            self._unfinished.clear()
+            self._is_too_long = False
+        self._unfinished += rest
+        if len(self._unfinished) > LONGEST_EVENT:
+            self._unfinished.clear()
+            self._is_too_long = True
+        for line in ended:
+            if b"{" in line[:8]:
+                self._read_line(line)
+
+    def unknown(self, kind: object) -> None:
+        name = str(kind)[:100]
+        if name not in self._noted and len(self._noted) < MOST_NOTED_KINDS:
+            self._noted.add(name)
+            logger.info("%s printed an event that Kandev does not know: %r", self.title, name)
+
+    def _read_line(self, line: bytes) -> None:
+        try:
+            self.read(json.loads(line.decode("utf-8-sig", errors="replace")))
+        except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
+            self.unknown(line[:40])  # a new version may change any event's shape
+
+
+def option(name: str, value: str | None) -> list[str]:
+    return [name, value] if value else []
+
+
+def tokens(usage: Mapping[str, Any], *names: str) -> int:
+    return sum(int(value) for name in names if _is_amount(value := usage.get(name)))
+
+
+def money(value: object) -> Decimal | None:
+    return Decimal(str(value)) if _is_amount(value) else None
+
+
+def _is_amount(value: object) -> bool:
+    return isinstance(value, int | float) and value is not True and 0 <= value < LARGEST_COUNT
+
+
+def tool_summary(name: object, arguments: object) -> str:
+    named = arguments if isinstance(arguments, dict) else {}
+    subject = next((named[key] for key in TELLING_ARGUMENTS if named.get(key)), None)
+    return f"{name}: {subject}" if subject else str(name)

@@ -1,0 +1,48 @@
+"""A turn's row in the ledger, kept current from the program's usage events."""
+
+from dataclasses import asdict, replace
+from decimal import Decimal
+
+from kandev.agents.executors.base import ExecutorConfig, Job
+from kandev.agents.executors.progress import Progress, Spend
+from kandev.agents.models import Conversation, Price
+from kandev.agents.providers.base import Tokens
+from kandev.runs.budgets import passed_limit, reserve_turn
+from kandev.runs.claims import Claim
+from kandev.runs.models import Usage
+
+
+class Meter:
+    """Making one counts the turn, or raises the budget's refusal."""
+
+    def __init__(self, claim: Claim, name: str, config: ExecutorConfig, job: Job) -> None:
+        self._run, self._name, self._most = claim.run, name, config.budget
+        self._usage = reserve_turn(claim, job.charge, f"{name}:{config.model or 'default'}"[:500])
+        self._price = _price_of(config.model)
+        self._recorded: tuple[Spend | None, Spend | None] = None, None
+
+    def total_of(self, handle: str | None) -> Spend:
+        known = Conversation.objects.filter(executor=self._name, handle=handle or "").first()
+        return Spend(known.input_tokens, known.output_tokens, known.cost) if known else Spend()
+
+    def record(self, progress: Progress) -> str | None:
+        """Says which limit has been passed, if any. It needs no claim: what is spent is spent."""
+        if progress.spend is None or (progress.spend, progress.total) == self._recorded:
+            return None
+        self._recorded = spend, total = progress.spend, progress.total
+        if spend.cost is None and self._price:
+            cost = self._price.of(Tokens(spend.input_tokens, spend.output_tokens))
+            spend = replace(spend, cost=cost)
+        Usage.objects.filter(pk=self._usage.pk).update(**asdict(spend))
+        if total and progress.handle:
+            Conversation.objects.update_or_create(
+                executor=self._name, handle=progress.handle, defaults=asdict(total)
+            )
+        if self._most and spend.cost and spend.cost > Decimal(str(self._most)):
+            return f"the budget for one turn in its configuration (a cost of {self._most:g})"
+        return passed_limit(self._run, self._usage.teammate)
+
+
+def _price_of(model: str | None) -> Price | None:
+    """Prices are kept under `provider:model`, and a program's setting names the model alone."""
+    return Price.objects.filter(model__endswith=f":{model}").first() if model else None

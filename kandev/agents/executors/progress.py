@@ -1,0 +1,86 @@
+"""What a program has said so far in one turn. Its size is bounded, whatever the program prints."""
+
+import re
+from collections import deque
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import Self
+
+LONGEST_REPLY = 200_000  # characters; the end is kept, since a verdict stands there
+LONGEST_ACTIVITY = 200
+MOST_UNTOLD_ACTIVITIES = 20
+
+_ESCAPES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f]")
+# It is passed back as an argument, so it must not read as an option.
+_HANDLE = re.compile(r"[\w/][\w./:@=+-]{0,299}", re.ASCII)
+
+
+def is_handle(value: object) -> bool:
+    return isinstance(value, str) and bool(_HANDLE.fullmatch(value))
+
+
+def printable(text: str) -> str:
+    """Without a terminal's codes, or anything that a database would refuse."""
+    return _ESCAPES.sub("", text).encode(errors="replace").decode()
+
+
+@dataclass(frozen=True)
+class Spend:
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: Decimal | None = None
+
+    def __add__(self, other: Self) -> "Spend":
+        costs = [each.cost for each in (self, other) if each.cost is not None]
+        return Spend(
+            self.input_tokens + other.input_tokens,
+            self.output_tokens + other.output_tokens,
+            sum(costs, Decimal(0)) if costs else None,
+        )
+
+    def since(self, before: Self) -> "Spend":
+        """A total that has shrunk was counted afresh, so all of it is new."""
+        tokens = self.input_tokens - before.input_tokens, self.output_tokens - before.output_tokens
+        if min(tokens) < 0:
+            tokens = self.input_tokens, self.output_tokens
+        cost = self.cost
+        if cost is not None and before.cost is not None and cost >= before.cost:
+            cost -= before.cost
+        return Spend(*tokens, cost)
+
+
+@dataclass
+class Progress:
+    # The conversation's totals, for a program that reports those: before this turn, and by now.
+    before: Spend = field(default_factory=Spend)
+    total: Spend | None = None
+    spend: Spend | None = None  # of this turn
+    handle: str | None = None
+    text: str = ""
+    activities: deque[str] = field(default_factory=lambda: deque(maxlen=MOST_UNTOLD_ACTIVITIES))
+    is_finished: bool = False  # the program has said that its turn is over
+    error: tuple[str, str] | None = None
+
+    def name_conversation(self, handle: object) -> None:
+        if self.handle is None and is_handle(handle):
+            self.handle = str(handle)
+
+    def doing(self, summary: str) -> None:
+        if line := " ".join(printable(summary[: 4 * LONGEST_ACTIVITY]).split()):
+            self.activities.append(line[:LONGEST_ACTIVITY])
+
+    def say(self, text: str) -> None:
+        self.text = text[-LONGEST_REPLY:]
+
+    def say_more(self, text: str) -> None:
+        self.say(self.text + text[-LONGEST_REPLY:])
+
+    def count(self, spend: Spend) -> None:
+        self.spend = (self.spend or Spend()) + spend
+
+    def count_total(self, total: Spend) -> None:
+        self.total, self.spend = total, total.since(self.before)
+
+    def fail(self, code: str, message: str) -> None:
+        """The first fault is the cause."""
+        self.error = self.error or (code, printable(message[:2000]).strip())

@@ -1,0 +1,177 @@
+"""The one way to run a coding agent: within budget, watched, logged and metered."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from datetime import datetime
+from pathlib import Path
+
+from django.utils.module_loading import import_string
+
+from kandev.agents.executors.adapter import Adapter
+from kandev.agents.executors.base import (
+    EXECUTORS,
+    ExecutorConfig,
+    ExecutorMissing,
+    Installed,
+    Job,
+    Outcome,
+)
+from kandev.agents.executors.metering import Meter
+from kandev.agents.executors.progress import Progress, is_handle, printable
+from kandev.agents.executors.watching import CappedLog, Watch, lost_conversation
+from kandev.runs.claims import Claim
+from kandev.runs.processes import plain_environment, started
+
+PROBE_DEADLINE = 60
+LATEST_CONVERSATION = "latest"  # Agy's handle when it named no conversation
+
+
+def execute(claim: Claim, name: str, config: ExecutorConfig, job: Job) -> Outcome:
+    """One turn. It raises `Failure` if a budget refuses it, and `LostClaim`.
+
+    Any other fault is the outcome's `error_code`: executor_missing, executor_failed, timeout,
+    session_missing, session_busy, budget_exceeded, denied or cancelled.
+    """
+    meter = Meter(claim, name, config, job)
+    progress = Progress(before=meter.total_of(job.handle))
+    adapter = _adapter(name)(config, job, progress)
+    try:
+        _run(claim, name, adapter, meter)
+    except ExecutorMissing as missing:
+        progress.fail("executor_missing", str(missing))
+    except OSError as error:
+        progress.fail("executor_failed", f"{adapter.title} could not run: {error}.")
+    text, handle = printable(progress.text).strip(), job.handle or progress.handle
+    return Outcome(text, handle if adapter.needs_handle else None, *(progress.error or ()))
+
+
+def probe(name: str, config: ExecutorConfig) -> str:
+    """Its version. A program that Kandev does not know is only looked for, and gives its path."""
+    adapter, argv = _adapter(name), _program(name, config, Path.cwd())
+    if adapter.program is None:
+        return argv[0]
+    with tempfile.TemporaryFile() as printed:
+        try:
+            subprocess.run(
+                [*argv, "--version"],
+                env=_environment(config),
+                stdin=subprocess.DEVNULL,
+                stdout=printed,
+                stderr=subprocess.DEVNULL,
+                timeout=PROBE_DEADLINE,
+                check=True,
+            )
+        except (OSError, subprocess.SubprocessError) as error:
+            message = f"{adapter.title} does not run: {error} {adapter.how_to_install}"
+            raise ExecutorMissing(message) from error
+        printed.seek(0)
+        return printable(printed.readline(200).decode(errors="replace")).strip()
+
+
+def needs_handle(name: str) -> bool:
+    return _adapter(name).needs_handle
+
+
+def is_shareable(name: str, handle: str) -> bool:
+    """False for a handle that means "whichever was last", which only its own run may use."""
+    return (name, handle) != ("agy", LATEST_CONVERSATION)
+
+
+def installed() -> list[Installed]:
+    """The programs that Kandev knows by name. None of them is run."""
+    path = plain_environment()["PATH"]
+    return [
+        Installed(name, each.title, shutil.which(each.program, path=path), each.how_to_install)
+        for name in EXECUTORS
+        if (each := _adapter(name)).program
+    ]
+
+
+def check_session(
+    name: str, config: ExecutorConfig, handle: str, folder: Path, must_contain: str = ""
+) -> str | None:
+    """Why this stored conversation cannot be used here. None if it can, or nobody can tell."""
+    if not is_handle(handle):
+        return f"{handle!r} is not a conversation's id."
+    if not is_shareable(name, handle):
+        return "Agy did not name that conversation, so another run cannot find it."
+    return _adapter(name).check_session(_environment(config), handle, folder, must_contain)
+
+
+def recover_handle(
+    name: str, config: ExecutorConfig, folder: Path, title: str, since: datetime, until: datetime
+) -> str | None:
+    """The one stored conversation that began in this folder, with this title, in this time."""
+    return _adapter(name).recover_handle(_environment(config), folder, title, since, until)
+
+
+def _adapter(name: str) -> type[Adapter]:
+    if name not in EXECUTORS:
+        raise ExecutorMissing(f"There is no executor '{name}'. Use one of {', '.join(EXECUTORS)}.")
+    adapter: type[Adapter] = import_string(f"kandev.agents.executors.{name}.{name.title()}")
+    return adapter
+
+
+def _environment(config: ExecutorConfig) -> dict[str, str]:
+    """Kandev's own settings hold its secrets, so they cannot be asked for."""
+    names = [name for name in config.pass_env if not name.startswith("KANDEV_")]
+    passed = {name: os.environ[name] for name in names if name in os.environ}
+    return plain_environment() | passed | config.env
+
+
+def _program(name: str, config: ExecutorConfig, folder: Path) -> list[str]:
+    adapter = _adapter(name)
+    program, *rest = config.argv or [config.binary or adapter.program or ""]
+    if not program:
+        raise ExecutorMissing(f"The executor '{name}' has no program. {adapter.how_to_install}")
+    wanted = str(folder / os.path.expanduser(program)) if os.sep in program else program  # noqa: PTH111
+    if found := shutil.which(wanted, path=_environment(config)["PATH"]):
+        return [str(Path(found).absolute()), *rest]
+    raise ExecutorMissing(f"The program '{program}' was not found. {adapter.how_to_install}")
+
+
+def _run(claim: Claim, name: str, adapter: Adapter, meter: Meter) -> None:
+    config, job = adapter.config, adapter.job
+    if not job.folder.is_dir():
+        adapter.progress.fail("executor_failed", f"The folder {job.folder} is not there.")
+        return
+    argv = [*_program(name, config, job.folder), *adapter.arguments()]
+    env = _environment(config) | adapter.variables()
+    job.log_path.parent.mkdir(parents=True, exist_ok=True)
+    with job.log_path.open("ab") as file, adapter.stdin() as stdin:
+        log = CappedLog(file)
+        watch = Watch(claim, adapter, meter, log)
+        try:
+            with started(claim, argv, cwd=job.folder, env=env, stdin=stdin) as process:
+                job.on_start(process.pid)
+                watch.follow(process)
+                status = process.poll()
+        finally:
+            log.finish()
+            meter.record(adapter.progress)
+    _judge(adapter, status, watch.complaint)
+    watch.tell_the_rest()
+
+
+def _judge(adapter: Adapter, status: int | None, complaint: str) -> None:
+    progress, title, wanted = adapter.progress, adapter.title, adapter.job.handle
+    if wanted and progress.handle not in (None, wanted):
+        progress.error = lost_conversation(title, wanted)
+    ending = f"was killed by signal {-status}" if status and status < 0 else f"exited with {status}"
+    if status:
+        progress.fail("executor_failed", f"{title} {ending}. {complaint[-1000:]}")
+    elif not progress.is_finished:
+        progress.fail("executor_failed", f"{title} ended in mid-turn. {complaint[-1000:]}")
+    if wanted and progress.error and progress.error[0] == "executor_failed":
+        said = f"{progress.error[1]}\n{complaint}".lower()
+        for words, code in adapter.complaints.items():
+            if words in said:
+                progress.error = code, _cannot_resume(code, title, wanted)
+
+
+def _cannot_resume(code: str, title: str, handle: str) -> str:
+    if code == "session_busy":
+        return f"Another {title} has the conversation {handle} open. Close it, and try again."
+    return f"{title} no longer has the conversation {handle}."
