@@ -4,7 +4,10 @@ from django.contrib import admin
 from django.contrib.auth.decorators import login_not_required
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import URLPattern, URLResolver, path
 from django.utils.decorators import method_decorator
+from django.views.decorators.http import require_POST
 
 
 class AdminSite(admin.AdminSite):
@@ -17,6 +20,14 @@ class AdminSite(admin.AdminSite):
     def has_permission(self, request: HttpRequest) -> bool:
         return request.user.has_perm("workflows.view_workflow")
 
+    def get_urls(self) -> list[URLResolver | URLPattern]:
+        switch = self.admin_view(_switch_agents)
+        return [
+            path("agents/pause/", switch, {"pause": True}, name="pause_agents"),
+            path("agents/resume/", switch, {"pause": False}, name="resume_agents"),
+            *super().get_urls(),
+        ]
+
     @method_decorator(login_not_required)
     def login(
         self, request: HttpRequest, extra_context: dict[str, Any] | None = None
@@ -28,3 +39,17 @@ class AdminSite(admin.AdminSite):
             raise PermissionDenied
         sign_in = LoginView.as_view(redirect_authenticated_user=True, next_page="admin:index")
         return sign_in(request)  # type: ignore[return-value]
+
+
+@require_POST
+def _switch_agents(request: HttpRequest, pause: bool) -> HttpResponse:
+    from django.contrib.auth.models import User
+
+    from kandev.roles import Actor
+    from kandev.runs.pausing import pause_agents, resume_agents
+
+    if not request.user.has_perm("runs.add_pause" if pause else "runs.delete_pause"):
+        raise PermissionDenied
+    assert isinstance(request.user, User)
+    (pause_agents if pause else resume_agents)(Actor(request.user))
+    return redirect("admin:index")

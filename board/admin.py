@@ -1,0 +1,130 @@
+"""Cards in the admin. Its form only gathers: every write is one of `board.cards`."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+from django.contrib.auth.models import User
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.template.loader import render_to_string
+
+from board import cards
+from board.models import DEFAULT_BOARD, Card
+from kandev.errors import Refusal
+from workflows.admin.fields import Line, Text
+from workflows.admin.mixins import RefusableDeletion, actor_of
+from workflows.models import Workflow
+
+SETTINGS = ["title", "note", "assignee", "reviewers", "deliverable"]
+LATEST_MESSAGES = 100
+REFUSAL = "kandev.refusal"  # a key of the request's META
+
+
+class CardForm(forms.ModelForm[Card]):
+    note = Text(rows=6, help_text="With the title, the task description that agents are given.")
+    reviewers = forms.ModelMultipleChoiceField(
+        User.objects.none(), required=False, widget=forms.CheckboxSelectMultiple
+    )
+    message = Text(label="Send a message", strip=True, help_text="It starts a turn.")
+
+    refusal: Refusal | None = None
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        card, fields = self.instance, self.fields
+        people = Q(is_active=True) | (Q(pk__in=card.reviewers.all()) if card.pk else Q())
+        self._offer("reviewers", User.objects.filter(people).order_by("username"))
+        if not card.pk:
+            self._offer("workflow", Workflow.objects.filter(kind=Workflow.Kind.PIPELINE))
+            self.initial.setdefault("workflow", DEFAULT_BOARD)
+        elif "step" in fields:
+            fields["step"] = Line(
+                required=True,
+                help_text="Changing it is a move: it cancels a running turn.",
+                widget=forms.Select(choices=[(step.id, step.name) for step in card.pipeline.steps]),
+            )
+        # Agents move a card and add to its note while this form is open. That must not be undone.
+        for name in fields.keys() & {*SETTINGS, "step"}:
+            fields[name].show_hidden_initial = True
+
+    def _offer(self, name: str, rows: QuerySet[Any]) -> None:
+        if isinstance(field := self.fields.get(name), forms.ModelChoiceField):
+            field.queryset = rows
+
+    def clean(self) -> None:
+        if self.refusal:
+            name, _, reason = self.refusal.message.partition(": ")
+            is_placed = name in self.fields
+            self.add_error(*((name, reason) if is_placed else (None, self.refusal.message)))
+
+
+@admin.register(Card)
+class CardAdmin(RefusableDeletion[Card]):
+    form = CardForm
+    list_display = ["title", "workflow", "step_name", "assignee", "status", "updated_at"]
+    list_filter = [("workflow", admin.RelatedOnlyFieldListFilter), "assignee", "deliverable"]
+    list_select_related = ["assignee"]
+    search_fields = ["title", "note"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Card]:
+        return Card.objects.for_display()
+
+    def get_fields(self, request: HttpRequest, obj: Card | None = None) -> list[Any]:
+        if obj is None:
+            return [*SETTINGS, "workflow"]
+        if not self.has_change_permission(request, obj):
+            return [*SETTINGS, "workflow", "step_name", "status", "conversation"]
+        return [*SETTINGS, "workflow", "step", "status", "conversation", "message"]
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Card | None = None) -> list[str]:
+        return ["workflow", "step_name", "status", "conversation"] if obj else []
+
+    def get_form(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        form: Any = super().get_form(request, *args, **kwargs)  # a new class each time
+        form.refusal = request.META.get(REFUSAL)
+        return form
+
+    def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
+        """Without the admin's pop-ups for related rows, which the workflow editor cannot serve."""
+        if db_field.is_relation:
+            return db_field.formfield(**kwargs)
+        return super().formfield_for_dbfield(db_field, request, **kwargs)
+
+    def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        try:
+            return super().changeform_view(request, *args, **kwargs)
+        except Refusal as refusal:
+            # It has been rolled back. This time the form fails, with the refusal as its error.
+            request.META[REFUSAL] = refusal
+            return super().changeform_view(request, *args, **kwargs)
+
+    def save_model(self, request: HttpRequest, obj: Card, form: CardForm, change: bool) -> None:
+        actor, typed = actor_of(request), form.cleaned_data
+        if not change:
+            fields = {name: typed[name] for name in [*SETTINGS, "workflow"]}
+            obj.pk = cards.create_card(actor, **fields).pk
+            return
+        changed = {name: typed[name] for name in form.changed_data if name != "message"}
+        cards.edit_card(obj.pk, actor, **changed)
+        if typed["message"]:
+            cards.send_message(obj.pk, typed["message"], actor)
+
+    def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
+        """`save_model` has set the reviewers."""
+
+    def delete_model(self, request: HttpRequest, obj: Card) -> None:
+        cards.delete_card(obj.pk)
+
+    @admin.display(description="step")
+    def step_name(self, card: Card) -> str:
+        return card.current_step.name
+
+    def status(self, card: Card) -> str:
+        stop = card.paused or card.error
+        return card.status.capitalize() + (f": {stop['message']}" if stop else "")
+
+    def conversation(self, card: Card) -> str:
+        latest = list(card.messages.reverse()[:LATEST_MESSAGES])[::-1]
+        context = {"card": card, "latest": latest, "is_cut": len(latest) == LATEST_MESSAGES}
+        return render_to_string("admin/board/card/_conversation.html", context)

@@ -1,0 +1,57 @@
+"""Form fields that give an author's text back as it was, and the picker of steps."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django import forms
+
+# Past this, a list in every picker would make the page grow with the square of the steps.
+MOST_STEPS_IN_A_SELECT = 50
+
+
+class Text(forms.CharField):
+    """Browsers send every line end as CRLF, which is no edit."""
+
+    def __init__(self, *, rows: int = 3, **options: Any) -> None:
+        defaults = {"required": False, "strip": False, "widget": forms.Textarea({"rows": rows})}
+        super().__init__(**defaults | options)
+
+    def to_python(self, value: Any) -> str:
+        return (super().to_python(value) or "").replace("\r\n", "\n").replace("\r", "\n")
+
+    def has_changed(self, initial: Any, data: Any) -> bool:
+        return self.to_python(initial) != self.to_python(data)
+
+
+class Line(Text):
+    """Browsers drop the line ends from a one-line field, which is no edit either."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**{"widget": forms.TextInput} | options)
+
+    def to_python(self, value: Any) -> str:
+        return super().to_python(value).replace("\n", "")
+
+
+class LoopLimit(forms.IntegerField):
+    def __init__(self) -> None:
+        super().__init__(
+            label="Limit loops to",
+            help_text="The most visits to one node, for a graph that has a loop with no limit.",
+            required=False,
+            min_value=1,
+            max_value=1_000_000,
+        )
+
+
+def picker(names: Mapping[str, str], chosen: str, nothing: str) -> forms.Select:
+    """A choice that no longer exists stays on offer, so that the validator can name it."""
+    gone = {chosen: f"{chosen} (gone)"} if chosen and chosen not in names else {}
+    return forms.Select(choices=list({"": nothing, **names, **gone}.items()))
+
+
+def step_picker(steps: Mapping[str, str], chosen: str) -> forms.Widget:
+    """A long pipeline's pickers share the one list that `_step_list.html` draws."""
+    if len(steps) > MOST_STEPS_IN_A_SELECT:
+        return forms.TextInput({"list": "step-ids", "placeholder": "A step's id"})
+    return picker(steps, chosen, "Choose a step")

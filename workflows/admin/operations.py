@@ -1,0 +1,86 @@
+"""Running a graph, and the switches of its schedule and its webhook."""
+
+from django import forms
+from django.contrib import messages
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+
+from kandev.errors import Refusal
+from kandev.roles import ARM
+from workflows.admin.fields import Text
+from workflows.admin.mixins import actor_of
+from workflows.admin.pages import Page, page_url
+from workflows.runner import hooks, scheduling
+from workflows.runner.starting import RunOptions, start_run
+
+SWITCHES = {
+    "arm": (scheduling.arm, "Its schedule is switched on."),
+    "disarm": (scheduling.disarm, "Its schedule is switched off."),
+    "close-hook": (hooks.close_hook, "Its webhook is closed."),
+}
+
+
+class RunForm(forms.Form):
+    inputs = Text(rows=4, help_text="Optional. One name=value a line.")
+
+    def clean_inputs(self) -> dict[str, str]:
+        inputs = {}
+        for number, line in enumerate(self.cleaned_data["inputs"].split("\n"), 1):
+            name, equals, value = line.partition("=")
+            if equals and name.strip():
+                inputs[name.strip()] = value.strip()
+            elif line.strip():
+                raise forms.ValidationError(f"Line {number} is not of the form name=value.")
+        return inputs
+
+
+class RunPage(Page):
+    template = "run.html"
+
+    def permission_needed(self) -> str:
+        return "runs.add_run"
+
+    def get(self, request: HttpRequest) -> HttpResponse:
+        return self._draw(RunForm())
+
+    def post(self, request: HttpRequest) -> HttpResponse:
+        form = RunForm(request.POST)
+        if form.is_valid():
+            options = RunOptions(form.cleaned_data["inputs"])
+            try:
+                return redirect(start_run(self.workflow.pk, actor_of(request), options))
+            except Refusal as refusal:
+                form.add_error(None, refusal.message)
+        return self._draw(form)
+
+    def _draw(self, form: RunForm) -> HttpResponse:
+        return self.show(f"Run {self.workflow}", form=form, report=self.workflow.current.report)
+
+
+class SwitchPage(Page):
+    template = "secret.html"
+
+    def permission_needed(self) -> str:
+        return ARM
+
+    def post(self, request: HttpRequest, switch: str) -> HttpResponse:
+        try:
+            if switch == "open-hook":
+                return self._open_hook()
+            if switch not in SWITCHES:
+                raise Http404
+            throw, news = SWITCHES[switch]
+            throw(self.workflow.pk, actor_of(request))
+            messages.success(request, news)
+        except Refusal as refusal:
+            messages.error(request, refusal.message)
+        return redirect(page_url("change", self.workflow))
+
+    def _open_hook(self) -> HttpResponse:
+        """Shown in the answer itself, since a message would pass through a cookie."""
+        return self.show(
+            f"Webhook of {self.workflow}",
+            secret=hooks.open_hook(self.workflow.pk, actor_of(self.request)),
+            url=self.request.build_absolute_uri(reverse("hook", args=[self.workflow.pk])),
+        )

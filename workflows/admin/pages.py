@@ -1,0 +1,156 @@
+"""What the admin's own pages for a workflow have in common."""
+
+from typing import Any
+
+from django.contrib import admin, messages
+from django.contrib.admin.utils import quote, unquote
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import get_object_or_404, redirect
+from django.template.response import TemplateResponse
+from django.urls import reverse
+from django.views import View
+
+from kandev.errors import Refusal
+from workflows.admin.findings import Findings
+from workflows.admin.mixins import actor_of
+from workflows.checking import Report
+from workflows.draft import Draft
+from workflows.formats.registry import FORMATS
+from workflows.models import Workflow
+from workflows.saving import Change, examine, save_workflow
+
+VIEW, ADD, CHANGE = (f"workflows.{verb}_workflow" for verb in ("view", "add", "change"))
+COPYING = ("copy", "confirm-copy")
+SAVING = ("save", "confirm", "overwrite", *COPYING)
+
+
+def page_url(name: str, workflow: Workflow | None = None) -> str:
+    return reverse(
+        f"admin:workflows_workflow_{name}", args=[quote(workflow.pk)] if workflow else []
+    )
+
+
+def find_workflow(object_id: str) -> Workflow:
+    """The admin's links escape an underscore, and the console's do not."""
+    ids = [object_id, unquote(object_id)]
+    return get_object_or_404(Workflow.objects.select_related("latest"), pk__in=ids)
+
+
+def formats_of(kind: str | None) -> list[str]:
+    return list(FORMATS) if kind == Workflow.Kind.GRAPH else ["yaml", "json", "mermaid"]
+
+
+def whole_number(text: str | None) -> int:
+    """0 for what is none."""
+    return int(text) if text and text.isascii() and text.isdigit() and len(text) < 10 else 0
+
+
+class Page(View):
+    template = ""
+    stored: Workflow | None = None
+
+    def dispatch(
+        self, request: HttpRequest, object_id: str | None = None, **kwargs: Any
+    ) -> HttpResponseBase:
+        if object_id is not None:
+            self.stored = find_workflow(object_id)
+        self.require(self.permission_needed())
+        return super().dispatch(request, **kwargs)
+
+    def permission_needed(self) -> str:
+        if self.stored is None:
+            return ADD
+        return CHANGE if self.request.method == "POST" else VIEW
+
+    def require(self, permission: str) -> None:
+        if not self.request.user.has_perm(permission):
+            raise PermissionDenied
+
+    @property
+    def workflow(self) -> Workflow:
+        """`stored`, on a page that always has one."""
+        assert self.stored is not None
+        return self.stored
+
+    def show(self, title: str, **context: Any) -> HttpResponse:
+        common = {
+            "title": title,
+            "opts": Workflow._meta,
+            "workflow": self.stored,
+            "may_write": self.request.user.has_perm(CHANGE if self.stored else ADD),
+            "formats": formats_of(self.stored.kind) if self.stored else [],
+        }
+        return TemplateResponse(
+            self.request,
+            f"admin/workflows/workflow/{self.template}",
+            admin.site.each_context(self.request) | common | context,
+        )
+
+    def record(self, workflow: Workflow) -> None:
+        """For the admin's list of recent actions."""
+        model_admin, number = admin.site.get_model_admin(Workflow), workflow.current.number
+        log = model_admin.log_addition if number == 1 else model_admin.log_change
+        log(self.request, workflow, f"Saved version {number}.")
+
+
+class WritingPage(Page):
+    """A form whose buttons, all named `do`, save it or draw it again."""
+
+    @property
+    def command(self) -> str:
+        return self.request.POST.get("do", "save")
+
+    @property
+    def version(self) -> int | None:
+        """The one that the author started from. A form that lacks it is stale, not exempt."""
+        if self.stored is None:
+            return None
+        if self.request.method != "POST":
+            return self.stored.current.number
+        return whole_number(
+            self.request.POST.get("newer" if self.command == "overwrite" else "version")
+        )
+
+    @property
+    def confirmed(self) -> list[str]:
+        is_confirming = self.command.startswith("confirm")
+        return self.request.POST.get("shown", "").split() if is_confirming else []
+
+    def show(self, title: str, **context: Any) -> HttpResponse:
+        return super().show(title, version=self.version, is_copy=self.command in COPYING, **context)
+
+    def saved(self, workflow: Workflow) -> HttpResponse:
+        self.record(workflow)
+        messages.success(self.request, f"Saved “{workflow}” as version {workflow.current.number}.")
+        if self.stored == workflow and self.workflow.enabled and not workflow.enabled:
+            messages.warning(self.request, "Its schedule was changed, so it is now switched off.")
+        return redirect(page_url("change", workflow))
+
+
+class Editor(WritingPage):
+    def submit(self, draft: Draft, text: str = "", **options: Any) -> HttpResponse | Findings:
+        """Saves, if the button that was pressed does. `options` are those of a `Change`."""
+        stored = None if self.command in COPYING else self.stored
+        if stored is None:
+            self.require(ADD)
+        change = Change(
+            draft, stored.pk if stored else None, self.version, confirm=self.confirmed, **options
+        )
+        if self.command not in SAVING:
+            return Findings(examine(change, stored), text=text)
+        if stored and stored.current.number == self.version and self.changes_nothing(change):
+            messages.info(
+                self.request, f"Nothing was changed, so it stays at version {self.version}."
+            )
+            return redirect(page_url("change", stored))
+        try:
+            return self.saved(save_workflow(change, actor_of(self.request)))
+        except Refusal as refusal:
+            return Findings(examine(change, stored), text=text).refused(refusal)
+
+    def changes_nothing(self, change: Change) -> bool:
+        return bool(change.draft.data == self.workflow.current.definition)
+
+    def as_opened(self, draft: Draft) -> Report:
+        return examine(Change(draft), self.stored) if self.stored else Report()

@@ -1,0 +1,124 @@
+"""A workflow, edited as the text of a file."""
+
+from dataclasses import replace
+
+from django import forms
+from django.http import HttpRequest, HttpResponse
+
+from workflows.admin.fields import LoopLimit, Text
+from workflows.admin.findings import Findings
+from workflows.admin.pages import SAVING, Editor, formats_of
+from workflows.admin.rehousing import RehousingForm, chosen_homes
+from workflows.checking import Report
+from workflows.draft import Draft
+from workflows.errors import WorkflowInvalid
+from workflows.exchange import export_text
+from workflows.formats import registry
+from workflows.models import Workflow
+from workflows.problems import Problem, UnreadableError
+from workflows.saving import Change, examine
+
+READABLE = ("yaml", "json", "dot", "toml")
+STARTER = """\
+name: Weekly digest
+nodes:
+  - {id: start, kind: trigger, schedule: "0 9 * * 1"}
+  - {id: write, kind: agent, agent: assistant, prompt: Write this week's digest.}
+  - {id: send, kind: output, destination: {kind: channel, target: inbox}}
+edges:
+  - {from: start, to: write}
+  - {from: write, to: send}
+"""
+
+
+class SourceForm(forms.Form):
+    text = Text(
+        label="Source",
+        help_text="YAML, JSON, DOT or TOML. No @ path is followed.",
+        widget=forms.Textarea(
+            {"rows": 24, "class": "source", "spellcheck": "false", "wrap": "off"}
+        ),
+    )
+    format = forms.CharField(required=False, widget=forms.HiddenInput)
+    bound_loops = LoopLimit()
+
+
+def source_of(workflow: Workflow) -> tuple[str, str]:
+    """Its text and that text's format: as it was written, where that is kept."""
+    version = workflow.current
+    is_kept = version.source_text and workflow.kind == Workflow.Kind.GRAPH
+    format = version.source_format if is_kept else "yaml"
+    return export_text([workflow], format), format
+
+
+class SourceEditor(Editor):
+    template = "source.html"
+
+    def get(self, request: HttpRequest) -> HttpResponse:
+        text, format = source_of(self.stored) if self.stored else (STARTER, "yaml")
+        form = SourceForm(initial={"text": text, "format": format})
+        try:
+            return self._draw(form, Findings(self.as_opened(self._read(text, format)), text=text))
+        except UnreadableError as error:
+            return self._draw(form, Findings.of_problems(error.problems, text))
+
+    def post(self, request: HttpRequest) -> HttpResponse:
+        form = SourceForm(request.POST)
+        if not form.is_valid():
+            return self._draw(form, Findings(Report()))
+        typed = form.cleaned_data
+        try:
+            draft = self._read(typed["text"], typed["format"])
+            if (format := self.command.removeprefix("convert:")) in READABLE:
+                draft = self._convert(draft, format)
+                typed = typed | {"text": draft.source_text, "format": format}
+        except UnreadableError as error:
+            findings = Findings.of_problems(error.problems, typed["text"])
+            if self.command in SAVING:
+                findings = findings.refused(WorkflowInvalid(error.problems))
+            return self._draw(form, findings)
+        outcome = self.submit(
+            draft,
+            typed["text"],
+            bound_loops=typed["bound_loops"],
+            move_cards=chosen_homes(request.POST),
+        )
+        if isinstance(outcome, Findings):
+            return self._draw(SourceForm(initial=typed | {"format": draft.source_format}), outcome)
+        return outcome
+
+    def changes_nothing(self, change: Change) -> bool:
+        return not change.bound_loops and change.draft.source_text == source_of(self.workflow)[0]
+
+    def _read(self, text: str, format: str) -> Draft:
+        """The format is a hint, for text whose own opening does not tell."""
+        stem = self.stored.name if self.stored else "Untitled"
+        drafts = registry.read_text(text, name=stem + registry.FORMATS.get(format, ".yaml"))
+        if len(drafts) != 1:
+            message = f"The text holds {len(drafts)} workflows. Keep one here, or import the file."
+            raise UnreadableError(Problem("several_workflows", message))
+        return drafts[0]
+
+    def _convert(self, draft: Draft, format: str) -> Draft:
+        report = examine(Change(draft))
+        if report.definition is None or report.problems:
+            raise UnreadableError(*report.problems)
+        try:
+            text = registry.write([report.definition], format)
+        except registry.UnwritableError as error:
+            raise UnreadableError(Problem("cannot_export", str(error))) from error
+        return replace(self._read(text, format), source_text=text)
+
+    def _draw(self, form: SourceForm, findings: Findings) -> HttpResponse:
+        kind = findings.report.kind or (self.stored.kind if self.stored else Workflow.Kind.GRAPH)
+        homes = chosen_homes(self.request.POST)
+        rehousing = RehousingForm(self.stored, findings.report.definition, homes)
+        return self.show(
+            self.stored.name if self.stored else "New graph",
+            form=form,
+            findings=findings,
+            is_graph=kind == Workflow.Kind.GRAPH,
+            conversions=[format for format in READABLE if format in formats_of(kind)],
+            rehousing=rehousing,
+            step_names=rehousing.steps.items(),
+        )

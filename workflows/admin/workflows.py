@@ -1,0 +1,94 @@
+"""The list of workflows. Django's own forms are replaced, so that none of them writes a row."""
+
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.urls import URLPattern, path
+
+from kandev.roles import ARM
+from workflows.admin.files import ExportPage, ImportPage, download
+from workflows.admin.mixins import RefusableDeletion, actor_of
+from workflows.admin.operations import RunPage, SwitchPage
+from workflows.admin.pages import find_workflow
+from workflows.admin.pipeline_editor import PipelineEditor
+from workflows.admin.source_editor import SourceEditor
+from workflows.admin.versions import HistoryPage, VersionPage
+from workflows.models import Workflow
+from workflows.runner import scheduling
+from workflows.saving import delete_workflow
+
+PAGES = [
+    ("add/graph/", SourceEditor, "add_graph"),
+    ("import/", ImportPage, "import"),
+    ("<str:object_id>/source/", SourceEditor, "source"),
+    ("<str:object_id>/export/<slug:format>/", ExportPage, "export"),
+    ("<str:object_id>/versions/<int:number>/", VersionPage, "version"),
+    ("<str:object_id>/run/", RunPage, "run"),
+    ("<str:object_id>/switch/<slug:switch>/", SwitchPage, "switch"),
+]
+
+
+@admin.register(Workflow)
+class WorkflowAdmin(RefusableDeletion[Workflow]):
+    list_display = ["name", "kind", "version", "ceiling", "cycles", "schedule", "owner"]
+    list_filter = ["kind", "enabled"]
+    list_select_related = ["latest", "owner"]
+    search_fields = ["id", "name"]
+    ordering = ["name"]
+    actions = ["export", "arm", "disarm"]
+
+    def get_urls(self) -> list[URLPattern]:
+        return [
+            path(
+                route, self.admin_site.admin_view(page.as_view()), name=f"workflows_workflow_{name}"
+            )
+            for route, page, name in PAGES
+        ] + super().get_urls()
+
+    def changeform_view(
+        self, request: HttpRequest, object_id: str | None = None, *args: Any, **kwargs: Any
+    ) -> Any:
+        workflow = find_workflow(object_id) if object_id else None
+        # A form goes back to the editor that drew it, whatever the workflow has become since.
+        is_graph = workflow and workflow.kind == Workflow.Kind.GRAPH
+        as_text = "text" in request.POST or (is_graph and "draft" not in request.POST)
+        return (SourceEditor if as_text else PipelineEditor).as_view()(request, object_id=object_id)
+
+    def history_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> Any:
+        return HistoryPage.as_view()(request, object_id=object_id)
+
+    def delete_model(self, request: HttpRequest, obj: Workflow) -> None:
+        delete_workflow(obj.pk)
+
+    def has_arm_permission(self, request: HttpRequest) -> bool:
+        return request.user.has_perm(ARM)
+
+    @admin.action(description="Export selected workflows", permissions=["view"])
+    def export(self, request: HttpRequest, workflows: QuerySet[Workflow]) -> HttpResponse:
+        return download(list(workflows), "yaml")
+
+    @admin.action(description="Switch their schedules on", permissions=["arm"])
+    def arm(self, request: HttpRequest, workflows: QuerySet[Workflow]) -> None:
+        names = [scheduling.arm(each.pk, actor_of(request)).name for each in workflows]
+        self.message_user(request, f"Switched on: {', '.join(names)}.")
+
+    @admin.action(description="Switch their schedules off", permissions=["arm"])
+    def disarm(self, request: HttpRequest, workflows: QuerySet[Workflow]) -> None:
+        names = [scheduling.disarm(each.pk, actor_of(request)).name for each in workflows]
+        self.message_user(request, f"Switched off: {', '.join(names)}.")
+
+    def version(self, workflow: Workflow) -> int:
+        return workflow.current.number
+
+    def ceiling(self, workflow: Workflow) -> int | str:
+        ceiling = workflow.current.report.ceiling
+        return "None" if ceiling is None else ceiling
+
+    def cycles(self, workflow: Workflow) -> str | None:
+        report = workflow.current.report
+        return ("Blocking" if report.is_blocked else "Warning") if report.diagnostics else None
+
+    def schedule(self, workflow: Workflow) -> str | None:
+        return ("On" if workflow.enabled else "Off") if workflow.schedule else None
