@@ -64,11 +64,12 @@ UNSUPPORTED_KINDS = frozenset(
     {"house", "stack.manager_loop", "child_workflow", "sub_workflow", "workflow", "tool_call"}
 )
 
+QUESTION_KEYS = ("mode", "question_type")
 MAX_COUNT = 1_000_000
 
 Id = Annotated[str, Field(min_length=1, max_length=MAX_ID_LENGTH)]
 Limit = Annotated[int, Field(ge=1, le=MAX_COUNT)]
-Retries = Annotated[int, Field(ge=0, le=MAX_COUNT)]
+Amount = Annotated[int, Field(ge=0, le=MAX_COUNT)]
 Duration = str | int | float
 
 
@@ -106,7 +107,7 @@ class Node(Authored):
     model: str | None = _optional("Overrides the teammate's model and the stylesheet.")
     provider: str | None = _optional("The provider of that model.")
     reasoning_effort: str | None = _optional("How hard the model thinks, such as low or high.")
-    classes: list[str] | None = _optional("Classes for the stylesheet's .class selectors.")
+    classes: list[str] | None = _optional("For the stylesheet's .class selectors.", fail_fast=True)
     shape: str | None = _optional("The shape for stylesheet selectors. Default: the kind's.")
     schedule: str | None = _optional("On the trigger: five-field cron, such as '0 9 * * 1'.")
     timezone: str | None = _optional("On the trigger: the schedule's IANA time zone.")
@@ -120,7 +121,7 @@ class Node(Authored):
     max_parallel: Limit | None = _optional("On a fork: the most branches that run at once.")
     join_policy: JoinPolicy | None = _optional("On a fork or its join. Default: wait_all.")
     destination: Destination | None = _optional("On an output: where the text is delivered.")
-    max_retries: Retries | None = _optional("Repeats after an error. It bounds no loop.")
+    max_retries: Amount | None = _optional("Repeats after an error. It bounds no loop.")
     max_visits: Limit | None = _optional("The most visits in one run; overrides max_node_visits.")
     on_failure: str | None = _optional(
         "'continue' lets a failed node take an edge with no condition.", examples=["continue"]
@@ -162,6 +163,12 @@ class Node(Authored):
         return self.role not in ("trigger", "wait", "output")
 
     @property
+    def asks_for_text(self) -> bool:
+        """Some dialects say on a human node what others say with a `freeform` edge."""
+        extra = self.model_extra or {}
+        return self.role == "human" and any(extra.get(key) == "freeform" for key in QUESTION_KEYS)
+
+    @property
     def needs_person(self) -> bool:
         """A human node that answers itself after a timeout is automatic."""
         answers_itself = bool(self.default_choice) and self.timeout is not None
@@ -200,8 +207,8 @@ class Settings(Authored):
     description: str | None = _optional("What the workflow is for.")
     goal: str | None = _optional("Shown to every agent, and the value of $goal.")
     model_stylesheet: str | None = _optional("Rules such as '.review { model: x; }'.")
-    max_node_visits: Limit | None = _optional("The most visits to each node in one run.")
-    default_max_retries: Retries | None = _optional("For nodes with no max_retries. Default: 0.")
+    max_node_visits: Amount | None = _optional("The most visits to each node in one run. 0: any.")
+    default_max_retries: Amount | None = _optional("For nodes with no max_retries. Default: 0.")
     retry_target: str | None = _optional("Where an unmet goal gate with no target sends the run.")
     fallback_retry_target: str | None = _optional("The last resort for an unmet goal gate.")
 
@@ -240,7 +247,7 @@ class Graph(Settings):
         return any(node.role == "command" for node in self.nodes)
 
     def visit_limit(self, node: Node) -> int | None:
-        return node.max_visits or self.max_node_visits
+        return node.max_visits or self.max_node_visits or None
 
     def retries(self, node: Node) -> int:
         if node.role not in ("agent", "command"):

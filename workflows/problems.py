@@ -1,6 +1,7 @@
 """What is wrong with a workflow, or worth knowing about it, and where."""
 
 import difflib
+import heapq
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -47,5 +48,11 @@ class UnreadableError(Exception):
 def did_you_mean(word: str, known: Iterable[str], close: float = 0.6) -> str:
     """A sentence to append to a message, or nothing when no known word is close."""
     by_folded = {candidate.casefold(): candidate for candidate in known}
-    found = difflib.get_close_matches(word.casefold()[:100], by_folded, n=1, cutoff=close)
+    folded = word.casefold()[:100]
+    pairs = {folded[at : at + 2] for at in range(len(folded))}
+    # difflib is slow on long words, so it sees only those that share the most pairs of letters.
+    likeliest = heapq.nlargest(
+        20, by_folded, key=lambda each: (sum(map(each.__contains__, pairs)), -len(each))
+    )
+    found = difflib.get_close_matches(folded, likeliest, n=1, cutoff=close)
     return f" Did you mean '{by_folded[found[0]]}'?" if found else ""

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator, Mapping
+from itertools import islice
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -11,6 +12,8 @@ from workflows.limits import MAX_DEPTH
 from workflows.problems import Location, Problem, did_you_mean
 
 Model = TypeVar("Model", bound=BaseModel)
+
+MOST_UNSTORABLE = 1_000
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _LARGEST_INTEGER = 2**63 - 1
@@ -56,7 +59,8 @@ def parse(model: type[Model], data: Any, root: Location = ()) -> tuple[Model | N
 
 def find_unstorable(data: Any) -> list[Problem]:
     """A problem for each value that JSON, or a database's JSON column, cannot hold."""
-    return [_problem(code, fault, data, place) for code, fault, place in _faults_in(data, ())]
+    faults = islice(_faults_in(data, ()), MOST_UNSTORABLE)
+    return [_problem(code, fault, data, place) for code, fault, place in faults]
 
 
 def field_path(location: Location) -> str:
@@ -117,7 +121,7 @@ def _explain(errors: list[Mapping[str, Any]]) -> tuple[str, str]:
         return "wrong_type", f"must be {expected}, not {_describe(errors[0]['input'])}."
     kind, given, context = error["type"], error["input"], error.get("ctx", {})
     if kind == "missing":
-        return "missing_field", "is missing."
+        return "missing_field", f"is missing.{_misspelling(error['loc'][-1], given)}"
     if kind in ("literal_error", "enum"):
         words = re.findall(r"'([^']*)'", context["expected"])
         hint = did_you_mean(given, words) if isinstance(given, str) else ""
@@ -126,6 +130,12 @@ def _explain(errors: list[Mapping[str, Any]]) -> tuple[str, str]:
         return "invalid_value", "must not be empty."
     fault = _BOUNDS[kind].format(**context) if kind in _BOUNDS else f"is not valid: {error['msg']}"
     return "invalid_value", f"{fault.rstrip('.')}."
+
+
+def _misspelling(wanted: str, given: Any) -> str:
+    keys = [key for key in islice(given, 20) if isinstance(key, str)] if type(given) is dict else []
+    near = next((key for key in keys if did_you_mean(key, [wanted], close=0.75)), None)
+    return f" Is '{shorten(near)}' a misspelling of it?" if near else ""
 
 
 def _expected_type(error: Mapping[str, Any]) -> str:
@@ -163,12 +173,19 @@ def _faults_in(value: Any, place: Location) -> Iterator[tuple[str, str, Location
             yield from _faults_in(item, (*place, index))
     else:
         for key, item in value.items():
+            if _is_plain(key) and _is_plain(item):
+                continue
             if not isinstance(key, str):
                 yield "wrong_type", f"has a key that is {_describe(key)}. Quote it.", place
             elif fault := _scalar_fault(key):
                 yield "invalid_value", f"has a key that {fault}", place
             else:
                 yield from _faults_in(item, (*place, key))
+
+
+def _is_plain(value: Any) -> bool:
+    """A quick test, which nearly every key and value passes."""
+    return type(value) is str and value.isascii() and "\0" not in value
 
 
 def _scalar_fault(value: Any) -> str:

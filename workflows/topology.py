@@ -4,15 +4,22 @@ It takes any graph that has the right shape. Of nodes that share an id the first
 transition from or to an unknown node is left out.
 """
 
-import heapq
-from collections import defaultdict, deque
-from collections.abc import Iterator
+import re
+from collections import defaultdict
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from workflows.graph import Edge, Graph, Node
+from workflows.compiler.meetings import find_meetings
+from workflows.compiler.traversal import Sweeps, bits, post_order
+from workflows.graph import Edge, Graph, Kind, Node
+from workflows.limits import MAX_EDGES
 
 Action = Literal["edge", "retry_target", "goal_gate"]
+
+_ON_FAILURE = re.compile(
+    r"""\s*outcome\s*(==?\s*["']?fail(ed)?|!=\s*["']?succe(ss|eded))["']?\s*(&&[^|]*)?""",
+    re.IGNORECASE,
+)
 
 
 class Transition(NamedTuple):
@@ -74,29 +81,28 @@ class Topology:
         trigger = self.graph.trigger
         if trigger is None:
             return []
-        successors = defaultdict(list)
+        drawn, hidden = defaultdict(list), defaultdict(list)
         for step in self.transitions:
-            successors[step.source].append((step.action == "edge", step.target))
-        finished, seen = [], {trigger.id}
-        stack = [(trigger.id, _drawn_first(successors[trigger.id]))]
-        while stack:
-            target = next((each for each in stack[-1][1] if each not in seen), None)
-            if target is None:
-                finished.append(stack.pop()[0])
-            else:
-                seen.add(target)
-                stack.append((target, _drawn_first(successors[target])))
-        return finished[::-1]
+            (drawn if step.edge else hidden)[step.source].append(step.target)
+        successors = {
+            each: [*sorted(hidden[each]), *sorted(drawn[each])][::-1] for each in self.nodes
+        }
+        return post_order([trigger.id], successors)[::-1]
 
     @cached_property
     def joins(self) -> dict[str, str | None]:
         """For each fork, the node at which its branches meet; None if they never do."""
-        forks = [node_id for node_id, role in self.roles.items() if role == "fork"]
-        if not forks:
-            return {}
-        order = dict.fromkeys([*self.reachable, *self.nodes])
-        ranks = {node_id: rank for rank, node_id in enumerate(order)}
-        return {fork: self._join_of(fork, ranks) for fork in forks}
+        joins: dict[str, str | None] = dict.fromkeys(self._having("fork"))
+        # A node to which every branch goes when it fails is not where they meet, if another is.
+        for with_failures in (False, True):
+            starts = {
+                fork: list({edge.target for edge in self.edges_from[fork]})
+                for fork, join in joins.items()
+                if join is None and self.edges_from[fork]
+            }
+            if starts:
+                joins |= self._meetings(starts, with_failures)
+        return joins
 
     def gate_target(self, gate: Node) -> str | None:
         """Where the run goes when it comes to an output with this goal gate unmet.
@@ -112,39 +118,27 @@ class Topology:
         )
         return next((each for each in targets if each and self.roles.get(each) != "output"), None)
 
-    def _join_of(self, fork: str, ranks: dict[str, int]) -> str | None:
-        """Carries a bit for each branch forward, and stops wherever all the bits are."""
-        starts = dict.fromkeys(edge.target for edge in self.edges_from[fork])
-        everyone = (1 << len(starts)) - 1
-        arrived: dict[str, int] = defaultdict(int)
-        queue: list[tuple[int, str]] = []
-        queued: set[str] = set()
+    def _having(self, role: Kind) -> list[str]:
+        return [node_id for node_id, each in self.roles.items() if each == role]
 
-        def arrive(node_id: str, branches: int) -> None:
-            if node_id != fork and branches & ~arrived[node_id]:
-                arrived[node_id] |= branches
-                if node_id not in queued:
-                    queued.add(node_id)
-                    # What lies before the fork is reached by a loop, so it comes last.
-                    heapq.heappush(queue, ((ranks[node_id] - ranks[fork]) % len(ranks), node_id))
-
-        for bit, start in enumerate(starts):
-            arrive(start, 1 << bit)
-        first = None
-        while queue:
-            _, node_id = heapq.heappop(queue)
-            queued.remove(node_id)
-            if arrived[node_id] != everyone:
-                for edge in self.edges_from[node_id]:
-                    arrive(edge.target, arrived[node_id])
-            elif self.roles[node_id] == "join":
-                return node_id
-            else:
-                first = first or node_id
-        return first
+    def _meetings(self, starts: dict[str, list[str]], with_failures: bool) -> dict[str, str]:
+        ways = {
+            node_id: [
+                edge.target
+                for edge in edges
+                if with_failures or not _ON_FAILURE.fullmatch(edge.condition or "")
+            ]
+            for node_id, edges in self.edges_from.items()
+        }
+        order = list(dict.fromkeys([*self.reachable, *sorted(self.nodes)]))
+        joins, outputs = set(self._having("join")), set(self._having("output"))
+        return find_meetings(starts, ways, order, joins, outputs)
 
     def _gate_jumps(self, direct: list[Transition]) -> list[tuple[str, str]]:
-        """From each output that can follow a goal gate, to that gate's target."""
+        """From each output that can follow a goal gate, to that gate's target.
+
+        The search stops once there are more than `MAX_EDGES`, which the validator refuses.
+        """
         targets = {
             node.id: target
             for node in self.nodes.values()
@@ -152,33 +146,27 @@ class Topology:
         }
         if not targets:
             return []
-        predecessors = defaultdict(set)
+        predecessors = defaultdict(list)
         for step in direct:
-            predecessors[step.target].add(step.source)
-        outputs = [node_id for node_id, role in self.roles.items() if role == "output"]
+            predecessors[step.target].append(step.source)
+        outputs = self._having("output")
         # Each node holds a bit for every output ahead of it. A jump puts more outputs ahead.
         ahead = defaultdict(int, {output: 1 << bit for bit, output in enumerate(outputs)})
-        jumps: dict[str, int] = defaultdict(int)
-        queue = deque(outputs)
-        while queue:
-            node_id = queue.popleft()
-            if (target := targets.get(node_id)) and (new := ahead[node_id] & ~jumps[target]):
-                jumps[target] |= new
-                predecessors[target].update(outputs[bit] for bit in _bits(new))
-                queue.append(target)
+        leaving: dict[str, int] = defaultdict(int)
+        jumps: list[tuple[str, str]] = []
+        work = Sweeps(post_order([*outputs, *self.nodes], predecessors)[::-1])
+        for output in outputs:
+            work.add(output)
+        for node_id in work:
+            if (target := targets.get(node_id)) and (new := ahead[node_id] & ~leaving[target]):
+                leaving[target] |= new
+                predecessors[target] += [outputs[bit] for bit in bits(new)]
+                jumps += [(outputs[bit], target) for bit in bits(new)]
+                work.add(target)
+            if len(jumps) > MAX_EDGES:
+                break
             for source in predecessors[node_id]:
                 if ahead[node_id] & ~ahead[source]:
                     ahead[source] |= ahead[node_id]
-                    queue.append(source)
-        return sorted((outputs[bit], to) for to, mask in jumps.items() for bit in _bits(mask))
-
-
-def _drawn_first(successors: list[tuple[bool, str]]) -> Iterator[str]:
-    return (target for _, target in sorted(successors, reverse=True))
-
-
-def _bits(mask: int) -> Iterator[int]:
-    while mask:
-        bit = mask.bit_length() - 1
-        yield bit
-        mask ^= 1 << bit
+                    work.add(source)
+        return sorted(jumps)

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from workflows.compiler.conditions import ConditionError, comparisons, parse_condition
 from workflows.compiler.words import fold, spellings
-from workflows.graph import Edge
+from workflows.graph import Edge, Node
 
 Option = TypeVar("Option")
 
@@ -28,6 +28,14 @@ def choice_of(edge: Edge) -> str | None:
         if test.key in ANSWER_KEYS and test.op == "=" and test.value:
             return test.value
     return edge.target if any(test.key in ("outcome", *ANSWER_KEYS) for test in tests) else None
+
+
+def free_text_edges(node: Node, edges: list[Edge]) -> list[Edge]:
+    marked = [edge for edge in edges if edge.freeform]
+    if marked or not node.asks_for_text:
+        return marked
+    plain = [edge for edge in edges if not edge.is_conditional]
+    return sorted(plain, key=lambda edge: (bool(edge.label), edge.rank))[:1]
 
 
 def find_choice(answer: str, options: Iterable[tuple[str, str, Option]]) -> Option | None:

@@ -12,7 +12,7 @@ from workflows.limits import MAX_DEPTH
 from workflows.shapes import shorten
 
 LONGEST_CONDITION = 5_000
-MOST_REPEATS = 100_000
+MOST_REPEATS = 2_000
 
 _SPACE = re.compile(r"\s*")
 _KEY = re.compile(r"\w[\w.-]*")
@@ -20,7 +20,7 @@ _OPERATOR = re.compile(r"==|!=|<=|>=|=|<|>|(?:contains|matches)\b")
 _QUOTED = re.compile(r""""((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'""", re.DOTALL)
 _BARE_STOP = re.compile(r"\\.|&&|\|\||[()]|\Z", re.DOTALL)
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?", re.ASCII | re.IGNORECASE)
-_REPEAT = re.compile(r"(\)?)\s*\{(\d+)")
+_REPEAT = re.compile(r"(\)\s*+)?\{\s*+(\d+)")
 
 
 class ConditionError(ValueError):

@@ -14,6 +14,6 @@ DRAWING_ATTRIBUTES = frozenset(
     penwidth peripheries pin pos rank rankdir ranksep ratio rects regular remincross resolution root
     rotate rotation samehead sametail samplepoints scale searchsize sep shape sides size skew sortv
     splines style stylesheet tail_lp tailclip tailhref taillabel tailport tailtarget tailtooltip
-    tailURL tooltip truecolor URL viewport width xdotversion xlabel xlp z
+    tailURL target tooltip truecolor URL viewport width xdotversion xlabel xlp z
     """.split()  # noqa: SIM905 - a word a line would fill three screens
 )

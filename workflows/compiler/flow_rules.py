@@ -98,7 +98,9 @@ def _choice_problems(review: Review, place: Place, node: Node) -> Iterator[Probl
             )
             yield review.place_of(edge).problem("ambiguous_choice", message, "label")
     if node.default_choice and edges and find_choice(node.default_choice, options) is None:
-        hint = review.suggest(node.id, node.default_choice, [choice for choice, _, _ in options])
+        hint = review.suggest(
+            f"choice at {node.id}", node.default_choice, [each[0] for each in options]
+        )
         message = (
             f"The default choice of {place.title}, '{shorten(node.default_choice)}', is none of "
             f"its edges' keys, labels or targets.{hint}"

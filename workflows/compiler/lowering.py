@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from workflows.compiler.choices import choice_of, find_choice
+from workflows.compiler.choices import choice_of, find_choice, free_text_edges
 from workflows.compiler.conditions import parse_condition
 from workflows.compiler.durations import seconds
 from workflows.compiler.ir import IR
 from workflows.compiler.stylesheet import Stylesheet, parse_stylesheet
-from workflows.compiler.verdicts import verdict_of
+from workflows.compiler.verdicts import Verdicts
 from workflows.compiler.words import field_key
 from workflows.graph import Node
 from workflows.topology import Topology, Transition
@@ -19,6 +19,7 @@ def compile_graph(topology: Topology) -> IR:
     """The order in which nodes and edges were written leaves no trace in the IR."""
     graph = topology.graph
     sheet = parse_stylesheet(graph.model_stylesheet)
+    verdicts = Verdicts(topology)
     order = {node_id: rank for rank, node_id in enumerate(topology.reachable)}
     transitions = sorted(
         topology.transitions,
@@ -28,19 +29,29 @@ def compile_graph(topology: Topology) -> IR:
             way.edge.rank if way.edge else (way.target,),
         ),
     )
+    free_text = {
+        id(edge)
+        for node_id, role in topology.roles.items()
+        if role == "human"
+        for edge in free_text_edges(topology.nodes[node_id], topology.edges_from[node_id])
+    }
     return IR.model_validate(
         {
             "ir_version": 1,
             "name": graph.name,
             "goal": graph.goal or "",
             "step_limit": graph.step_limit,
-            "steps": [_step(topology.nodes[node_id], topology, sheet) for node_id in order],
-            "control_flow": [_jump(transition, topology) for transition in transitions],
+            "steps": [
+                _step(topology.nodes[node_id], topology, sheet, verdicts) for node_id in order
+            ],
+            "control_flow": [
+                _jump(way, topology, id(way.edge) in free_text) for way in transitions
+            ],
         }
     )
 
 
-def _step(node: Node, topology: Topology, sheet: Stylesheet) -> dict[str, Any]:
+def _step(node: Node, topology: Topology, sheet: Stylesheet, verdicts: Verdicts) -> dict[str, Any]:
     graph = topology.graph
     is_gate = bool(node.goal_gate and node.can_fail)
     return {
@@ -51,11 +62,13 @@ def _step(node: Node, topology: Topology, sheet: Stylesheet) -> dict[str, Any]:
         "continues_on_failure": node.on_failure == "continue",
         "goal_gate": is_gate,
         "gate_target": topology.gate_target(node) if is_gate else None,
-        **_own_fields(node, topology, sheet),
+        **_own_fields(node, topology, sheet, verdicts),
     }
 
 
-def _own_fields(node: Node, topology: Topology, sheet: Stylesheet) -> dict[str, Any]:
+def _own_fields(
+    node: Node, topology: Topology, sheet: Stylesheet, verdicts: Verdicts
+) -> dict[str, Any]:
     routes = node.declared_kind == "condition"
     field = field_key(node.field) if routes and node.field else None
     prompt = node.prompt or node.summary or node.title
@@ -71,7 +84,7 @@ def _own_fields(node: Node, topology: Topology, sheet: Stylesheet) -> dict[str, 
                 "no_tools": bool(node.no_tools),
                 "routes": routes,
                 "field": field,
-                "verdict": verdict_of(node, topology),
+                "verdict": verdicts.of(node),
                 **sheet.resolve(node),
                 **effort,
             }
@@ -110,7 +123,7 @@ def _fork_fields(fork: Node, topology: Topology) -> dict[str, Any]:
     }
 
 
-def _jump(transition: Transition, topology: Topology) -> dict[str, Any]:
+def _jump(transition: Transition, topology: Topology, is_free_text: bool) -> dict[str, Any]:
     source, target, action, edge = transition
     jump: dict[str, Any] = {"step": source, "jump_to": target, "action": action}
     if edge is None:
@@ -118,5 +131,5 @@ def _jump(transition: Transition, topology: Topology) -> dict[str, Any]:
     if edge.condition and edge.is_conditional:
         jump["condition"] = parse_condition(edge.condition)
     if topology.roles[source] == "human":
-        jump |= {"choice": choice_of(edge), "freeform": bool(edge.freeform)}
+        jump |= {"choice": choice_of(edge), "freeform": is_free_text}
     return jump | {"label": edge.label or None, "max_visits": edge.max_visits}

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 
 from workflows.compiler import durations
-from workflows.compiler.conditions import ConditionError, parse_condition
 from workflows.compiler.review import Place, Review
 from workflows.compiler.schedules import schedule_fault, zone_fault
 from workflows.compiler.words import field_key
@@ -35,6 +34,7 @@ def local_problems(review: Review) -> Iterator[Problem]:
         yield from _kind_problems(review, place, node)
         yield from _attribute_problems(review, place, node)
         yield from _timing_problems(place, node)
+    yield from _schedule_problems(review)
     for place, edge in review.edges:
         yield from _edge_problems(review, place, edge)
 
@@ -127,13 +127,17 @@ def _destination_problems(
             yield place.problem("unknown_channel", message, *keys)
 
 
-def _timing_problems(place: Place, node: Node) -> Iterator[Problem]:
-    if node.role == "trigger":
+def _schedule_problems(review: Review) -> Iterator[Problem]:
+    """Of the first trigger only: a second is a problem in itself."""
+    for place, node in [each for each in review.nodes if each[1].role == "trigger"][:1]:
         if node.schedule and (fault := schedule_fault(node.schedule)):
             message = f"The schedule '{shorten(node.schedule)}' {fault}"
             yield place.problem("bad_schedule", message, "schedule")
         if node.timezone and (fault := zone_fault(node.timezone)):
             yield place.problem("bad_timezone", fault, "timezone")
+
+
+def _timing_problems(place: Place, node: Node) -> Iterator[Problem]:
     if node.role == "wait" and node.duration is None:
         message = f"{place.opening} waits, and has no duration. {durations.FORMS}"
         yield place.problem("bad_duration", message, "duration")
@@ -150,15 +154,11 @@ def _edge_problems(review: Review, place: Place, edge: Edge) -> Iterator[Problem
     nodes = review.topology.nodes
     if edge.source not in nodes or edge.target not in nodes:
         yield from _unknown_targets(review, place, **{"from": edge.source, "to": edge.target})
-    if edge.condition and edge.is_conditional:
-        try:
-            parse_condition(edge.condition)
-        except ConditionError as error:
-            message = (
-                f"The condition '{shorten(edge.condition)}' on {place.title} cannot be read: "
-                f"{error}."
-            )
-            yield place.problem("bad_condition", message, "condition")
+    if edge.condition and isinstance(error := review.conditions.get(edge.condition), str):
+        message = (
+            f"The condition '{shorten(edge.condition)}' on {place.title} cannot be read: {error}."
+        )
+        yield place.problem("bad_condition", message, "condition")
 
 
 def _unknown_targets(review: Review, place: Place, **targets: str | None) -> Iterator[Problem]:

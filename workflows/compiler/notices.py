@@ -2,18 +2,27 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
+from itertools import islice
 
 from workflows.compiler.drawing import DRAWING_ATTRIBUTES
 from workflows.compiler.review import Place, Review
+from workflows.compiler.routing_notices import routing_notices
 from workflows.compiler.stylesheet import PROPERTIES
-from workflows.compiler.words import fold
-from workflows.graph import SHAPE_KINDS, Edge, Kind, Node
+from workflows.graph import KIND_ALIASES, QUESTION_KEYS, SHAPE_KINDS, Kind, Node
 from workflows.problems import Notice
 from workflows.shapes import shorten
 
-MOST_NAMED = 5
+MOST_NOTICES = 1_000
 
+# Other formats' words for our attributes, which no likeness of spelling would find.
+_OUR_WORDS = {
+    **dict.fromkeys(("type", "node_type"), "kind"),
+    **dict.fromkeys(("tool_command", "command", "cmd", "run"), "script"),
+    **dict.fromkeys(("if", "when"), "condition"),
+    "cron": "schedule",
+    "teammate": "agent",
+    "retries": "max_retries",
+}
 _USED_BY: dict[str, tuple[Kind, ...]] = {
     "agent": ("agent",),
     "default_choice": ("human",),
@@ -28,38 +37,70 @@ _USED_BY: dict[str, tuple[Kind, ...]] = {
 }
 
 
-def notices(review: Review) -> Iterator[Notice]:
-    yield from _unknown_attributes(review)
-    yield from _stylesheet_notices(review)
+def notices(review: Review) -> list[Notice]:
+    found = list(islice(_all_notices(review), MOST_NOTICES + 1))
+    if len(found) > MOST_NOTICES:
+        message = f"Only the first {MOST_NOTICES:,} notices are listed."
+        found[-1] = review.top.notice("more_notices", message)
+    return found
+
+
+def _all_notices(review: Review) -> Iterator[Notice]:
+    yield from routing_notices(review)
     for place, node in review.nodes:
         if node.role is None:
             continue
         if node.declared_kind is None:
+            hint = review.suggest(
+                "kind", node.kind or "", [*KIND_ALIASES, *SHAPE_KINDS], close=0.75
+            )
             message = (
                 f"{place.opening} is of the unknown kind '{shorten(node.kind or '')}'. "
-                "It has a prompt, so it runs as an agent."
+                f"It has a prompt, so it runs as an agent.{hint}"
             )
             yield place.notice("unknown_kind", message, "kind")
         for key, reason in _ignored(node):
             message = f"The {key} of {place.title} is ignored: {reason}."
             yield place.notice("ignored_attribute", message, key)
-        if node.role not in ("fork", "human", "output"):
-            yield from _shadowed_branches(review, place, node)
+    for place, edge in review.edges:
+        if edge.freeform and review.topology.roles.get(edge.source, "human") != "human":
+            message = f"On {place.title}, freeform is ignored: only a human node takes free text."
+            yield place.notice("ignored_attribute", message, "freeform")
+    yield from _stylesheet_notices(review)
+    yield from _unknown_attributes(review)
 
 
 def _unknown_attributes(review: Review) -> Iterator[Notice]:
     """One notice for each name, at its first place."""
-    uses: dict[str, list[Place]] = defaultdict(list)
-    for place in (review.top, *(place for place, _ in (*review.nodes, *review.edges))):
-        for key in place.subject.model_extra or ():
-            if key not in DRAWING_ATTRIBUTES:
-                uses[key].append(place)
-    for key, (first, *others) in uses.items():
-        hint = review.suggest("attribute", key, type(first.subject).model_fields, close=0.8)
-        message = f"The attribute '{shorten(key)}' of {first.title} is kept, and has no effect"
-        notice = first.notice("unknown_attribute", f"{message}.{hint}", key)
-        counted = f"{message} ({len(others) + 1} places).{hint}"
-        yield replace(notice, message=counted) if others else notice
+    uses: dict[tuple[str, ...], list[Place]] = defaultdict(list)
+    for place, subject in ((review.top, review.graph), *review.nodes, *review.edges):
+        for key, value in (subject.model_extra or {}).items():
+            is_read = key in QUESTION_KEYS and value == "freeform"
+            if key not in DRAWING_ATTRIBUTES and not (
+                is_read and isinstance(subject, Node) and subject.asks_for_text
+            ):
+                uses[key,].append(place)
+    for place, node in review.nodes:
+        for key in (node.destination and node.destination.model_extra) or ():
+            uses["destination", key].append(place)
+    for keys, (first, *others) in uses.items():
+        name, count = ".".join(keys), f" ({len(others) + 1} places)" if others else ""
+        message = (
+            f"The attribute '{shorten(name)}' of {first.title} is kept, and has no effect{count}."
+        )
+        yield first.notice("unknown_attribute", message + _hint(review, first, name), *keys)
+
+
+def _hint(review: Review, place: Place, name: str) -> str:
+    fields = type(place.subject).model_fields
+    known = [field.alias or key for key, field in fields.items()]
+    if place is review.top and name in ("schedule", "timezone"):
+        return " Move it to the trigger."
+    if _OUR_WORDS.get(name) in known:
+        return f" Did you mean '{_OUR_WORDS[name]}'?"
+    if name in QUESTION_KEYS or name.startswith("destination."):
+        return ""
+    return review.suggest("attribute", name, known, close=0.8)
 
 
 def _stylesheet_notices(review: Review) -> Iterator[Notice]:
@@ -73,9 +114,10 @@ def _stylesheet_notices(review: Review) -> Iterator[Notice]:
     known = {"*", *SHAPE_KINDS, *(f"#{node_id}" for node_id in nodes)}
     for node in nodes.values():
         known.update([node.shape or "*"], (f".{name}" for name in node.classes or ()))
+    suggestions = sorted(known)
     for selector in sheet.rules:
         if selector not in known:
-            hint = review.suggest("selector", selector, sorted(known))
+            hint = review.suggest("selector", selector, suggestions)
             message = f"The stylesheet's selector '{shorten(selector)}' matches no node.{hint}"
             yield review.top.notice("unused_selector", message, "model_stylesheet")
 
@@ -93,24 +135,3 @@ def _ignored(node: Node) -> Iterator[tuple[str, str]]:
             yield "default_choice", "there is no timeout after which to take it"
         elif node.timeout is not None:
             yield "timeout", "there is no default choice to take, so it waits for a person"
-
-
-def _shadowed_branches(review: Review, place: Place, node: Node) -> Iterator[Notice]:
-    edges = review.topology.edges_from[node.id]
-    if len(edges) < 2:
-        return
-    # A label tells edges apart only where something can name it.
-    reads_labels = node.role not in ("trigger", "wait")
-    winners: dict[tuple[str, str], Edge] = {}
-    for edge in sorted(edges, key=lambda edge: edge.rank):
-        label = fold(edge.label or "") if reads_labels and not edge.is_conditional else ""
-        winners.setdefault(("".join((edge.condition or "").split()), label), edge)
-    taken = {edge.target for edge in winners.values()}
-    if lost := sorted({edge.target for edge in edges} - taken):
-        names = ", ".join(f"'{shorten(target)}'" for target in lost[:MOST_NAMED])
-        more = f" and {len(lost) - MOST_NAMED} more" if lost[MOST_NAMED:] else ""
-        message = (
-            f"The edges of {place.title} cannot be told apart, so it never goes to {names}{more}. "
-            "Give them conditions or labels, or put a fork there to run them all."
-        )
-        yield place.notice("branch_never_runs", message)

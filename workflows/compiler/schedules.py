@@ -1,7 +1,9 @@
 """Five-field cron in an IANA time zone: whether it is one, what it says, and when it fires."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import lru_cache
 from itertools import takewhile
@@ -13,8 +15,10 @@ from workflows.problems import did_you_mean
 from workflows.shapes import shorten
 
 LONGEST_SCHEDULE = 500
+LONGEST_ZONE = 64
 EXAMPLE = "Write minute, hour, day, month and weekday, such as '0 9 * * 1'."
 
+_ZONE_NAME = re.compile(r"[A-Z][\w+-]*(/[A-Z][\w+-]*)*", re.ASCII)
 # The Gregorian calendar repeats its weekdays every 28 years in this century.
 _CYCLE_START = datetime(2023, 12, 31, 12, tzinfo=UTC)
 _CYCLE_END = datetime(2052, 1, 1, tzinfo=UTC)
@@ -32,14 +36,15 @@ def schedule_fault(schedule: str) -> str | None:
 
 
 def zone_fault(name: str) -> str | None:
-    try:
-        ZoneInfo(name[:100])  # it imports a package for each part; no real name is this long
-    except (KeyError, ValueError, OSError, TypeError):
-        zones = available_timezones()
-        cities = {zone.rpartition("/")[2].casefold(): zone for zone in sorted(zones)}
-        hint = did_you_mean(cities.get(name.casefold().replace(" ", "_"), name), sorted(zones))
-        return f"'{shorten(name)}' is no IANA time zone.{hint or ' Write such as Europe/Berlin.'}"
-    return None
+    # The library takes the name for a path, and a system keeps more than zones in that folder.
+    if _ZONE_NAME.fullmatch(name) and len(name) <= LONGEST_ZONE:
+        with suppress(KeyError, ValueError, OSError):
+            ZoneInfo(name)
+            return None
+    zones = sorted(filter(_ZONE_NAME.fullmatch, available_timezones()))
+    cities = {zone.rpartition("/")[2].casefold(): zone for zone in zones}
+    hint = did_you_mean(cities.get(name.casefold().replace(" ", "_"), name), zones, close=0.75)
+    return f"'{shorten(name)}' is no IANA time zone.{hint or ' Write such as Europe/Berlin.'}"
 
 
 def describe_schedule(schedule: str) -> str:

@@ -7,6 +7,8 @@ from workflows.graph import Node
 from workflows.shapes import shorten
 
 PROPERTIES = ("model", "provider", "reasoning_effort")
+LONGEST_STYLESHEET = 100_000
+LONGEST_VALUE = 200  # each step gets its own copy
 
 _SPELLINGS = {"llm_model": "model", "llm_provider": "provider"}
 _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)|(?<!\S)//[^\n]*", re.DOTALL)
@@ -25,14 +27,19 @@ class Stylesheet:
     def resolve(self, node: Node) -> dict[str, str]:
         """The properties that hold for the node, its own included."""
         resolved: dict[str, str] = {}
+        own = {name: value for name in PROPERTIES if (value := getattr(node, name))}
+        if not self.rules:
+            return own
         classes = [f".{name}" for name in node.classes or ()]
         for selectors in (["*"], [node.shape or node.default_shape], classes, [f"#{node.id}"]):
             declared = [item for each in selectors for item in self.rules.get(each, {}).items()]
             resolved |= {name: value for name, (_, value) in sorted(declared)}
-        return resolved | {name: own for name in PROPERTIES if (own := getattr(node, name))}
+        return resolved | own
 
 
 def parse_stylesheet(text: str | None) -> Stylesheet:
+    if text and len(text) > LONGEST_STYLESHEET:
+        return Stylesheet(faults=[f"there are more than {LONGEST_STYLESHEET:,} characters"])
     sheet = Stylesheet()
     text = _COMMENT.sub(" ", text or "").strip()
     at = 0
@@ -57,6 +64,8 @@ def _declarations(block: str, sheet: Stylesheet) -> dict[str, str]:
         found = _DECLARATION.fullmatch(text)
         if found is None:
             sheet.faults.append(f"'{_quoted(text)}' is not one 'property: value'")
+        elif len(found[2]) > LONGEST_VALUE:
+            sheet.faults.append(f"'{_quoted(text)}' is longer than {LONGEST_VALUE} characters")
         elif (name := _SPELLINGS.get(found[1], found[1])) in PROPERTIES:
             declared[name] = found[2].strip("\"'")
         else:

@@ -1,5 +1,6 @@
 """The one validator of graphs, whatever format they were written in."""
 
+import re
 from typing import Any
 
 from workflows.compiler.flow_rules import flow_problems
@@ -13,6 +14,11 @@ from workflows.problems import Location, Notice, Problem
 from workflows.shapes import parse
 from workflows.topology import Topology
 
+MOST_TESTS = 30_000
+MOST_PATTERN_TEXT = 10_000
+
+_OPERATOR = re.compile(r"&&|\|\||!(?!=)|\(")
+_MATCHES = re.compile(r"\bmatches\b")
 _REQUIRED = {"nodes": {"id"}, "edges": {"from", "to"}}
 # With one of these unreadable, what can be reached is unknown.
 _STEERING = {"kind", "script", "prompt", "retry_target", "fallback_retry_target", "goal_gate"}
@@ -28,8 +34,10 @@ def validate_graph(
     if graph is None:
         return None, misfits + _problems_beside(misfits, data, directory), []
     review = Review(graph, directory)
+    if overgrown := _work_problems(review):
+        return None, overgrown, []
     problems = [*local_problems(review), *flow_problems(review)]
-    return review.topology, problems, list(notices(review))
+    return review.topology, problems, notices(review)
 
 
 def _size_problems(data: dict[str, Any]) -> list[Problem]:
@@ -43,6 +51,27 @@ def _size_problems(data: dict[str, Any]) -> list[Problem]:
         for key, limit in (("nodes", MAX_NODES), ("edges", MAX_EDGES))
         if isinstance(data.get(key), list) and len(data[key]) > limit
     ]
+
+
+def _work_problems(review: Review) -> list[Problem]:
+    """What fits in a file, and yet is too much to compile."""
+    texts = [edge.condition for edge in review.graph.edges if edge.condition]
+    if len(texts) + sum(len(_OPERATOR.findall(text)) for text in texts) > MOST_TESTS:
+        message = f"The graph's conditions hold more than {MOST_TESTS:,} tests. Split it."
+        return [review.top.problem("too_many_conditions", message, "edges")]
+    if sum(len(text) for text in set(texts) if _MATCHES.search(text)) > MOST_PATTERN_TEXT:
+        message = (
+            f"The conditions that use 'matches' have more than {MOST_PATTERN_TEXT:,} characters "
+            "together. Split the graph."
+        )
+        return [review.top.problem("too_many_conditions", message, "edges")]
+    if sum(way.action == "goal_gate" for way in review.topology.transitions) > MAX_EDGES:
+        message = (
+            f"The goal gates add more than {MAX_EDGES:,} jumps from outputs back to their targets. "
+            "Use fewer outputs, or one retry_target for the whole graph."
+        )
+        return [review.top.problem("too_many_edges", message, "edges")]
+    return []
 
 
 def _problems_beside(
@@ -63,6 +92,8 @@ def _problems_beside(
     if graph is None:
         return []
     review = Review(graph, directory)
+    if overgrown := _work_problems(review):
+        return overgrown
     problems = list(local_problems(review))
     if not any(len(place) == 2 or place[-1] in (*_STEERING, "edges") for place in faulty):
         problems += flow_problems(review)

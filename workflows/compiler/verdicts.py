@@ -1,6 +1,7 @@
 """What each agent must say at the end of its reply, for the edges after it to be told apart."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
+from typing import NamedTuple
 
 from workflows.compiler.conditions import comparisons, parse_condition
 from workflows.compiler.ir import Comparison, Verdict
@@ -9,54 +10,94 @@ from workflows.graph import Node
 from workflows.topology import Topology
 
 # The runner sets these, so no agent is asked for them.
-HOST_KEYS = ("outcome", "preferred_label", "tool_stdout", "tool.", "internal.", "human.")
+HOST_KEYS = ("outcome", "preferred_label", "tool_stdout")
+HOST_PREFIXES = ("tool.", "internal.", "human.")
+# Every agent before a condition gets its own copy of that condition's words.
 MOST_CONDITIONS_AHEAD = 20
+MOST_WORDS = 100
 
 
-def verdict_of(agent: Node, topology: Topology) -> Verdict | None:
+class _Needs(NamedTuple):
+    """What one node's edges need to be told."""
+
+    required: bool
+    minds_outcome: bool
+    outcomes: list[str]
+    labels: list[str]
+    lone_labels: list[str]  # beside an edge with no label, which is taken if none is named
+    fields: list[str]
+    keys: list[str]
+    conditions_ahead: list[str]
+
+
+class Verdicts:
+    def __init__(self, topology: Topology) -> None:
+        self._topology = topology
+        self._needs: dict[str, _Needs] = {}
+
+    def of(self, agent: Node) -> Verdict | None:
+        needs = self._from_here(agent)
+        required = any(each.required for each in needs)
+        fields = _merged(each.fields for each in needs)
+        keys = tuple(key for key in _merged(each.keys for each in needs) if key not in fields)
+        labels = _merged(each.labels if required else each.lone_labels for each in needs)
+        outcomes: tuple[str, ...] = ()
+        if any(each.minds_outcome for each in needs):
+            outcomes = (SUCCEEDED, FAILED, *_merged(each.outcomes for each in needs))
+        if not (required or outcomes or labels or keys):
+            return None
+        return Verdict(
+            required=required, outcomes=outcomes, labels=labels, fields=fields, keys=keys
+        )
+
+    def _from_here(self, agent: Node) -> list[_Needs]:
+        """Of the agent, and of the conditions to which its outcome is passed on."""
+        found = [agent.id]
+        for node_id in found:
+            if node_id not in self._needs:
+                self._needs[node_id] = _needs_of(self._topology.nodes[node_id], self._topology)
+            if room := MOST_CONDITIONS_AHEAD + 1 - len(found):
+                found += [c for c in self._needs[node_id].conditions_ahead if c not in found][:room]
+        return [self._needs[node_id] for node_id in found]
+
+
+def _needs_of(node: Node, topology: Topology) -> _Needs:
+    edges = topology.edges_from[node.id]
     tests: list[Comparison] = []
-    labels: set[str] = set()
-    fields: set[str] = set()
-    minds_failure = False
-    for router in _routers(agent, topology):
-        edges = topology.edges_from[router.id]
-        for edge in edges:
-            if edge.condition and edge.is_conditional:
-                tests += comparisons(parse_condition(edge.condition))
-        offered = {edge.label for edge in edges if edge.label and not edge.is_conditional}
-        if router.field and router.declared_kind == "condition":
-            fields.add(field_key(router.field))
-        elif len(set(map(fold, offered))) > 1:
-            labels |= offered
-        minds_failure = minds_failure or bool(router.goal_gate or router.retry_target)
-
+    plain: set[str] = set()
+    for edge in edges:
+        if edge.condition and edge.is_conditional:
+            tests += comparisons(parse_condition(edge.condition))
+        else:
+            plain.add((edge.label or "").strip())
+    fields = [field_key(node.field)] if node.field and node.declared_kind == "condition" else []
+    offered = set() if fields else plain - {""}
+    has_several = len(set(map(fold, offered))) > 1
     tested = {test.key for test in tests}
-    labels |= _values("preferred_label", tests)
-    required = bool(labels or fields or tested & {"outcome", "preferred_label"})
-    keys = {key for key in tested - fields if not key.startswith(HOST_KEYS)}
-    outcomes: tuple[str, ...] = ()
-    if "outcome" in tested or minds_failure:
-        outcomes = (SUCCEEDED, FAILED, *sorted(_values("outcome", tests) - {SUCCEEDED, FAILED}))
-    if not (required or outcomes or keys):
-        return None
-    return Verdict(
-        required=required,
-        outcomes=outcomes,
-        labels=tuple(sorted(labels)),
-        fields=tuple(sorted(fields)),
-        keys=tuple(sorted(keys)),
+    ahead = {edge.target for edge in edges if topology.roles[edge.target] == "condition"}
+    return _Needs(
+        required=bool(has_several or fields or tested & {"outcome", "preferred_label"}),
+        minds_outcome=bool("outcome" in tested or node.goal_gate or node.retry_target),
+        outcomes=_first(_values("outcome", tests) - {SUCCEEDED, FAILED}),
+        labels=_first(_values("preferred_label", tests) | (offered if has_several else set())),
+        lone_labels=_first(offered) if "" in plain else [],
+        fields=fields,
+        keys=_first(k for k in tested if k not in HOST_KEYS and not k.startswith(HOST_PREFIXES)),
+        conditions_ahead=sorted(ahead)[: MOST_CONDITIONS_AHEAD + 1],
     )
-
-
-def _routers(agent: Node, topology: Topology) -> Iterator[Node]:
-    """The agent, and the conditions to which its outcome is passed on."""
-    found = [agent.id]
-    for node_id in found:
-        yield topology.nodes[node_id]
-        edges = topology.edges_from[node_id]
-        ahead = {edge.target for edge in edges if topology.roles[edge.target] == "condition"}
-        found += sorted(ahead - set(found))[: MOST_CONDITIONS_AHEAD + 1 - len(found)]
 
 
 def _values(key: str, tests: list[Comparison]) -> set[str]:
     return {test.value for test in tests if test.key == key and test.op in ("=", "!=")} - {""}
+
+
+def _first(words: Iterable[str]) -> list[str]:
+    return sorted(words)[:MOST_WORDS]
+
+
+def _merged(lists: Iterable[list[str]]) -> tuple[str, ...]:
+    """Those of the nearest nodes count first."""
+    words: set[str] = set()
+    for each in lists:
+        words.update(each[: MOST_WORDS - len(words)])
+    return tuple(sorted(words))

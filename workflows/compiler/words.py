@@ -7,6 +7,7 @@ FAILED = "failed"
 PARTIALLY_SUCCEEDED = "partially_succeeded"
 
 _OUTCOME_SPELLINGS = {"success": SUCCEEDED, "fail": FAILED, "partial_success": PARTIALLY_SUCCEEDED}
+OUTCOME_WORDS = (*_OUTCOME_SPELLINGS.values(), *_OUTCOME_SPELLINGS)
 _KEYED = re.compile(r"\[(\w{1,10})\]\s*(.*)|(\w)\)\s+(.*)|(\w) - (.*)", re.DOTALL)
 
 

@@ -1,0 +1,98 @@
+"""Edges that will not be taken as their author expects."""
+
+from collections.abc import Iterator
+
+from workflows.compiler.conditions import comparisons
+from workflows.compiler.ir import Comparison
+from workflows.compiler.review import Place, Review
+from workflows.compiler.words import OUTCOME_WORDS, fold, spellings
+from workflows.graph import Edge, Node
+from workflows.problems import Notice, did_you_mean
+from workflows.shapes import shorten
+
+MOST_NAMED = 5
+MOST_WORDS_COMPARED = 500
+
+_ANSWERS = {"yes", "no", "true", "false"}
+
+
+def routing_notices(review: Review) -> Iterator[Notice]:
+    yield from _doubtful_conditions(review)
+    for place, node in review.nodes:
+        if review.topology.nodes[node.id] is not node:
+            continue
+        edges = review.topology.edges_from[node.id]
+        if len(edges) > 1 and node.role not in ("fork", "human", "output", None):
+            yield from _shadowed_branches(review, place, node, edges)
+        if node.field and node.declared_kind == "condition" and not any(map(_reads_field, edges)):
+            message = f"The field of {place.title} is ignored: no edge is labelled yes or no."
+            yield place.notice("ignored_attribute", message, "field")
+
+
+def _reads_field(edge: Edge) -> bool:
+    return edge.is_conditional or bool(spellings(edge.label or "") & _ANSWERS)
+
+
+def _shadowed_branches(
+    review: Review, place: Place, node: Node, edges: list[Edge]
+) -> Iterator[Notice]:
+    taken = {edge.target for edge in _live_edges(review, node, edges)}
+    if lost := sorted({edge.target for edge in edges} - taken):
+        names = ", ".join(f"'{shorten(target)}'" for target in lost[:MOST_NAMED])
+        more = f" and {len(lost) - MOST_NAMED} more" if lost[MOST_NAMED:] else ""
+        message = (
+            f"The edges of {place.title} cannot be told apart, so it never goes to {names}{more}. "
+            "Give them conditions or labels, or put a fork there to run them all."
+        )
+        yield place.notice("branch_never_runs", message)
+
+
+def _live_edges(review: Review, node: Node, edges: list[Edge]) -> list[Edge]:
+    """Those that win under some rule of `runner.routing`."""
+    winners: dict[object, Edge] = {}
+    plain = []
+    for edge in sorted(edges, key=lambda edge: edge.rank):
+        if edge.condition and edge.is_conditional:
+            parsed = review.conditions[edge.condition]
+            winners.setdefault(id(edge) if isinstance(parsed, str) else parsed, edge)
+            continue
+        plain.append(edge)
+        if edge.label and node.can_fail:  # nothing names a label at a trigger or a wait
+            winners.setdefault(fold(edge.label), edge)
+    fallbacks = [edge for edge in plain if not (node.field and _reads_field(edge))]
+    after_failure = []
+    if node.can_fail and len(plain) > 1:
+        kinds = [(review.topology.nodes[edge.target].declared_kind, edge) for edge in plain]
+        after_failure += [edge for kind, edge in kinds if kind == "condition"][:1]
+        if len(plain) < len(edges):
+            after_failure += [edge for kind, edge in kinds if kind != "output"][:1]
+    return [*winners.values(), *fallbacks[:1], *after_failure]
+
+
+def _doubtful_conditions(review: Review) -> Iterator[Notice]:
+    """One notice for each doubtful test, at its first place."""
+    first_places = {edge.condition: place for place, edge in reversed(review.edges)}
+    seen: set[tuple[str, str]] = set()
+    for text, place in sorted(first_places.items(), key=lambda item: item[1].location):
+        parsed = review.conditions.get(text or "", "")
+        for test in () if isinstance(parsed, str) else comparisons(parsed):
+            subject = (test.key, test.value if test.key == "outcome" else test.op)
+            if subject in seen or len(seen) >= MOST_WORDS_COMPARED:
+                continue
+            seen.add(subject)
+            if doubt := _doubt(test):
+                message = f"The condition on {place.title} {doubt}"
+                yield place.notice("doubtful_condition", message, "condition")
+
+
+def _doubt(test: Comparison) -> str:
+    key, value = shorten(test.key), shorten(test.value)
+    if test.op == "is_true" and test.key.casefold() in OUTCOME_WORDS:
+        return f"tests the context key '{key}'. Did you mean 'outcome={key}'?"
+    if test.key not in ("outcome", "preferred_label"):
+        hint = did_you_mean(test.key, ("outcome", "preferred_label"), close=0.85)
+        return hint and f"tests the context key '{key}'.{hint}"
+    if test.key == "outcome" and test.op in ("=", "!=") and test.value not in OUTCOME_WORDS:
+        hint = did_you_mean(test.value, OUTCOME_WORDS, close=0.72)
+        return hint and f"tests for '{value}', an outcome that only a verdict can give.{hint}"
+    return ""
