@@ -2,16 +2,18 @@
 
 import time
 from dataclasses import dataclass
+from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
-from django.db import transaction
-from django.db.models import Count, F, Q, QuerySet, Sum
+from django.db import connection, transaction
+from django.db.models import Count, F, QuerySet, Sum
 from django.utils import timezone
 
 from kandev.runs.claims import Claim
 from kandev.runs.ledger import Failure
 from kandev.runs.models import Budget, Run, Usage
+from kandev.runs.statements import insert, select, stored
 
 DEFAULT_TURNS_A_DAY = 1_000
 # Under a budget in tokens or money, a reply is limited to what has been reserved for it.
@@ -59,10 +61,8 @@ def reserve_turn(claim: Claim, teammate: str, model: str) -> Usage:
     """Count a coding agent's turn, or refuse it. Its size is unknown, so see `passed_limit`."""
     with claim.writing():
         for budget in _budgets_for(claim.run, teammate):
-            calls = _calls_under(budget, claim.run)
-            if budget.turns is not None and calls.count() >= budget.turns:
-                raise _refusal(budget, f"{budget.turns:,} turn{'' if budget.turns == 1 else 's'}")
-            for used, most, limit in _amounts_used(budget, calls):
+            _require_a_turn(budget, claim.run)
+            for used, most, limit in _amounts_used(budget, _calls_under(budget, claim.run)):
                 if used >= most:
                     raise _refusal(budget, limit)
         return Usage.objects.create(run=claim.run, teammate=teammate, model=model)
@@ -76,6 +76,16 @@ def passed_limit(run: Run, teammate: str) -> str | None:
                 if used > most:
                     return f"{budget} ({limit})"
     return None
+
+
+def money_left(run: Run, teammate: str) -> Decimal | None:
+    with transaction.atomic():
+        left = [
+            budget.cost - spent(_calls_under(budget, run).filter(input_tokens__isnull=False)).cost
+            for budget in _budgets_for(run, teammate)
+            if budget.cost is not None
+        ]
+    return min(left, default=None)
 
 
 def _amounts_used(budget: Budget, calls: QuerySet[Usage]) -> list[tuple[Decimal, Decimal, str]]:
@@ -102,8 +112,7 @@ def spent(calls: QuerySet[Usage]) -> Spent:
 
 
 def todays_calls(teammate: str = "") -> QuerySet[Usage]:
-    midnight = timezone.localtime().replace(hour=0, minute=0, second=0, microsecond=0)
-    calls = Usage.objects.filter(created_at__gte=midnight)
+    calls = Usage.objects.filter(created_at__gte=_midnight())
     return calls.filter(teammate=teammate) if teammate else calls
 
 
@@ -111,9 +120,10 @@ def _reserve(claim: Claim, call: Call) -> tuple[Usage, int | None] | None:
     wanted = reply = call.max_tokens or LONGEST_REPLY
     is_limited = False
     for budget in _budgets_for(claim.run, call.teammate):
+        _require_a_turn(budget, claim.run)
+        if budget.tokens is None and budget.cost is None:
+            continue
         calls = _calls_under(budget, claim.run)
-        if budget.turns is not None and calls.count() >= budget.turns:
-            raise _refusal(budget, f"{budget.turns:,} turn{'' if budget.turns == 1 else 's'}")
         for room, limit in _room_for_a_reply(budget, calls, call):
             if room < wanted and calls.filter(claim_token=F("run__claim_token")).exists():
                 return None
@@ -124,16 +134,48 @@ def _reserve(claim: Claim, call: Call) -> tuple[Usage, int | None] | None:
     if is_limited:
         usage.reserved_tokens = call.input_tokens + reply
         usage.reserved_cost = call.input_tokens * call.input_price + reply * call.output_price
-    usage.save()
+    insert(usage)
     return usage, reply if is_limited else call.max_tokens
 
 
-def _budgets_for(run: Run, teammate: str) -> QuerySet[Budget]:
-    return Budget.objects.select_for_update().filter(
-        Q(target="")
-        | Q(scope=Budget.Scope.TEAMMATE, target=teammate)
-        | Q(scope=Budget.Scope.RUN, target=run.workflow_id)
+def _midnight() -> datetime:
+    return timezone.localtime().replace(hour=0, minute=0, second=0, microsecond=0, fold=0)
+
+
+def _budgets_for(run: Run, teammate: str) -> list[Budget]:
+    """Locked, always in one order."""
+    lock = " FOR UPDATE" if connection.features.has_select_for_update else ""
+    rows = select(
+        "SELECT scope, target, turns, tokens, cost FROM runs_budget WHERE target = '' "
+        f"OR (scope = %s AND target = %s) OR (scope = %s AND target = %s) ORDER BY id{lock}",
+        *(Budget.Scope.TEAMMATE.value, teammate, Budget.Scope.RUN.value, run.workflow_id),
     )
+    return [
+        Budget(scope=scope, target=target, turns=turns, tokens=tokens, cost=_money(cost))
+        for scope, target, turns, tokens, cost in rows
+    ]
+
+
+def _money(column: float | Decimal | None) -> Decimal | None:
+    return None if column is None else Decimal(str(column))
+
+
+def _require_a_turn(budget: Budget, run: Run) -> None:
+    if budget.turns is not None and _turns_under(budget, run) >= budget.turns:
+        raise _refusal(budget, f"{budget.turns:,} turn{'' if budget.turns == 1 else 's'}")
+
+
+def _turns_under(budget: Budget, run: Run) -> int:
+    """The number of `_calls_under`, which every call needs."""
+    narrowing: tuple[str | int, ...]
+    if budget.scope == Budget.Scope.RUN:
+        since, only, narrowing = run.retried_at or run.created_at, " AND run_id = %s", (run.pk,)
+    elif budget.target:
+        since, only, narrowing = _midnight(), " AND teammate = %s", (budget.target,)
+    else:
+        since, only, narrowing = _midnight(), "", ()
+    sql = f"SELECT COUNT(*) FROM runs_usage WHERE created_at >= %s{only}"
+    return int(select(sql, stored(Usage, "created_at", since), *narrowing)[0][0])
 
 
 def _calls_under(budget: Budget, run: Run) -> QuerySet[Usage]:
@@ -144,8 +186,6 @@ def _calls_under(budget: Budget, run: Run) -> QuerySet[Usage]:
 
 def _room_for_a_reply(budget: Budget, calls: QuerySet[Usage], call: Call) -> list[tuple[int, str]]:
     """In tokens, under each of the budget's limits that bears on this call."""
-    if budget.tokens is None and budget.cost is None:
-        return []
     so_far, rooms = spent(calls), []
     if budget.tokens is not None:
         rooms.append(
@@ -158,6 +198,8 @@ def _room_for_a_reply(budget: Budget, calls: QuerySet[Usage], call: Call) -> lis
             rooms.append((0, limit))
         elif call.output_price:
             rooms.append((int(left / call.output_price), limit))
+        elif call.input_price:  # the reply is free, and the prompt must still be reserved
+            rooms.append((call.max_tokens or LONGEST_REPLY, limit))
     return rooms
 
 

@@ -5,6 +5,7 @@ import logging
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
 from pathlib import Path
@@ -18,9 +19,18 @@ logger = logging.getLogger(__name__)
 LONGEST_EVENT = 8 * 1024 * 1024  # bytes; a longer line is only logged
 MOST_NOTED_KINDS = 50
 LARGEST_COUNT = 10**12
-TELLING_ARGUMENTS = ("file_path", "path", "command", "pattern", "url", "description")
+TELLING_ARGUMENTS = ("command", "commandline", "file_path", "path", "targetfile", "pattern", "url")
 
 Event = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Turn:
+    config: ExecutorConfig
+    job: Job
+    env: Mapping[str, str]
+    progress: Progress
+    money_left: Decimal | None  # under the tightest budget
 
 
 class Adapter:
@@ -30,14 +40,15 @@ class Adapter:
     program: ClassVar[str | None] = None  # None where the configuration must name it
     how_to_install: ClassVar[str]
     needs_handle: ClassVar[bool] = True
+    tells_cost: ClassVar[bool] = False  # so that none is worked out from a price
+    exit_status_counts: ClassVar[bool] = True  # even once it has said that its turn is over
     settings: ClassVar[tuple[str, ...]] = ()  # which of `agent` and `profile` it has
     # What it prints when it cannot resume, in lowercase, with the error that this means.
     complaints: ClassVar[Mapping[str, str]] = {}
 
-    def __init__(self, config: ExecutorConfig, job: Job, progress: Progress) -> None:
-        self.config = config
-        self.job = job
-        self.progress = progress
+    def __init__(self, turn: Turn) -> None:
+        self.turn = turn
+        self.config, self.job, self.progress = turn.config, turn.job, turn.progress
 
     def arguments(self) -> list[str]:
         return self.config.args
@@ -56,8 +67,8 @@ class Adapter:
         """Takes standard output as it comes, and at last an empty chunk."""
         raise NotImplementedError
 
-    def converse(self) -> bool:
-        """For a program that is spoken to while it runs. False once it has no more to do."""
+    def attend(self) -> bool:
+        """Called between reads, while it runs. False once it need not be waited for."""
         return True
 
     @classmethod
@@ -76,8 +87,8 @@ class Adapter:
 class EventReader(Adapter):
     """For a program that prints one JSON object a line."""
 
-    def __init__(self, config: ExecutorConfig, job: Job, progress: Progress) -> None:
-        super().__init__(config, job, progress)
+    def __init__(self, turn: Turn) -> None:
+        super().__init__(turn)
         self._unfinished = bytearray()
         self._is_too_long = False
         self._noted: set[str] = set()
@@ -129,6 +140,6 @@ def _is_amount(value: object) -> bool:
 
 
 def tool_summary(name: object, arguments: object) -> str:
-    named = arguments if isinstance(arguments, dict) else {}
+    named = {k.lower(): v for k, v in arguments.items()} if isinstance(arguments, dict) else {}
     subject = next((named[key] for key in TELLING_ARGUMENTS if named.get(key)), None)
     return f"{name}: {subject}" if subject else str(name)

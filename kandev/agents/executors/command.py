@@ -2,9 +2,7 @@
 
 import codecs
 
-from kandev.agents.executors.adapter import Adapter
-from kandev.agents.executors.base import ExecutorConfig, Job
-from kandev.agents.executors.progress import Progress
+from kandev.agents.executors.adapter import Adapter, Turn
 
 
 class Command(Adapter):
@@ -12,8 +10,8 @@ class Command(Adapter):
     how_to_install = "Set argv to the program and its arguments."
     needs_handle = False
 
-    def __init__(self, config: ExecutorConfig, job: Job, progress: Progress) -> None:
-        super().__init__(config, job, progress)
+    def __init__(self, turn: Turn) -> None:
+        super().__init__(turn)
         self._decoder = codecs.getincrementaldecoder("utf-8-sig")(errors="replace")
 
     def variables(self) -> dict[str, str]:

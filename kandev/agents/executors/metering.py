@@ -7,7 +7,7 @@ from kandev.agents.executors.base import ExecutorConfig, Job
 from kandev.agents.executors.progress import Progress, Spend
 from kandev.agents.models import Conversation, Price
 from kandev.agents.providers.base import Tokens
-from kandev.runs.budgets import passed_limit, reserve_turn
+from kandev.runs.budgets import money_left, passed_limit, reserve_turn
 from kandev.runs.claims import Claim
 from kandev.runs.models import Usage
 
@@ -15,11 +15,18 @@ from kandev.runs.models import Usage
 class Meter:
     """Making one counts the turn, or raises the budget's refusal."""
 
-    def __init__(self, claim: Claim, name: str, config: ExecutorConfig, job: Job) -> None:
-        self._run, self._name, self._most = claim.run, name, config.budget
+    def __init__(
+        self, claim: Claim, name: str, config: ExecutorConfig, job: Job, *, uses_prices: bool
+    ) -> None:
+        self._run, self._name = claim.run, name
+        self._most = Decimal(str(config.budget)) if config.budget else None
         self._usage = reserve_turn(claim, job.charge, f"{name}:{config.model or 'default'}"[:500])
-        self._price = _price_of(config.model)
+        self._price = _price_of(config.model) if uses_prices else None
         self._recorded: tuple[Spend | None, Spend | None] = None, None
+
+    def money_left(self) -> Decimal | None:
+        limits = self._most, money_left(self._run, self._usage.teammate)
+        return min((limit for limit in limits if limit is not None), default=None)
 
     def total_of(self, handle: str | None) -> Spend:
         known = Conversation.objects.filter(executor=self._name, handle=handle or "").first()
@@ -38,8 +45,8 @@ class Meter:
             Conversation.objects.update_or_create(
                 executor=self._name, handle=progress.handle, defaults=asdict(total)
             )
-        if self._most and spend.cost and spend.cost > Decimal(str(self._most)):
-            return f"the budget for one turn in its configuration (a cost of {self._most:g})"
+        if self._most and spend.cost and spend.cost > self._most:
+            return f"the budget for one turn in its configuration (a cost of {self._most.normalize():f})"
         return passed_limit(self._run, self._usage.teammate)
 
 

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from django.utils.module_loading import import_string
 
-from kandev.agents.executors.adapter import Adapter
+from kandev.agents.executors.adapter import Adapter, Turn
+from kandev.agents.executors.agy import LATEST_CONVERSATION
 from kandev.agents.executors.base import (
     EXECUTORS,
     ExecutorConfig,
@@ -25,7 +26,6 @@ from kandev.runs.claims import Claim
 from kandev.runs.processes import plain_environment, started
 
 PROBE_DEADLINE = 60
-LATEST_CONVERSATION = "latest"  # Agy's handle when it named no conversation
 
 
 def execute(claim: Claim, name: str, config: ExecutorConfig, job: Job) -> Outcome:
@@ -34,9 +34,12 @@ def execute(claim: Claim, name: str, config: ExecutorConfig, job: Job) -> Outcom
     Any other fault is the outcome's `error_code`: executor_missing, executor_failed, timeout,
     session_missing, session_busy, budget_exceeded, denied or cancelled.
     """
-    meter = Meter(claim, name, config, job)
+    kind = _adapter(name)
+    meter = Meter(claim, name, config, job, uses_prices=not kind.tells_cost)
     progress = Progress(before=meter.total_of(job.handle))
-    adapter = _adapter(name)(config, job, progress)
+    adapter = kind(Turn(config, job, _environment(config), progress, meter.money_left()))
+    for setting in unknown_settings(name, config):
+        progress.doing(f"{kind.title} has no setting '{setting}', so that was left out.")
     try:
         _run(claim, name, adapter, meter)
     except ExecutorMissing as missing:
@@ -47,9 +50,9 @@ def execute(claim: Claim, name: str, config: ExecutorConfig, job: Job) -> Outcom
     return Outcome(text, handle if adapter.needs_handle else None, *(progress.error or ()))
 
 
-def probe(name: str, config: ExecutorConfig) -> str:
+def probe(name: str, config: ExecutorConfig, folder: Path | None = None) -> str:
     """Its version. A program that Kandev does not know is only looked for, and gives its path."""
-    adapter, argv = _adapter(name), _program(name, config, Path.cwd())
+    adapter, argv = _adapter(name), _program(name, config, folder or Path.cwd())
     if adapter.program is None:
         return argv[0]
     with tempfile.TemporaryFile() as printed:
@@ -72,6 +75,19 @@ def probe(name: str, config: ExecutorConfig) -> str:
 
 def needs_handle(name: str) -> bool:
     return _adapter(name).needs_handle
+
+
+def title_of(name: str) -> str:
+    return _adapter(name).title
+
+
+def needs_argv(name: str) -> bool:
+    return _adapter(name).program is None
+
+
+def unknown_settings(name: str, config: ExecutorConfig) -> list[str]:
+    given = [setting for setting in ("agent", "profile") if getattr(config, setting)]
+    return [setting for setting in given if setting not in _adapter(name).settings]
 
 
 def is_shareable(name: str, handle: str) -> bool:
@@ -126,7 +142,9 @@ def _program(name: str, config: ExecutorConfig, folder: Path) -> list[str]:
     program, *rest = config.argv or [config.binary or adapter.program or ""]
     if not program:
         raise ExecutorMissing(f"The executor '{name}' has no program. {adapter.how_to_install}")
-    wanted = str(folder / os.path.expanduser(program)) if os.sep in program else program  # noqa: PTH111
+    if program.startswith("~/"):
+        program = str(Path.home() / program[2:])
+    wanted = str(folder / program) if os.sep in program else program
     if found := shutil.which(wanted, path=_environment(config)["PATH"]):
         return [str(Path(found).absolute()), *rest]
     raise ExecutorMissing(f"The program '{program}' was not found. {adapter.how_to_install}")
@@ -137,8 +155,11 @@ def _run(claim: Claim, name: str, adapter: Adapter, meter: Meter) -> None:
     if not job.folder.is_dir():
         adapter.progress.fail("executor_failed", f"The folder {job.folder} is not there.")
         return
+    if job.handle and not is_handle(job.handle):
+        adapter.progress.fail("session_missing", f"{job.handle!r} is not a conversation's id.")
+        return
     argv = [*_program(name, config, job.folder), *adapter.arguments()]
-    env = _environment(config) | adapter.variables()
+    env = {**adapter.turn.env, **adapter.variables()}
     job.log_path.parent.mkdir(parents=True, exist_ok=True)
     with job.log_path.open("ab") as file, adapter.stdin() as stdin:
         log = CappedLog(file)
@@ -160,7 +181,7 @@ def _judge(adapter: Adapter, status: int | None, complaint: str) -> None:
     if wanted and progress.handle not in (None, wanted):
         progress.error = lost_conversation(title, wanted)
     ending = f"was killed by signal {-status}" if status and status < 0 else f"exited with {status}"
-    if status:
+    if status and (adapter.exit_status_counts or not progress.is_finished):
         progress.fail("executor_failed", f"{title} {ending}. {complaint[-1000:]}")
     elif not progress.is_finished:
         progress.fail("executor_failed", f"{title} ended in mid-turn. {complaint[-1000:]}")

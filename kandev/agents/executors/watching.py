@@ -61,7 +61,7 @@ class Watch:
         with selectors.DefaultSelector() as pipes:
             pipes.register(process.stdout, selectors.EVENT_READ, self._adapter.feed)
             pipes.register(process.stderr, selectors.EVENT_READ, self._keep_complaint)
-            while process.poll() is None and self._adapter.converse():
+            while process.poll() is None and self._adapter.attend():
                 self._read(pipes, POLL)
                 self._tell_handle()
                 if fault := self._reason_to_end():

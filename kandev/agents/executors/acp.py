@@ -1,0 +1,230 @@
+"""Any agent that speaks the Agent Client Protocol on its standard input and output.
+
+The client's event loop has no thread: it is stepped between reads, so one watch serves all agents.
+"""
+
+import asyncio
+import json
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from typing import IO, Any, cast
+
+from acp import PROTOCOL_VERSION, Client, RequestError, connect_to_agent, schema, text_block
+from acp.core import ClientSideConnection
+from pydantic import ValidationError
+
+from kandev.agents.executors.adapter import Event, EventReader, Turn, money, tokens
+
+TIME_TO_LEAVE = 5  # seconds, in which it stores the conversation
+STEPS_TO_SETTLE = 20
+MOST_UNSENT = 32 * 1024 * 1024
+READ = ("agent_message_chunk", "tool_call", "usage_update")
+QUIET = (
+    *("user_message_chunk", "agent_thought_chunk", "tool_call_update", "plan"),
+    *("available_commands_update", "current_mode_update", "config_option_update"),
+)
+HARMLESS_TOOLS = ("read", "search", "think", "fetch")
+PLAN_MODES = ("plan", "read-only")
+
+Session = schema.NewSessionResponse | schema.LoadSessionResponse
+
+
+class _Wire:
+    """The package's `Transport`. It never blocks, whether or not the agent reads."""
+
+    def __init__(self, pipe: IO[bytes]) -> None:
+        self.pipe = pipe
+        self.inbox: asyncio.Queue[Event] = asyncio.Queue()
+        self.unsent = bytearray()
+        os.set_blocking(pipe.fileno(), False)
+
+    async def send(self, message: Event) -> None:
+        if len(self.unsent) < MOST_UNSENT:
+            self.unsent += json.dumps(message).encode() + b"\n"
+
+    async def receive(self) -> Event:
+        return await self.inbox.get()
+
+    async def close(self) -> None:
+        self.pipe.close()
+
+    def flush(self) -> None:
+        with suppress(BlockingIOError, BrokenPipeError):
+            if self.unsent and not self.pipe.closed:
+                del self.unsent[: os.write(self.pipe.fileno(), self.unsent)]
+
+
+class Acp(EventReader):
+    title = "The ACP agent"
+    how_to_install = (
+        'Set argv to the command that serves the protocol, such as ["opencode", "acp"].'
+    )
+    exit_status_counts = False
+    settings = ("agent",)
+
+    def __init__(self, turn: Turn) -> None:
+        super().__init__(turn)
+        self._is_prompted = False  # until then, updates replay the conversation's history
+        self._starts_a_message = True
+        self._leave_by = float("inf")
+
+    @contextmanager
+    def stdin(self) -> Iterator[IO[bytes]]:
+        reading, writing = os.pipe()
+        with open(reading, "rb") as theirs, open(writing, "wb", 0) as ours:  # noqa: PTH123
+            self._wire, self._loop = _Wire(ours), asyncio.new_event_loop()
+            talk = self._loop.create_task(self._talk())
+            try:
+                yield theirs
+            finally:
+                talk.cancel()
+                with suppress(asyncio.CancelledError):
+                    self._loop.run_until_complete(talk)
+                self._loop.close()
+
+    def read(self, event: Event) -> None:
+        is_update = event.get("method") == "session/update"
+        if not is_update or (kind := event["params"]["update"]["sessionUpdate"]) in READ:
+            self._wire.inbox.put_nowait(event)
+        elif kind not in QUIET:
+            self.unknown(kind)
+
+    def feed(self, chunk: bytes) -> None:
+        super().feed(chunk)
+        self.attend()
+
+    def attend(self) -> bool:
+        self._loop.run_until_complete(self._settle())
+        self._wire.flush()
+        return time.monotonic() < self._leave_by
+
+    async def _settle(self) -> None:
+        for _ in range(STEPS_TO_SETTLE):
+            await asyncio.sleep(0)
+
+    async def _talk(self) -> None:
+        agent = connect_to_agent(cast(Client, self), self._wire)
+        try:
+            await self._take_turn(agent)
+        except RequestError as error:
+            self.progress.fail("executor_failed", f"{self.title} failed: {_said(error)}")
+        except (ValidationError, ConnectionError) as error:
+            self.progress.fail("executor_failed", f"{self.title} broke the protocol: {error}")
+        finally:
+            self._leave_by = time.monotonic() + TIME_TO_LEAVE
+            await agent.close()
+
+    async def _take_turn(self, agent: ClientSideConnection) -> None:
+        hello = await agent.initialize(protocol_version=PROTOCOL_VERSION)
+        session: Session | None
+        if handle := self.job.handle:
+            session = await self._load(agent, handle, hello.agent_capabilities)
+        else:
+            session = await agent.new_session(cwd=str(self.job.folder), mcp_servers=[])
+            handle = session.session_id
+        if session is None:
+            return
+        self.progress.name_conversation(handle)
+        await self._set_mode(agent, handle, session)
+        if self.config.model:
+            choice = _option(session, "model")
+            config_id = choice.id if choice else "model"
+            await agent.set_config_option(config_id, session_id=handle, value=self.config.model)
+        self._is_prompted = True
+        text = self.job.prompt.encode(errors="replace").decode()
+        self._read_ending(await agent.prompt(session_id=handle, prompt=[text_block(text)]))
+
+    async def _load(
+        self, agent: ClientSideConnection, handle: str, can: schema.AgentCapabilities | None
+    ) -> Session | None:
+        if not (can and can.load_session):
+            self.progress.fail("session_missing", f"{self.title} cannot resume a conversation.")
+            return None
+        try:
+            loaded = await agent.load_session(str(self.job.folder), handle, mcp_servers=[])
+        except RequestError as error:
+            said = _said(error)
+            is_busy = any(words in said.lower() for words in ("owned by", "in use", "busy"))
+            message = f"{self.title} could not resume the conversation {handle}: {said}"
+            self.progress.fail("session_busy" if is_busy else "session_missing", message)
+            return None
+        return loaded or schema.LoadSessionResponse()
+
+    async def _set_mode(self, agent: ClientSideConnection, handle: str, session: Session) -> None:
+        """A mode lasts as long as the conversation, so plan mode has to be left again too."""
+        choice = _option(session, "mode")
+        if session.modes:
+            current = session.modes.current_mode_id
+            modes = [mode.id for mode in session.modes.available_modes]
+        else:
+            current = choice.current_value if choice else ""
+            modes = [getattr(each, "value", "") for each in choice.options] if choice else []
+        fitting = [mode for mode in modes if (mode in PLAN_MODES) == self.job.changes_nothing]
+        wanted = current if current in fitting or not fitting else fitting[0]
+        if self.config.agent and not self.job.changes_nothing:
+            wanted = self.config.agent
+        if wanted != current and choice and not session.modes:
+            await agent.set_config_option(choice.id, session_id=handle, value=wanted)
+        elif wanted != current:
+            await agent.set_session_mode(session_id=handle, mode_id=wanted)
+
+    def _read_ending(self, ending: schema.PromptResponse) -> None:
+        self.progress.is_finished = True
+        if ending.usage:
+            usage = ending.usage.model_dump()
+            self._count(
+                input_tokens=tokens(usage, "input_tokens"),
+                output_tokens=tokens(usage, "output_tokens"),
+            )
+        if ending.stop_reason != "end_turn":
+            code = "denied" if ending.stop_reason == "refusal" else "executor_failed"
+            self.progress.fail(code, f"{self.title} stopped early: {ending.stop_reason}.")
+
+    def _count(self, **totals: Any) -> None:
+        self.progress.count_total(replace(self.progress.total or self.progress.before, **totals))
+
+    # The agent calls these two.
+
+    async def session_update(self, session_id: str, update: Any, **_: Any) -> None:
+        if not self._is_prompted:
+            return
+        if isinstance(update, schema.AgentMessageChunk):
+            so_far = "" if self._starts_a_message else self.progress.text
+            self.progress.say(so_far + getattr(update.content, "text", ""))
+            self._starts_a_message = False
+        elif isinstance(update, schema.ToolCallStart):
+            self.progress.doing(update.title)
+            self._starts_a_message = True
+        elif isinstance(update, schema.UsageUpdate) and update.cost:
+            self._count(cost=money(update.cost.amount))
+
+    async def request_permission(
+        self,
+        session_id: str,
+        tool_call: schema.ToolCallUpdate,
+        options: list[schema.PermissionOption],
+        **_: Any,
+    ) -> schema.RequestPermissionResponse:
+        is_allowed = not self.job.changes_nothing or tool_call.kind in HARMLESS_TOOLS
+        verb = "allow" if is_allowed else "reject"
+        by_kind: dict[str, str] = {each.kind: each.option_id for each in reversed(options)}
+        chosen = by_kind.get(f"{verb}_once") or by_kind.get(f"{verb}_always")
+        return schema.RequestPermissionResponse(
+            outcome=schema.AllowedOutcome(outcome="selected", option_id=chosen)
+            if chosen
+            else schema.DeniedOutcome(outcome="cancelled")
+        )
+
+
+def _option(session: Session, category: str) -> schema.SessionConfigOptionSelect | None:
+    for each in session.config_options or []:
+        if isinstance(each, schema.SessionConfigOptionSelect) and each.category == category:
+            return each
+    return None
+
+
+def _said(error: RequestError) -> str:
+    return f"{error} {error.data or ''}".strip()

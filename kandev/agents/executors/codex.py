@@ -1,0 +1,115 @@
+"""Codex, through `codex exec`."""
+
+import glob
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from kandev.agents.executors import stores
+from kandev.agents.executors.adapter import LONGEST_EVENT, Event, EventReader, Turn, option, tokens
+from kandev.agents.executors.progress import Spend
+
+BETWEEN_LOOKS = 0.25
+
+
+class Codex(EventReader):
+    title = "Codex"
+    program = "codex"
+    how_to_install = "Install it with: npm install -g @openai/codex"
+    settings = ("profile",)
+    complaints = {"no rollout found": "session_missing", "active writer": "session_busy"}
+
+    def __init__(self, turn: Turn) -> None:
+        super().__init__(turn)
+        self._rollout = _rollout(turn.env, turn.job.handle)
+        self._offset = self._rollout.stat().st_size if self._rollout else 0
+        self._look_at = 0.0
+
+    def arguments(self) -> list[str]:
+        sandbox = "read-only" if self.job.changes_nothing else "workspace-write"
+        return [
+            *("exec", "--json", "-s", sandbox, "--skip-git-repo-check"),
+            *option("--model", self.config.model),
+            *option("--profile", self.config.profile),
+            *self.config.args,
+            *option("resume", self.job.handle),
+        ]
+
+    def read(self, event: Event) -> None:
+        match event["type"]:
+            case "thread.started":
+                self.progress.name_conversation(event["thread_id"])
+            case "item.started" | "item.completed":
+                self._read_item(event["item"], is_new=event["type"] == "item.started")
+            case "turn.completed":
+                self.progress.is_finished = True
+                self._count(event["usage"])
+            case "turn.failed":
+                self.progress.fail("executor_failed", f"Codex failed: {event['error']['message']}")
+            case "error":  # it may still recover
+                self.progress.doing(event["message"])
+            case other if other not in ("turn.started", "item.updated"):
+                self.unknown(other)
+
+    def attend(self) -> bool:
+        """It prints its usage only at the end. In mid-turn that is in the conversation's file."""
+        if not self.progress.is_finished and time.monotonic() > self._look_at:
+            self._look_at = time.monotonic() + BETWEEN_LOOKS
+            self._rollout = self._rollout or _rollout(self.turn.env, self.progress.handle)
+            if self._rollout:
+                self._read_rollout(self._rollout)
+        return True
+
+    def _read_rollout(self, path: Path) -> None:
+        with suppress(OSError), path.open("rb") as file:
+            file.seek(self._offset)
+            while (line := file.readline(LONGEST_EVENT)).endswith(b"\n") or len(
+                line
+            ) == LONGEST_EVENT:
+                self._offset += len(line)
+                if b'"token_count"' in line:
+                    with suppress(LookupError, TypeError, AttributeError):
+                        self._count(stores.parsed(line)["payload"]["info"]["total_token_usage"])
+
+    def _count(self, total: Event) -> None:
+        spend = Spend(tokens(total, "input_tokens"), tokens(total, "output_tokens"))
+        self.progress.count_total(spend)
+
+    def _read_item(self, item: Event, is_new: bool) -> None:
+        match item["type"]:
+            case "agent_message":
+                self.progress.say(item["text"])
+            case "command_execution" if is_new:
+                self.progress.doing(f"Running {item['command']}")
+            case "file_change" if not is_new:
+                self.progress.doing(
+                    f"Editing {', '.join(each['path'] for each in item['changes'])}"
+                )
+            case "mcp_tool_call" | "web_search" if is_new:
+                self.progress.doing(f"Using {item.get('tool') or 'web search'}")
+
+    @classmethod
+    def check_session(
+        cls, env: Mapping[str, str], handle: str, folder: Path, must_contain: str
+    ) -> str | None:
+        if not _sessions(env).is_dir() and not must_contain:
+            return None
+        if (rollout := _rollout(env, handle)) is None:
+            return stores.not_stored(cls.title, handle)
+        opening = next(stores.records(rollout), {}).get("payload")
+        if isinstance(opening, dict) and not stores.is_same_folder(opening.get("cwd"), folder):
+            return stores.of_another_folder(handle, folder)
+        if not any(stores.mentions(each, must_contain) for each in stores.records(rollout)):
+            return stores.of_another_plan(handle)
+        return None
+
+
+def _sessions(env: Mapping[str, str]) -> Path:
+    return stores.home_of(env, ".codex", "CODEX_HOME") / "sessions"
+
+
+def _rollout(env: Mapping[str, str], handle: str | None) -> Path | None:
+    if not handle or "/" in handle:
+        return None
+    return next(_sessions(env).glob(f"*/*/*/rollout-*-{glob.escape(handle)}.jsonl"), None)

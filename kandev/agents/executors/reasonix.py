@@ -1,0 +1,149 @@
+"""Reasonix, through `reasonix run`."""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+
+from kandev.agents.executors import stores
+from kandev.agents.executors.adapter import (
+    Event,
+    EventReader,
+    Turn,
+    money,
+    option,
+    tokens,
+    tool_summary,
+)
+from kandev.agents.executors.progress import Spend, is_handle
+
+QUIET = (
+    *("turn_status", "turn_started", "turn_phase", "turn_done", "user_message", "stream_attempt"),
+    *("reasoning", "tool_started", "tool_progress", "tool_result"),
+)
+LONGEST_WHOLE_NAME = 200  # it shortens the name of a project with a longer path
+
+
+class Reasonix(EventReader):
+    title = "Reasonix"
+    program = "reasonix"
+    how_to_install = "Install it with: npm install -g reasonix"
+    settings = ("profile",)
+    complaints = {
+        "no session matches": "session_missing",
+        "owned by another runtime": "session_busy",
+    }
+
+    def __init__(self, turn: Turn) -> None:
+        super().__init__(turn)
+        self._attempt: object = None
+
+    def arguments(self) -> list[str]:
+        mode = "read-only" if self.job.changes_nothing else "workspace-write"
+        return [
+            *("run", "--output-format", "stream-json", "--permission-mode", mode),
+            *option("--resume", self.job.handle),
+            *option("--model", self.config.model),
+            *option("--profile", self.config.profile),
+            *self.config.args,
+        ]
+
+    def read(self, event: Event) -> None:
+        self.progress.name_conversation(event.get("sessionId") or event.get("session_id"))
+        match event.get("kind") or event["type"]:
+            case "text":
+                if self._attempt != event.get("attemptId"):
+                    self._attempt, self.progress.text = event.get("attemptId"), ""
+                self.progress.say_more(event["text"])
+            case "message":
+                self.progress.say(event.get("text") or self.progress.text)
+            case "tool_dispatch":
+                if not (tool := event["tool"]).get("partial"):
+                    arguments = stores.parsed(tool.get("args", "").encode(errors="replace"))
+                    self.progress.doing(tool_summary(tool["name"], arguments))
+            case "notice":
+                self.progress.doing(event["text"])
+            case "usage":
+                self.progress.count(_spend(event["usage"]))
+            case "result":
+                self._read_result(event)
+            case other if other not in QUIET:
+                self.unknown(other)
+
+    def _read_result(self, result: Event) -> None:
+        self.progress.is_finished = True
+        text = str(result.get("result") or "")
+        if self.progress.spend is None and (usage := result.get("usage")):
+            self.progress.count(
+                Spend(tokens(usage, "input_tokens"), tokens(usage, "output_tokens"))
+            )
+        if result.get("is_error"):
+            self.progress.fail(
+                "executor_failed", f"Reasonix failed: {text or result.get('subtype')}"
+            )
+        else:
+            self.progress.say(text or self.progress.text)
+
+    @classmethod
+    def check_session(
+        cls, env: Mapping[str, str], handle: str, folder: Path, must_contain: str
+    ) -> str | None:
+        stored = _sessions(env)
+        if not stored and not must_contain:
+            return None
+        named = [session for session in stored if session.name == handle]
+        if not named:
+            return stores.not_stored(cls.title, handle)
+        here = next((session for session in named if _is_of(session, folder)), None)
+        if here is None:
+            return stores.of_another_folder(handle, folder)
+        return None if _was_asked(here, must_contain) else stores.of_another_plan(handle)
+
+    @classmethod
+    def recover_handle(
+        cls, env: Mapping[str, str], folder: Path, title: str, since: datetime, until: datetime
+    ) -> str | None:
+        found = [
+            session.name
+            for session in _sessions(env)
+            if _is_of(session, folder)
+            and _began_between(session, since, until)
+            and _was_asked(session, title)
+        ]
+        return found[0] if title.strip() and len(found) == 1 and is_handle(found[0]) else None
+
+
+def _spend(usage: Event) -> Spend:
+    cost = None
+    with suppress(LookupError, TypeError, ValueError):  # the amount is empty without a price
+        cost = money(float(usage["costQuote"]["original"]["amount"]))
+    return Spend(tokens(usage, "promptTokens"), tokens(usage, "completionTokens"), cost)
+
+
+def _sessions(env: Mapping[str, str]) -> list[Path]:
+    home = stores.home_of(env, ".reasonix", "REASONIX_STATE_HOME", "REASONIX_HOME")
+    return [manifest.parent for manifest in home.glob("projects/*/sessions*/*/manifest.json")]
+
+
+def _is_of(session: Path, folder: Path) -> bool:
+    """A project's folder is named after its path."""
+    project, wanted = session.parents[1].name, re.sub(r"[/\\:]", "-", str(folder.resolve()))
+    return project.encode()[:LONGEST_WHOLE_NAME] == wanted.encode()[:LONGEST_WHOLE_NAME]
+
+
+def _began_between(session: Path, since: datetime, until: datetime) -> bool:
+    with suppress(LookupError, TypeError, ValueError):
+        created = stores.document(session / "manifest.json")["createdAt"]
+        return since <= datetime.fromisoformat(created) <= until
+    return False
+
+
+def _was_asked(session: Path, text: str) -> bool:
+    """By its indexes of first and recent messages: the transcript's format is its own."""
+    caches = session.parent
+    first = stores.document(caches / ".query-cache" / session.name / "catalog-metadata.json")
+    recent = stores.document(caches / ".recovery-cache" / session.name / "recent-v1.json")
+    entries = [each for each in recent.get("entries") or [] if isinstance(each, dict)]
+    asked = [first.get("preview", ""), *(each for each in entries if each.get("role") == "user")]
+    return stores.mentions(asked, text)
