@@ -116,7 +116,9 @@ def retry_card(card_id: int, actor: Actor) -> None:
         fuse.note_who_acts(card, actor)
         card.error = None
         if stop["kind"] == Kind.BUILD:
-            flow.enter(card, card.pipeline.first_of_stage("in_progress") or card.current_step)
+            step = card.pipeline.first_of_stage("in_progress") or card.current_step
+            _check_room(card, step, actor)
+            flow.enter(card, step)
         elif "run_id" in stop:
             _repeat_turn(card, Run.objects.get(pk=stop["run_id"]))
         else:
@@ -132,7 +134,8 @@ def _repeat_turn(card: Card, run: Run) -> None:
     """The same prompt again. The moves at its start have fired already."""
     opening = run.messages.filter(role__in=[Message.Role.PERSON, Message.Role.AUTOMATIC]).get()
     if fuse.admit(card, Kind.TURN):
-        card.waiting = None
+        if card.waiting and card.wait["trigger"] == flow.TURN_COMPLETE:
+            card.waiting = None
         flow.open_turn(card, opening, card.pipeline.step(run.order["step"]) or card.current_step)
 
 

@@ -17,7 +17,8 @@ def decide(card_id: int, approved: bool, actor: Actor) -> None:
             card.decisions.update_or_create(reviewer=actor.user, defaults={"approved": approved})
         if card.awaits_approval:
             _tell(card, actor, approved, f"the move to {flow.waiting_move(card).destination.name}")
-            (flow.release_waiting if approved else flow.pass_over_waiting)(card)
+            if not flow.overtake_waiting(card):
+                (flow.release_waiting if approved else flow.pass_over_waiting)(card)
         elif not has_quorum(card):
             raise Conflict("nothing_to_decide", "This card is not waiting for a decision.")
         elif not is_reviewer:

@@ -24,6 +24,7 @@ def enter(card: Card, step: Step) -> None:
     came_from = card.stage
     leave_for(card, step)
     card.error = None
+    fuse.lift_pause(card)
     arrive(card, came_from)
 
 
@@ -90,6 +91,24 @@ def pass_over_waiting(card: Card) -> None:
     """A person rejected the waiting move, so the moves after it have their turn."""
     waiting, card.waiting = card.wait, None
     try_moves(card, waiting["trigger"], after=waiting["index"])
+
+
+def overtake_waiting(card: Card) -> bool:
+    """Fire a move that stands before the waiting one, if a decision has just met its quorum."""
+    if card.wait["trigger"] != TURN_COMPLETE:
+        return False
+    earlier = card.pipeline.moves(card.current_step, TURN_COMPLETE)[: card.wait["index"]]
+    for index, move in enumerate(earlier):
+        if not move.action.requires_approval and _quorum_met(card, move):
+            _attempt(card, TURN_COMPLETE, index, approved=False)
+            return True
+    return False
+
+
+def end_turn(card: Card) -> None:
+    """However it ended. A move at its start that found no room has missed its moment."""
+    if not card.awaits_approval:
+        card.waiting = None
 
 
 def _attempt(card: Card, trigger: str, index: int, *, approved: bool) -> None:

@@ -26,6 +26,12 @@ def note_who_acts(card: Card, actor: Actor) -> None:
         card.paused = None
 
 
+def lift_pause(card: Card) -> None:
+    """For a card that moves on. It stays paused unless a person has reset the count."""
+    if card.unattended_turns == 0:
+        card.paused = None
+
+
 def record_hop(card: Card, trigger: str, action: str, destination: Step) -> None:
     source = card.current_step
     hop = Hop(source.id, source.name, trigger, action, destination.id, destination.name, False)

@@ -7,8 +7,8 @@ from board.models import Card, Message
 from kandev.agents.models import Teammate
 from kandev.agents.providers import base
 from kandev.runs.models import Run, Status
+from workflows.pipeline import TASK_PLACEHOLDER
 
-TASK_PLACEHOLDER = "{{task_prompt}}"
 LONGEST_HISTORY = 100_000  # characters; older messages are left out
 
 PLAN_MODE = "You are in plan mode: propose what to do, and change nothing."

@@ -49,6 +49,7 @@ def decline_automation(claim: Claim, reason: str) -> None:
 def apply_proposal(card_id: int, actor: Actor) -> None:
     """Creates the workflow from the graph stored on the card, never from a client's."""
     actor.require_person("apply a proposal")
+    actor.require("workflows.add_workflow", "create a workflow")
     with editing(card_id) as card:
         proposal = _proposal(card)
         shown = [diagnostic["identity"] for diagnostic in proposal["diagnostics"]]
@@ -77,6 +78,11 @@ def rename_proposal(card_id: int, name: str) -> None:
         if about_the_name := [problem for problem in problems if problem.location == ("name",)]:
             raise WorkflowInvalid(about_the_name)
         card.proposal = _proposal(card) | {"workflow": renamed}
+
+
+def proposed_report(card: Card) -> Report:
+    """Judged against today's roster and channels, as an apply would be."""
+    return examine(Change(Draft(_proposal(card)["workflow"])))
 
 
 def _proposal(card: Card) -> dict[str, Any]:

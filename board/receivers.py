@@ -6,8 +6,9 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.dispatch import receiver
 
-from board import notes
+from board import flow, notes
 from board.editing import editing, lock_board_of
+from board.models import Message
 from board.placement import land
 from board.revisions import check_board_can_go, follow_revision
 from board.seed import seed_board
@@ -43,6 +44,11 @@ def show_why_it_stopped(run: Run, **_: Any) -> None:
         if run.kind == Kind.BUILD:
             notes.append(card, f"No workflow was built. {card.error['message']}")
             land(card, "todo")
+            return
+        flow.end_turn(card)
+        if card.messages.filter(queued=True).exists():  # its turn starts now, and clears the error
+            text = f"The turn stopped. {card.error['message']}"
+            card.messages.create(role=Message.Role.NOTICE, text=text)
 
 
 @receiver(workflow_signals.revised)

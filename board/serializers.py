@@ -5,10 +5,20 @@ from rest_framework import serializers
 
 from board.models import Card, Message
 from kandev.agents.models import Teammate
-from kandev.serializers import ErrorSerializer, Form, ModelSerializer, Reference, Text, WholeNumber
+from kandev.serializers import (
+    ErrorSerializer,
+    Form,
+    ModelSerializer,
+    Reference,
+    References,
+    Text,
+    WholeNumber,
+)
 from workflows.api.serializers import DiagnosticSerializer, HopSerializer
 from workflows.limits import MAX_NAME_LENGTH
 from workflows.models import Workflow
+
+MOST_REVIEWERS = 100
 
 
 class PlanPart(serializers.JSONField):
@@ -60,8 +70,10 @@ class StopSerializer(ErrorSerializer):
 
 class CardSerializer(ModelSerializer[Card]):
     assignee = Reference[Teammate](queryset=Teammate.objects.all(), required=False)
-    reviewers = Reference[User](
-        "username", queryset=User.objects.filter(is_active=True), many=True, required=False
+    reviewers = References(
+        child=Reference[User]("username", queryset=User.objects.filter(is_active=True)),
+        max_length=MOST_REVIEWERS,
+        required=False,
     )
     workflow = Reference[Workflow](queryset=Workflow.objects.all(), required=False)
     step = Text(required=False, help_text="Changing it is a move.")
@@ -138,6 +150,8 @@ class MessageRequest(Form):
 
 
 class ChatRequest(MessageRequest):
+    workflow = Reference[Workflow](queryset=Workflow.objects.all(), required=False)
+    step = Text(required=False, help_text="Default: the board's start step.")
     assignee = Reference[Teammate](queryset=Teammate.objects.all(), required=False)
     deliverable = serializers.ChoiceField(Card.Deliverable.choices, required=False)
 

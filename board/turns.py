@@ -30,8 +30,7 @@ def take_turn(claim: Claim) -> None:
 
 
 def _complete(card: Card, reply: str) -> None:
-    if not card.awaits_approval:
-        card.waiting = None  # a move at the turn's start that found no room has missed its moment
+    flow.end_turn(card)
     run_actions(card, flow.TURN_COMPLETE)
     if not card.current_step.auto_advance_requires_signal or _signals_success(reply):
         flow.try_moves(card, flow.TURN_COMPLETE)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from builder.prompt import NODE_KINDS
+from kandev.agents.providers.endpoint import storable
 from kandev.agents.replies import json_objects
 from kandev.runs.ledger import Failure
 from workflows.checking import Report
@@ -14,6 +15,7 @@ from workflows.formats.documents import load_json
 from workflows.graph import Graph
 from workflows.problems import Problem, UnreadableError
 from workflows.saving import Change, examine
+from workflows.shapes import shorten
 
 LONGEST_QUOTE = 200
 LONGEST_SUMMARY = 2_000
@@ -42,7 +44,7 @@ def find_answer(reply: str) -> dict[str, Any]:
         raise Failure("unreadable_answer", f"The model answered with no JSON object: “{quote}”")
     try:
         answer, _, _ = (answers or found)[-1]
-        # Read once more as a file would be, for the limits and for what cannot be stored.
+        # Read once more as a file would be, so that the same limits hold.
         checked: dict[str, Any] = load_json(json.dumps(answer)).data
     except (UnreadableError, RecursionError) as error:
         raise Failure("unreadable_answer", f"The model's answer is unreadable. {error}") from error
@@ -63,7 +65,7 @@ def judge(answer: dict[str, Any]) -> Verdict:
 
 def _text(answer: dict[str, Any], key: str) -> str:
     value = answer.get(key)
-    return value.strip()[:LONGEST_SUMMARY] if isinstance(value, str) else ""
+    return storable(value).strip()[:LONGEST_SUMMARY] if isinstance(value, str) else ""
 
 
 def _vetted(graph: dict[str, Any]) -> Report:
@@ -81,11 +83,13 @@ def _beyond_the_builder(graph: Graph) -> list[Problem]:
     return [
         Problem(
             "kind_not_allowed",
-            f"Node '{node.id}' is a {'command' if node.script else node.role} node, which the "
-            "builder may not propose.",
+            f"Node '{shorten(node.id)}' is of the kind "
+            f"'{shorten('command' if node.script else node.kind or '')}', which the builder may "
+            "not propose.",
             node_id=node.id,
             field="kind",
         )
         for node in graph.nodes
-        if node.script or (node.role and node.role not in NODE_KINDS)
+        # By the kind as written: a prompt turns a command or an unknown kind into an agent.
+        if node.script or (node.role and node.declared_kind not in NODE_KINDS)
     ]

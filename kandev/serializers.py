@@ -33,6 +33,15 @@ class WholeNumber(serializers.IntegerField):
         return super().to_internal_value(data)
 
 
+class Switch(serializers.BooleanField):
+    default_error_messages = {"invalid": "Must be true or false."}
+
+    def to_internal_value(self, data: Any) -> bool:
+        if not isinstance(data, bool):
+            self.fail("invalid")
+        return data
+
+
 @extend_schema_field(str)
 class Reference(serializers.SlugRelatedField[M]):
     """Another object, by its textual id."""
@@ -47,6 +56,18 @@ class Reference(serializers.SlugRelatedField[M]):
 
     def use_pk_only_optimization(self) -> bool:
         return self.slug_field == "pk"
+
+
+class References(serializers.ListField):
+    """DRF's `many=True` would take an object's keys for a list, and look up any number of them."""
+
+    def to_internal_value(self, data: Any) -> list[Any]:
+        if isinstance(data, list) and self.max_length and len(data) > self.max_length:
+            self.fail("max_length", max_length=self.max_length)
+        return super().to_internal_value(data)
+
+    def to_representation(self, data: Any) -> list[Any]:
+        return super().to_representation(data.all())
 
 
 class ModelSerializer(serializers.ModelSerializer[M]):
