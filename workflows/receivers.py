@@ -34,7 +34,7 @@ def resend_deliveries(now: datetime, **_: Any) -> None:
 def report_a_stop(run: Run, **_: Any) -> None:
     if run.kind != Kind.WORKFLOW:
         return
-    transaction.on_commit(partial(journal.write_state_file, run.pk))
+    journal.write_state_file(run.pk)
     if run.status == Status.FAILED:
         notifications.tell_of_failure(run)
         if run.cause == Cause.SCHEDULE:

@@ -1,5 +1,6 @@
 """A worker's hold on a run: won by one UPDATE, kept by a lease, and checked at every write."""
 
+import copy
 import logging
 import threading
 import uuid
@@ -9,12 +10,13 @@ from datetime import datetime, timedelta
 from typing import Any, Self
 
 from django.conf import settings
-from django.db import DatabaseError, connection
+from django.db import DatabaseError, connection, transaction
 from django.utils import timezone
 
-from kandev.runs import ledger
+from kandev.runs import ledger, signals
 from kandev.runs.ledger import Failure
 from kandev.runs.models import Run, Status
+from kandev.runs.statements import stored, write
 
 logger = logging.getLogger(__name__)
 
@@ -30,6 +32,7 @@ class Claim:
         self.run = run
         self.token = run.claim_token
         self._row = Run.objects.filter(pk=run.pk, claim_token=self.token)
+        self._stop = threading.Event()
 
     @classmethod
     def take(cls, run_id: int) -> Self | None:
@@ -49,21 +52,26 @@ class Claim:
         ledger.log(run, "started")
         return cls(run)
 
+    def until(self, stop: threading.Event) -> Self:
+        """The claim for one part of the work, which is also lost once `stop` is set."""
+        part = copy.copy(self)
+        part._stop = stop
+        return part
+
     @contextmanager
     def writing(self) -> Iterator[None]:
-        with ledger.locked(self.run):
-            if self.run.claim_token != self.token:
-                raise LostClaim
+        with transaction.atomic():
+            signals.locking.send(Run, run=self.run)
+            self._update("status", Status.RUNNING)  # changes nothing, and takes the row's lock
             yield
 
     def save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         """One UPDATE that also proves the claim, so it can open a transaction like `writing`."""
-        if not self._row.update(checkpoint=checkpoint):
-            raise LostClaim
+        self._update("checkpoint", checkpoint)
         self.run.checkpoint = checkpoint
 
     def confirm(self) -> None:
-        if not self._row.exists():
+        if self._stop.is_set() or not self._row.exists():
             raise LostClaim
 
     @contextmanager
@@ -86,6 +94,12 @@ class Claim:
         finally:
             done.set()
             renewer.join()
+
+    def _update(self, field: str, value: Any) -> None:
+        sql = f"UPDATE runs_run SET {field} = %s WHERE id = %s AND claim_token = %s"
+        values = stored(Run, field, value), self.run.pk, stored(Run, "claim_token", self.token)
+        if self._stop.is_set() or not write(sql, *values):
+            raise LostClaim
 
     def _fail(self, failure: Failure) -> None:
         with suppress(LostClaim), self.writing():

@@ -7,6 +7,7 @@ from django.utils.functional import SimpleLazyObject
 
 from kandev.roles import Actor
 from kandev.runs.models import Pause
+from kandev.runs.statements import select
 
 
 def pause_agents(actor: Actor) -> None:
@@ -20,8 +21,7 @@ def resume_agents(actor: Actor) -> None:
 
 
 def why_paused() -> str | None:
-    pause = Pause.objects.first()
-    return str(pause) if pause else None
+    return next((str(Pause(by=by)) for (by,) in select('SELECT "by" FROM runs_pause')), None)
 
 
 def pause_for_pages(request: HttpRequest) -> dict[str, Any]:

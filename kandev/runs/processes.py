@@ -70,6 +70,7 @@ def started(
                 try:
                     yield process
                 finally:
+                    _kill_descendants(process)
                     _kill_group(watchdog.pid)
                     process.kill()
                     _kill_marked(group)
@@ -95,6 +96,14 @@ def end_abandoned_groups(run_id: int | None = None) -> None:
 def _kill_group(leader: int) -> None:
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(leader, signal.SIGKILL)
+
+
+def _kill_descendants(process: subprocess.Popen[bytes]) -> None:
+    """While it lives, this finds even those that left its group and cleared their environment."""
+    if process.poll() is None:
+        for descendant in psutil.Process(process.pid).children(recursive=True):
+            with suppress(psutil.Error):
+                descendant.kill()
 
 
 def _kill_marked(group: ProcessGroup) -> None:

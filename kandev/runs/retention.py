@@ -1,21 +1,25 @@
-"""Deleting old records, so that the database does not grow without end."""
+"""Deleting old records, so that the database and the log do not grow without end."""
 
 import shutil
+from contextlib import suppress
 from datetime import datetime, timedelta
 
 from django.conf import settings
 from django.core.cache import cache
 from django.db import transaction
+from django.db.models import Exists, OuterRef, Q
 
 from kandev.runs import signals
-from kandev.runs.models import Run, RunEvent, Usage
+from kandev.runs.models import Cause, Run, RunEvent, Status, Usage
 
 SECONDS_BETWEEN_PRUNINGS = 3_600
 BATCH = 200  # so that a backlog does not keep the sweeper from its other work
+LONGEST_LOG = 10 * 1024 * 1024
 LAST_PRUNING = "kandev.runs.pruned"
 
 
 def prune_now_and_then(now: datetime) -> None:
+    rotate_log()
     if cache.add(LAST_PRUNING, True, SECONDS_BETWEEN_PRUNINGS) and not prune(now):
         cache.delete(LAST_PRUNING)
 
@@ -25,7 +29,8 @@ def prune(now: datetime) -> bool:
     before = now - timedelta(days=settings.KANDEV_RETENTION_DAYS)
     old = Run.objects.filter(finished_at__lt=before, process_groups=None).order_by()
     with transaction.atomic():
-        loose = Run.objects.filter(pk__in=old.filter(card_id=None).values("pk"))
+        unneeded = old.filter(card_id=None).exclude(_still_counts_against_a_schedule())
+        loose = Run.objects.filter(pk__in=unneeded.values("pk")).order_by("pk")
         runs = list(loose.select_for_update().only("pk")[:BATCH])
         Usage.objects.filter(run__in=runs).delete()
         Run.objects.filter(pk__in=[run.pk for run in runs]).only("pk").delete()
@@ -34,5 +39,20 @@ def prune(now: datetime) -> bool:
     if len(runs) == BATCH:
         return False
     RunEvent.objects.filter(run__finished_at__lt=before).delete()
-    signals.pruning.send(None, before=before)
+    signals.pruning.send_robust(None, before=before)
     return True
+
+
+def rotate_log() -> None:
+    """Every process notices that the file has been moved, and opens a new one."""
+    log = settings.KANDEV_HOME / "kandev.log"
+    with suppress(OSError):
+        if log.stat().st_size > LONGEST_LOG:
+            log.replace(log.with_name("kandev.log.1"))
+
+
+def _still_counts_against_a_schedule() -> Q:
+    """Or a monthly schedule would never be seen to have failed five times in a row."""
+    later = Run.objects.filter(workflow_id=OuterRef("workflow_id"), pk__gt=OuterRef("pk"))
+    has_recovered = Exists(later.filter(cause=Cause.SCHEDULE, status=Status.SUCCEEDED))
+    return Q(cause=Cause.SCHEDULE, status=Status.FAILED) & ~Q(has_recovered)

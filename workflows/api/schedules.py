@@ -13,6 +13,7 @@ from rest_framework.response import Response
 from kandev.serializers import Form, Text, WholeNumber
 from workflows.compiler import schedules
 from workflows.models import Firing, Workflow
+from workflows.runner.firings import firings
 
 MOST_TIMES = 1_000
 YEARS = range(1970, 3000)
@@ -58,7 +59,7 @@ class PreviewView(generics.GenericAPIView[Workflow]):
     def post(self, request: Request) -> Response:
         """When a schedule would fire."""
         form = PreviewRequest.read(request.data)
-        times = schedules.firings(form["schedule"], form["timezone"], form["after"])
+        times = firings(form["schedule"], form["timezone"], form["after"])
         return Response(
             {
                 "times": [time.isoformat() for time in islice(times, form["count"])],

@@ -8,10 +8,11 @@ from django.conf import settings
 from django.utils import timezone
 
 from kandev.agents.calls import CallFailed, ask, find_model, find_teammate
-from kandev.agents.models import DEFAULT_TEAMMATE, Teammate
+from kandev.agents.models import DEFAULT_TEAMMATE
 from kandev.agents.providers.base import Message, Prompt
 from kandev.agents.providers.specs import parse_spec
 from kandev.runs.claims import Claim
+from kandev.runs.statements import select
 from workflows.compiler.ir import AgentStep
 from workflows.runner import journal, prompts
 from workflows.runner.changes import Attempt
@@ -48,8 +49,8 @@ def model_spec(step: AgentStep, order: Mapping[str, Any]) -> str:
     """The run's model, else the step's, else its teammate's. Empty stands for the default."""
     if spec := order["model"] or own_model(step):
         return str(spec)
-    teammates = Teammate.objects.filter(pk=step.agent or DEFAULT_TEAMMATE)
-    return teammates.values_list("model", flat=True).first() or ""
+    rows = select("SELECT model FROM agents_teammate WHERE id = %s", step.agent or DEFAULT_TEAMMATE)
+    return str(rows[0][0]) if rows else ""
 
 
 def own_model(step: AgentStep) -> str:

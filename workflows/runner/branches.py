@@ -60,8 +60,10 @@ class Branches:
         for child in queued[: max(0, self.fork_of(parent).max_parallel - busy)]:
             child.phase = "ready"
 
-    def leaves_its_fork(self, cursor: Cursor) -> bool:
-        """Whether it has come to where its own fork's branches can no longer meet."""
+    def is_at_its_end(self, cursor: Cursor) -> bool:
+        """Whether a branch has come to its join, or to where its fork's can no longer meet."""
+        if cursor.parent is None or cursor.visit:
+            return False
         forks = [self.fork_of(each) for each in [*self.lineage(cursor)][1:]]
         is_output = self.program.steps[cursor.node].kind == "output"
         return is_output or any(cursor.node in (fork.id, fork.join) for fork in forks)

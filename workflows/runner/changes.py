@@ -1,7 +1,7 @@
 """What passes between the machine and whoever hosts it."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from workflows.compiler.ir import AgentStep, CommandStep, OutputStep
 from workflows.runner.state import Result, Visit
@@ -65,6 +65,11 @@ class Delivered:
 class Noted:
     kind: str
     text: str
+
+
+class Ending(NamedTuple):
+    code: str = ""  # empty for a run that came to an output
+    message: str = ""
 
 
 Change = Started | Finished | Asked | Dropped | Delivered | Noted

@@ -59,7 +59,8 @@ def run_command(
                 fault = output.collect(process)
     except OSError as error:
         return Attempt(erred("command_failed", f"It could not start: {error}."), prompt=step.script)
-    attempt = read_command(process.returncode, output.stdout.text(), output.stderr.text())
+    streams = output.stdout.text(), output.stderr.text()
+    attempt = read_command(process.returncode, *streams, program.own_outcomes)
     return replace(attempt, prompt=step.script, result=fault or attempt.result)
 
 

@@ -21,6 +21,11 @@ def as_context(values: Mapping[str, Any]) -> dict[str, str]:
     }
 
 
+def untrusted(values: Mapping[str, Any]) -> dict[str, str]:
+    """What a model, a command or a caller gives. None of them can answer for a person."""
+    return {key: text for key, text in as_context(values).items() if not key.startswith("human.")}
+
+
 def update(context: dict[str, str], updates: Mapping[str, str]) -> None:
     """Past the limit, the keys that were set longest ago go."""
     for key, value in updates.items():

@@ -1,13 +1,11 @@
 """Executing a claimed run: the machine decides, threads do the work, and each step is committed."""
 
-import queue
 import threading
 import time
 from datetime import UTC, datetime
 from functools import partial
-from typing import NamedTuple
 
-from django.db import connection, transaction
+from django.db import transaction
 from django.utils import timezone
 
 from kandev.agents.calls import model_waiting_for
@@ -21,6 +19,7 @@ from workflows.runner import journal
 from workflows.runner.agent_steps import model_spec, take_turn
 from workflows.runner.changes import Attempt, Dropped, Started
 from workflows.runner.command_steps import run_command
+from workflows.runner.jobs import Jobs
 from workflows.runner.machine import Work
 
 POLL = 0.2  # seconds between looks for an answer, a cancellation or a ready model
@@ -28,13 +27,8 @@ LONGEST_NAP = 2.0  # a longer wait gives up the worker
 MOST_AT_ONCE = 64
 
 
-class _Job(NamedTuple):
-    thread: threading.Thread
-    stop: threading.Event
-
-
 def execute_run(claim: Claim) -> None:
-    end_abandoned_groups(claim.run.pk)
+    end_abandoned_groups()  # a cancelled run's too, which may have had the same repository
     _Execution(claim).go()
 
 
@@ -48,8 +42,9 @@ class _Execution:
         self.claim = claim
         self.run = claim.run
         self.machine = journal.load_machine(claim.run)
-        self.jobs: dict[int, _Job] = {}
-        self.arrivals: queue.SimpleQueue[tuple[int, Attempt | Exception]] = queue.SimpleQueue()
+        self.jobs = Jobs()
+        self.refusals: dict[int, ledger.Failure] = {}  # by cursor, such as a budget's
+        self.next_look = 0.0
 
     def go(self) -> None:
         machine = self.machine
@@ -59,24 +54,34 @@ class _Execution:
             self._take_answers()
             self._commit()
             while machine.ending is None:
-                if self._take_arrival(0) or self._advance():
+                if self._take_news(0) or self._advance() or self._give_up():
                     self._commit()
                 elif self._has_reason_to_stay():
                     self._wait()
                 elif self._let_go():
                     return
         finally:
-            for job in self.jobs.values():
-                job.stop.set()
-            # A command ends at once. A call is left to finish, so that it can be metered.
-            for job in self.jobs.values():
-                job.thread.join()
+            self.jobs.close()
 
     def _advance(self) -> bool:
-        return self.machine.advance(time.time(), self._may_start)
+        wake, now = self.machine.next_wake, time.time()
+        if wake is not None and wake <= now and self._take_answers():
+            return True  # an answer at the last moment beats its timeout
+        return self.machine.advance(now, self._may_start)
+
+    def _refusal(self) -> ledger.Failure | None:
+        """That of a branch which has been cut short since no longer matters."""
+        alive = self.machine.branches.by_id
+        return next((each for cursor, each in self.refusals.items() if cursor in alive), None)
+
+    def _give_up(self) -> bool:
+        """Only once the other branches' work has landed, or a retry would pay for it again."""
+        if (refusal := self._refusal()) and not self.jobs.are_wanted:
+            self.machine.abort(refusal.code, refusal.message)
+        return self.machine.ending is not None
 
     def _may_start(self, step: Work) -> bool:
-        if len(self.jobs) >= MOST_AT_ONCE or why_paused():
+        if len(self.jobs) >= MOST_AT_ONCE or self._refusal() or why_paused():
             return False
         if not isinstance(step, AgentStep):
             return True
@@ -87,7 +92,10 @@ class _Execution:
         return True
 
     def _commit(self) -> None:
-        machine, changes = self.machine, self.machine.drain()
+        """One commit holds a finished step, its jump, and the start of the next step's work."""
+        machine = self.machine
+        machine.start_work(self._may_start)
+        changes = machine.drain()
         with transaction.atomic():
             self.claim.save_checkpoint(machine.checkpoint.to_json())
             journal.record(self.run, machine.program, changes)
@@ -95,46 +103,35 @@ class _Execution:
                 ledger.fail(self.run, ledger.Failure(*machine.ending))
             elif machine.ending:
                 ledger.succeed(self.run)
-                self._write_state_file()
+                journal.write_state_file(self.run.pk)
         for change in changes:
             if isinstance(change, Started) and not machine.ending:
-                self._launch(change)
-            elif isinstance(change, Dropped) and change.cursor in self.jobs:
-                self.jobs[change.cursor].stop.set()
+                self.jobs.launch(change.cursor, partial(self._work, change))
+            elif isinstance(change, Dropped):
+                self.jobs.drop(change.cursor)
 
-    def _launch(self, started: Started) -> None:
-        stop = threading.Event()
-        thread = threading.Thread(target=self._work, args=(started, stop), daemon=True)
-        self.jobs[started.cursor] = _Job(thread, stop)
-        thread.start()
+    def _work(self, started: Started, stop: threading.Event) -> Attempt:
+        claim, program, step = self.claim.until(stop), self.machine.program, started.step
+        if isinstance(step, AgentStep):
+            return take_turn(claim, program, step, started.trail)
+        return run_command(claim, program, step, started.texts, stop)
 
-    def _work(self, started: Started, stop: threading.Event) -> None:
-        program, step = self.machine.program, started.step
-        outcome: Attempt | Exception
-        try:
-            if isinstance(step, AgentStep):
-                outcome = take_turn(self.claim, program, step, started.trail)
-            else:
-                outcome = run_command(self.claim, program, step, started.texts, stop)
-        except Exception as error:
-            outcome = error
-        finally:
-            connection.close()
-        self.arrivals.put((started.cursor, outcome))
-
-    def _take_arrival(self, patience: float) -> bool:
-        try:
-            cursor, outcome = self.arrivals.get(timeout=patience)
-        except queue.Empty:
-            return False
-        if self.jobs.pop(cursor).stop.is_set():
-            return False
-        if isinstance(outcome, Attempt):
-            self.machine.complete(cursor, outcome, time.time())
-        elif isinstance(outcome, ledger.Failure):
-            self.machine.abort(outcome.code, outcome.message)
-        else:
-            raise outcome
+    def _take_news(self, patience: float) -> bool:
+        """Answers are looked for by the clock, so that a busy branch cannot keep them waiting."""
+        if time.monotonic() >= self.next_look:
+            self.next_look = time.monotonic() + POLL
+            self.claim.confirm()
+            if self._take_answers():
+                return True
+        match self.jobs.next_arrival(patience):
+            case cursor, Attempt() as attempt:
+                self.machine.complete(cursor, attempt, time.time())
+            case cursor, ledger.Failure() as failure:
+                self.refusals[cursor] = failure
+            case _, Exception() as error:
+                raise error
+            case _:
+                return False
         return True
 
     def _take_answers(self) -> bool:
@@ -152,10 +149,8 @@ class _Execution:
     def _wait(self) -> None:
         wake = self.machine.next_wake
         patience = POLL if wake is None else min(POLL, max(0.0, wake - time.time()))
-        if self._take_arrival(patience) or self._take_answers():
+        if self._take_news(patience):
             self._commit()
-        else:
-            self.claim.confirm()
 
     def _let_go(self) -> bool:
         """False if an answer has just come. The lock keeps one from slipping in between."""
@@ -169,7 +164,7 @@ class _Execution:
                 wake = machine.next_wake
                 wake_at = None if wake is None else datetime.fromtimestamp(wake, UTC)
                 ledger.suspend(self.run, self._waiting_for(wake_at), wake_at)
-                self._write_state_file()
+                journal.write_state_file(self.run.pk)
         if not is_idle:
             self._commit()
         return is_idle
@@ -179,6 +174,3 @@ class _Execution:
         if asking := [f"'{steps[each.node].name}'" for each in self.machine.in_phase("asking")]:
             return f"Waiting for a person to answer at {', '.join(dict.fromkeys(asking))}."
         return f"Waiting until {timezone.localtime(wake_at):%Y-%m-%d %H:%M:%S %Z}."
-
-    def _write_state_file(self) -> None:
-        transaction.on_commit(partial(journal.write_state_file, self.run.pk))

@@ -13,11 +13,12 @@ from django.utils import timezone
 
 from kandev.runs import ledger
 from kandev.runs.models import Question, Run, RunStep
+from kandev.runs.statements import insert, places, select
 from workflows.compiler.ir import IR
 from workflows.models import CompiledGraph, Pin
 from workflows.runner import notifications
 from workflows.runner.changes import Asked, Change, Delivered, Dropped, Finished, Noted
-from workflows.runner.context import as_context, clip
+from workflows.runner.context import clip, untrusted
 from workflows.runner.deliverable import deliverable
 from workflows.runner.deliveries import deliver
 from workflows.runner.machine import Machine
@@ -29,6 +30,7 @@ logger = logging.getLogger(__name__)
 
 STATE_FILE = "workflow_state.json"
 LONGEST_TEXT = 200_000
+MOST_READ_AT_ONCE = 400  # within the oldest SQLite's limit on parameters
 
 
 def pin(run: Run, ir: IR) -> None:
@@ -50,7 +52,7 @@ def _program(digest: str) -> Program:
 def load_machine(run: Run) -> Machine:
     checkpoint = Checkpoint.model_validate(run.checkpoint)
     tally = Tally.of(run.steps.values_list("node", "outcome"), checkpoint)
-    inputs = as_context(run.order["inputs"])
+    inputs = untrusted(run.order["inputs"])
     return Machine(program_of(run), checkpoint, tally, inputs, run.order["ceiling"])
 
 
@@ -59,7 +61,7 @@ def record(run: Run, program: Program, changes: Sequence[Change]) -> None:
     for change in changes:
         match change:
             case Finished():
-                _step_row(run, program, change).save(force_insert=True)
+                insert(_step_row(run, program, change))
             case Noted():
                 ledger.log(run, change.kind, change.text)
             case Asked():
@@ -74,14 +76,17 @@ def record(run: Run, program: Program, changes: Sequence[Change]) -> None:
 def earlier(run: Run, program: Program, visits: Sequence[Visit]) -> list[Earlier]:
     if not visits:
         return []
-    nodes, numbers = map(set, zip(*visits, strict=True))
-    rows = run.steps.filter(node__in=nodes, visit__in=numbers).order_by().defer("prompt")
-    by_visit = {(row.node, row.visit): row for row in rows}
-    return [
-        Earlier(program.steps[row.node].name, row.outcome, row.output, row.detail)
-        for visit in visits
-        if (row := by_visit.get(visit))
-    ]
+    found = {}
+    for start in range(0, len(visits), MOST_READ_AT_ONCE):
+        nodes, numbers = map(set, zip(*visits[start : start + MOST_READ_AT_ONCE], strict=True))
+        rows = select(
+            "SELECT node, visit, outcome, output, detail FROM runs_runstep WHERE run_id = %s "
+            f"AND node IN ({places(nodes)}) AND visit IN ({places(numbers)})",
+            *(run.pk, *nodes, *numbers),
+        )
+        for node, visit, *said in rows:
+            found[node, visit] = Earlier(program.steps[node].name, *said)
+    return [found[visit] for visit in visits if visit in found]
 
 
 def answered(run: Run, machine: Machine) -> list[Question]:
@@ -92,7 +97,10 @@ def answered(run: Run, machine: Machine) -> list[Question]:
 
 
 def write_state_file(run_id: int) -> None:
-    """A copy for people and scripts to read. The database is the truth."""
+    """A copy for people and scripts to read. The database is the truth.
+
+    It is written before the commit, so that whoever sees the new status finds the file.
+    """
     run = Run.objects.get(pk=run_id)
     state: dict[str, Any] = {
         "run": run.pk,
@@ -107,10 +115,8 @@ def write_state_file(run_id: int) -> None:
     }
     try:
         run.folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(
-            "w", encoding="utf-8", dir=run.folder, delete=False
-        ) as file:
-            json.dump(state, file, indent=2, ensure_ascii=False)
+        with tempfile.NamedTemporaryFile(dir=run.folder, delete=False) as file:
+            file.write(json.dumps(state, indent=2, ensure_ascii=False).encode())
         Path(file.name).replace(run.folder / STATE_FILE)
     except OSError as error:
         logger.warning("Could not write the state file of run %s: %s", run.pk, error)

@@ -2,11 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
 
 from workflows.compiler import ir
 from workflows.compiler.words import FAILED, split_label
-from workflows.runner import context
+from workflows.runner import context, limits
 from workflows.runner.branches import LONGEST_TRAIL, Branches
 from workflows.runner.changes import (
     Asked,
@@ -14,25 +13,22 @@ from workflows.runner.changes import (
     Change,
     Delivered,
     Dropped,
+    Ending,
     Finished,
     Noted,
     Started,
 )
 from workflows.runner.gates import unmet_gate
+from workflows.runner.joins import Joins
 from workflows.runner.program import Program
 from workflows.runner.routing import Facts, SlowPatternError, choose, holds
-from workflows.runner.state import CANCELLED, Checkpoint, Cursor, Result, Tally
+from workflows.runner.state import Checkpoint, Cursor, Result, Tally
 
 FIRST_BACKOFF = 0.5
 LONGEST_BACKOFF = 60.0
 RETRY, SKIP, FAIL = "retry", "skip", "fail"  # the answers to an interruption
 
 Work = ir.AgentStep | ir.CommandStep
-
-
-class Ending(NamedTuple):
-    code: str = ""  # empty for a run that came to an output
-    message: str = ""
 
 
 class Machine:
@@ -52,10 +48,12 @@ class Machine:
         self.branches = Branches(program, checkpoint)
         self.ending: Ending | None = None
         self._changes: list[Change] = []
+        self._joins = Joins(self.branches, self.facts, self._changes.append, self._end)
 
     def drain(self) -> list[Change]:
         """What has happened since the last call. It belongs in one commit with the checkpoint."""
-        changes, self._changes = self._changes, []
+        changes = self._changes.copy()
+        self._changes.clear()
         return changes
 
     def in_phase(self, phase: str) -> list[Cursor]:
@@ -77,6 +75,14 @@ class Machine:
             self._give_up_on(error)
             return True
 
+    def start_work(self, may_start: Callable[[Work], bool]) -> None:
+        """Starts the calls and commands that are ready, and finishes no step."""
+        for cursor in self.in_phase("ready"):
+            step = self.program.steps[cursor.node]
+            is_due = isinstance(step, Work) and not self.branches.is_at_its_end(cursor)
+            if is_due and self.ending is None:
+                self._advance(cursor, 0.0, may_start)
+
     def complete(self, cursor_id: int, attempt: Attempt, now: float) -> None:
         """The work of a `Started` has ended. That of a dropped cursor is ignored."""
         cursor = self.branches.by_id.get(cursor_id)
@@ -91,7 +97,8 @@ class Machine:
             count = f"Retry {cursor.retries} of {step.max_retries} in {pause:g} s."
             self._note("retry", f"'{step.id}' erred. {attempt.result.reason} {count}")
         else:
-            cursor.texts = [(cursor.node, cursor.visit)]
+            if attempt.text.strip():  # a silent check must not take the place of what it checked
+                cursor.texts = [(cursor.node, cursor.visit)]
             self._finish(cursor, attempt)
 
     def answer(self, question: int, choice: str, text: str) -> None:
@@ -128,7 +135,7 @@ class Machine:
 
     def abort(self, code: str, message: str) -> None:
         """Fails the run, whatever its edges say. Its cursors stay, for a retry."""
-        self.ending = self.ending or Ending(code, message)
+        self._end(Ending(code, message))
 
     def _advance(self, cursor: Cursor, now: float, may_start: Callable[[Work], bool]) -> bool:
         if cursor.wake_at is not None and cursor.wake_at <= now:
@@ -136,7 +143,7 @@ class Machine:
             return True
         if cursor.phase != "ready":
             return False
-        if not cursor.visit and self._ends_branch(cursor):
+        if self._joins.ends_branch(cursor):
             return True
         step = self.program.steps[cursor.node]
         if isinstance(step, Work) and not may_start(step):
@@ -146,18 +153,11 @@ class Machine:
         return True
 
     def _enter(self, cursor: Cursor, step: ir.Step) -> bool:
-        limit = self.program.ir.step_limit
-        if step.max_visits and self.tally.counted[step.id] >= step.max_visits:
-            self.abort(
-                "visit_limit", f"'{step.id}' has had its {_times(step.max_visits, 'visit')}."
-            )
-        elif limit and self.tally.steps >= limit:
-            self.abort(
-                "visit_limit", f"The run has had its {_times(limit, 'step')}, at '{step.id}'."
-            )
-        else:
-            cursor.visit = self.tally.count(step.id)
-        return bool(cursor.visit)
+        if refusal := limits.refuse_visit(self.program, self.tally, step):
+            self._end(refusal)
+            return False
+        cursor.visit = self.tally.count(step.id)
+        return True
 
     def _begin(self, cursor: Cursor, step: ir.Step, now: float) -> None:
         match step:
@@ -182,13 +182,10 @@ class Machine:
                 self._finish(cursor, Attempt())
 
     def _start(self, cursor: Cursor, step: Work) -> None:
-        if isinstance(step, ir.AgentStep) and not cursor.is_repeat:
-            # Only a retry, which begins in the middle with fresh limits, can get this far.
-            if self.ceiling is not None and self.checkpoint.turns >= self.ceiling:
-                turns = _times(self.ceiling, "turn")
-                self.abort("ceiling_reached", f"The run has had its {turns}, before '{step.id}'.")
-                return
-            self.checkpoint.turns += 1
+        is_turn = isinstance(step, ir.AgentStep) and not cursor.is_repeat
+        if is_turn and (refusal := limits.count_turn(self.ceiling, self.checkpoint, step)):
+            self._end(refusal)
+            return
         cursor.phase, cursor.is_repeat = "working", False
         trail, texts = self.branches.trail_of(cursor), self.branches.texts_of(cursor)
         self._changes.append(Started(cursor.id, step, trail, texts))
@@ -241,7 +238,7 @@ class Machine:
             self._give_up_on(error)
             return
         if jump is None:
-            self._stop(cursor, _stuck(step, result))
+            self._joins.stop(cursor, _stuck(step, result))
         else:
             cursor.jump_to(jump.jump_to)
             self._count(jump)
@@ -260,13 +257,7 @@ class Machine:
         cursor.visit = 0
 
     def _count(self, jump: ir.Jump) -> None:
-        if jump.max_visits:
-            taken = self.checkpoint.jumps.get(number := self.program.number_of(jump), 0)
-            if taken < jump.max_visits:
-                self.checkpoint.jumps[number] = taken + 1
-            else:
-                edge = f"The edge from '{jump.step}' to '{jump.jump_to}'"
-                self.abort("visit_limit", f"{edge} has had its {_times(taken, 'visit')}.")
+        self._end(limits.count_jump(self.program, self.checkpoint, jump))
 
     def _fork(self, cursor: Cursor, step: ir.ForkStep) -> None:
         facts, jumps = self.facts(cursor, Result()), dict[str, ir.Jump]()
@@ -275,7 +266,7 @@ class Machine:
                 jumps.setdefault(edge.jump_to, edge)
         self._record(cursor, Attempt())
         if not jumps:
-            self._stop(cursor, _stuck(step, Result(origin=step.id)))
+            self._joins.stop(cursor, _stuck(step, Result(origin=step.id)))
             return
         self.branches.split(cursor, list(jumps))
         for jump in jumps.values():
@@ -291,69 +282,14 @@ class Machine:
         result = Result(outcome=FAILED, origin=unmet.origin, code="goal_gate", reason=unmet.reason)
         self._record(cursor, Attempt(result))
         if unmet.target is None:
-            self._stop(cursor, result)
+            self._joins.stop(cursor, result)
         else:
             self._note("goal_gate", f"{unmet.reason} The run goes back to '{unmet.target}'.")
             cursor.last = result
             cursor.jump_to(unmet.target)
 
-    def _ends_branch(self, cursor: Cursor) -> bool:
-        """Deals with a branch that has come to its join, or past all hope of it."""
-        parent = self.branches.parent_of(cursor)
-        if parent is None:
-            return False
-        if cursor.node == self.branches.fork_of(parent).join:
-            cursor.phase = "arrived"
-            self._settle(parent)
-        elif self.branches.leaves_its_fork(cursor):
-            self._join(parent, cursor.last, [cursor], cursor.node)
-        else:
-            return False
-        return True
-
-    def _stop(self, cursor: Cursor, result: Result) -> None:
-        cursor.phase, cursor.last, cursor.wake_at = "failed", result, None
-        if parent := self.branches.parent_of(cursor):
-            self._settle(parent)
-        else:
-            self.abort(result.code or "node_failed", result.reason)
-
-    def _settle(self, parent: Cursor) -> None:
-        verdict = self.branches.verdict(parent)
-        if verdict is None:
-            self.branches.fill_slots(parent)
-            return
-        result, kept = verdict
-        join = self.program.steps[self.branches.fork_of(parent).join]
-        if any(child.phase == "failed" for child in kept) and not self._handles(
-            parent, join, result
-        ):
-            self._stop(parent, result)  # its branches stay, so that a retry runs only the failed
-        else:
-            self._join(parent, result, kept, join.id)
-
-    def _handles(self, parent: Cursor, join: ir.Step, failure: Result) -> bool:
-        """Whether the node where the branches meet has a way on for a failure."""
-        outer = self.branches.parent_of(parent)
-        if outer and self.branches.fork_of(outer).join == join.id:
-            return False
-        if isinstance(join, ir.JoinStep):
-            try:
-                return choose(self.program, join, self.facts(parent, failure)) is not None
-            except SlowPatternError:
-                return False
-        return isinstance(join, ir.ConditionStep)
-
-    def _join(self, parent: Cursor, result: Result, kept: list[Cursor], node: str) -> None:
-        for cursor in self.branches.merge(parent, kept):
-            if cursor.visit:
-                cut_short = Attempt(Result(outcome=CANCELLED))
-                self._changes += [
-                    Dropped(cursor.id, cursor.question),
-                    Finished(cursor.node, cursor.visit, cut_short),
-                ]
-        parent.last = result
-        parent.jump_to(node)
+    def _end(self, ending: Ending | None) -> None:
+        self.ending = self.ending or ending
 
     def _give_up_on(self, error: SlowPatternError) -> None:
         self.abort("slow_pattern", f"Matching '{error}' took too long. Simplify that pattern.")
@@ -369,7 +305,3 @@ def _stuck(step: ir.Step, result: Result) -> Result:
     label = f" and the label '{result.label}'" if result.label else ""
     reason = f"No edge of '{step.id}' fits the outcome '{result.outcome}'{label}."
     return Result(outcome=FAILED, origin=result.origin, code="no_route", reason=reason)
-
-
-def _times(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"

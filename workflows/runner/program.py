@@ -1,8 +1,11 @@
 """An IR, indexed for walking."""
 
 from collections import defaultdict
+from functools import cached_property
 
+from workflows.compiler.conditions import comparisons
 from workflows.compiler.ir import IR, Jump, Step
+from workflows.compiler.words import FAILED, PARTIALLY_SUCCEEDED, SUCCEEDED, outcome_of, split_label
 
 
 class Program:
@@ -22,6 +25,15 @@ class Program:
                 self.retries[jump.step] = jump
             else:
                 self.gate_jumps.add((jump.step, jump.jump_to))
+
+    @cached_property
+    def own_outcomes(self) -> set[str]:
+        """The outcomes of the author's own that some edge tests, or has as its label."""
+        jumps = self.ir.control_flow
+        tests = (test for jump in jumps if jump.condition for test in comparisons(jump.condition))
+        words = {test.value for test in tests if test.key == "outcome" and test.op == "="}
+        words |= {outcome_of(split_label(jump.label)[1]) for jump in jumps if jump.label}
+        return words - {SUCCEEDED, PARTIALLY_SUCCEEDED, FAILED}
 
     def number_of(self, jump: Jump) -> int:
         """Its place in `control_flow`, by which a checkpoint counts it."""

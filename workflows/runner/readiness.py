@@ -10,7 +10,7 @@ from kandev.agents.providers.specs import parse_spec
 from kandev.agents.roster import models_in_use
 from workflows.compiler.ir import IR, AgentStep, OutputStep
 from workflows.problems import Problem
-from workflows.runner.agent_steps import own_model
+from workflows.runner.agent_steps import model_spec
 from workflows.shapes import shorten
 
 
@@ -18,7 +18,7 @@ def obstacles(ir: IR, model: str, serves_local_models: bool) -> Iterator[Problem
     """`model` overrides every step's. `serves_local_models` says that the caller starts them."""
     wanted: dict[str, str | None] = {model: None} if model else {}
     for step in ir.steps:
-        if isinstance(step, AgentStep) and not model and (spec := own_model(step)):
+        if isinstance(step, AgentStep) and not model and (spec := model_spec(step, {"model": ""})):
             wanted.setdefault(spec, step.id)
         destination = step.destination if isinstance(step, OutputStep) else None
         if destination and destination.kind == "email" and not settings.EMAIL_HOST:

@@ -6,7 +6,7 @@ from typing import Any
 
 from workflows.compiler.ir import IR, AgentStep
 from workflows.runner.changes import Asked, Change, Delivered, Finished, Started
-from workflows.runner.context import as_context
+from workflows.runner.context import untrusted
 from workflows.runner.deliverable import deliverable
 from workflows.runner.machine import Machine
 from workflows.runner.program import Program
@@ -45,7 +45,7 @@ class _Stage:
         self.program = Program(ir)
         # Without the ceiling, which is here to be compared with and not to be held to.
         start = Checkpoint.at(ir.steps[0].id)
-        self.machine = Machine(self.program, start, Tally(), as_context(inputs), None)
+        self.machine = Machine(self.program, start, Tally(), untrusted(inputs), None)
         self.inputs, self.goal = inputs, goal_of(ir.goal, inputs)
         self.director = director
         self.rehearsal = Rehearsal(ceiling)

@@ -1,12 +1,13 @@
 """From what an agent or a command wrote to how its step ended. The text is untrusted."""
 
+from collections.abc import Container
 from typing import Any
 
 from kandev.agents.replies import split_verdict
 from workflows.compiler.ir import Verdict
-from workflows.compiler.words import FAILED, PARTIALLY_SUCCEEDED, SUCCEEDED, outcome_of
+from workflows.compiler.words import FAILED, SUCCEEDED, outcome_of
 from workflows.runner.changes import Attempt
-from workflows.runner.context import as_context, storable
+from workflows.runner.context import as_context, storable, untrusted
 from workflows.runner.state import Result
 
 LONGEST_WORD = 200
@@ -28,13 +29,13 @@ def read_reply(reply: str, wanted: Verdict | None) -> Attempt:
     return Attempt(Result(outcome=outcome or SUCCEEDED, label=label), text, updates)
 
 
-def read_command(status: int, stdout: str, stderr: str) -> Attempt:
-    """A verdict can name any outcome, but cannot make a success of a command that failed."""
+def read_command(status: int, stdout: str, stderr: str, own_words: Container[str]) -> Attempt:
+    """One that exits with a fault has failed, unless it names one of the author's `own_words`."""
     stdout = storable(stdout).strip()
     text, verdict = split_verdict(stdout)
     outcome, label, updates = _parts(verdict or {})
     result = Result(outcome=outcome or SUCCEEDED, label=label)
-    if status and result.outcome in (SUCCEEDED, PARTIALLY_SUCCEEDED, FAILED):
+    if status and (status < 0 or result.outcome not in own_words):
         how = f"was ended by signal {-status}" if status < 0 else f"exited with status {status}"
         result = Result(outcome=FAILED, label=label, erred=status < 0, reason=f"It {how}.")
     updates = as_context({"tool_stdout": stdout}) | updates
@@ -50,7 +51,7 @@ def _parts(verdict: dict[str, Any]) -> tuple[str, str, dict[str, str]]:
     return (
         storable(outcome_of(outcome or ""))[:LONGEST_WORD],
         storable(label.strip())[:LONGEST_WORD] if isinstance(label, str) else "",
-        as_context(updates) if isinstance(updates, dict) else {},
+        untrusted(updates) if isinstance(updates, dict) else {},
     )
 
 

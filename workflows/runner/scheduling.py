@@ -11,11 +11,11 @@ from kandev.errors import Conflict, Refusal
 from kandev.roles import ARM, Actor
 from kandev.runs import ledger
 from kandev.runs.models import Cause, Run, Status
-from workflows.compiler.schedules import firings
 from workflows.models import Workflow
+from workflows.runner.firings import firings
 from workflows.runner.notifications import tell_owner
 from workflows.runner.starting import RunOptions, open_graph_run, start_run
-from workflows.saving import lock_workflow
+from workflows.saving import lock_workflow, require_program_permission
 
 logger = logging.getLogger(__name__)
 
@@ -31,6 +31,7 @@ def arm(workflow_id: str, actor: Actor, now: datetime | None = None) -> Workflow
     workflow, now = lock_workflow(workflow_id), now or timezone.now()
     if workflow.schedule is None:
         raise Conflict("no_schedule", f"'{workflow}' has no schedule. Give its trigger one.")
+    require_program_permission(workflow.current.parsed, actor, "switch on")
     if not workflow.enabled:
         workflow.armed_after_run = Run.objects.values_list("pk", flat=True).first() or 0
         _set_next_firing(workflow, next(firings(*workflow.schedule, now)))

@@ -20,6 +20,7 @@ from workflows.runner.routing import Facts, SlowPatternError, choose
 from workflows.runner.state import Cursor, Result
 
 ERROR, TIMEOUT = "error", "timeout"
+AS_UNPICKED = "*"  # as if no outcome had been picked
 FREE_TEXT = "(what the person wrote)"
 MOST_CONDITIONS_AHEAD = 20
 
@@ -87,7 +88,8 @@ class Director:
 
     def _picked(self, step: Step) -> str | None:
         words = self._picks.get(step.id)
-        return None if words is None else words.popleft() if len(words) > 1 else words[0]
+        word = None if words is None else words.popleft() if len(words) > 1 else words[0]
+        return None if word == AS_UNPICKED else word
 
     def _planned(self, machine: Machine, cursor: Cursor, options: dict[str, Attempt]) -> Attempt:
         """What leads somewhere, without failing, by the shortest way to an output."""

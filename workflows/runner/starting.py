@@ -131,12 +131,20 @@ def _working_copy(repository: str) -> str:
 
 @contextmanager
 def _alone_in(working_copy: str) -> Iterator[None]:
+    """The constraint settles a race for one folder. A folder within another is looked for."""
+    _refuse_if_in_use(working_copy)
     try:
         with transaction.atomic():
             yield
     except IntegrityError:
-        other = Run.objects.live().filter(working_copy=working_copy).first()
-        if not working_copy or other is None:
-            raise
-        message = f"{other} is working in {working_copy}. Wait for it, or cancel it."
-        raise Conflict("working_copy_in_use", message, run_id=other.pk) from None
+        _refuse_if_in_use(working_copy)
+        raise
+
+
+def _refuse_if_in_use(working_copy: str) -> None:
+    others = Run.objects.live().exclude(working_copy="").only("working_copy")
+    for other in others if working_copy else ():
+        wanted, taken = Path(working_copy), Path(other.working_copy)
+        if wanted.is_relative_to(taken) or taken.is_relative_to(wanted):
+            message = f"{other} is working in {taken}. Wait for it, or cancel it."
+            raise Conflict("working_copy_in_use", message, run_id=other.pk)

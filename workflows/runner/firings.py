@@ -1,0 +1,50 @@
+"""When a schedule fires, clock changes included.
+
+cronsim is asked only for times on the wall clock. Given a zone, it loses firings after a shift of
+half an hour, and those in a skipped hour unless the minute and the hour are both spelt out.
+"""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from heapq import heappop, heappush
+from zoneinfo import ZoneInfo
+
+from cronsim import CronSim
+
+MINUTE = timedelta(minutes=1)
+LONGEST_SHIFT = timedelta(hours=3)
+
+
+def firings(schedule: str, zone: str, after: datetime) -> Iterator[datetime]:
+    """The times later than `after`, in the zone."""
+    place, latest = ZoneInfo(zone), after.astimezone(UTC)
+    for moment in _moments(schedule, place, latest):
+        if moment > latest:
+            latest = moment
+            yield moment.astimezone(place)
+
+
+def _moments(schedule: str, place: ZoneInfo, after: datetime) -> Iterator[datetime]:
+    """In order and in UTC, from a little before `after`."""
+    walls = CronSim(schedule, after.astimezone(place).replace(tzinfo=None) - LONGEST_SHIFT)
+    # What runs in every hour goes by time as it passes. Anything else is a time of day.
+    is_hourly = len(walls.hours) == 24
+    repeats: list[datetime] = []
+    for wall in walls:
+        first, second = _readings(wall, place)
+        if first > second and is_hourly:
+            continue
+        while first > second:  # a time that the clock skips
+            wall += MINUTE
+            first, second = _readings(wall, place)
+        while repeats and repeats[0] < first:
+            yield heappop(repeats)
+        yield first
+        if is_hourly and second > first:
+            heappush(repeats, second)
+
+
+def _readings(wall: datetime, place: ZoneInfo) -> tuple[datetime, datetime]:
+    """By the offset before a clock change, and by the one after it."""
+    first, second = (wall.replace(tzinfo=place, fold=fold).astimezone(UTC) for fold in (0, 1))
+    return first, second
