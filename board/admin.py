@@ -55,8 +55,10 @@ class CardForm(forms.ModelForm[Card]):
     def clean(self) -> None:
         if self.refusal:
             name, _, reason = self.refusal.message.partition(": ")
-            is_placed = name in self.fields
-            self.add_error(*((name, reason) if is_placed else (None, self.refusal.message)))
+            if name in self.fields:
+                self.add_error(name, reason)
+            else:
+                self.add_error(None, self.refusal.message)
 
 
 @admin.register(Card)

@@ -13,8 +13,10 @@ class Text(forms.CharField):
     """Browsers send every line end as CRLF, which is no edit."""
 
     def __init__(self, *, rows: int = 3, **options: Any) -> None:
-        defaults = {"required": False, "strip": False, "widget": forms.Textarea({"rows": rows})}
-        super().__init__(**defaults | options)
+        options.setdefault("widget", forms.Textarea({"rows": rows}))
+        options.setdefault("required", False)
+        options.setdefault("strip", False)
+        super().__init__(**options)
 
     def to_python(self, value: Any) -> str:
         return (super().to_python(value) or "").replace("\r\n", "\n").replace("\r", "\n")
@@ -27,7 +29,8 @@ class Line(Text):
     """Browsers drop the line ends from a one-line field, which is no edit either."""
 
     def __init__(self, **options: Any) -> None:
-        super().__init__(**{"widget": forms.TextInput} | options)
+        options.setdefault("widget", forms.TextInput)
+        super().__init__(**options)
 
     def to_python(self, value: Any) -> str:
         return super().to_python(value).replace("\n", "")

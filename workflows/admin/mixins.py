@@ -54,6 +54,6 @@ class Secretive(admin.ModelAdmin[M]):
 
     secret_fields: list[str] = []
 
-    def lookup_allowed(self, lookup: str, *args: Any, **kwargs: Any) -> bool:
+    def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
         is_secret = any(part in self.secret_fields for part in lookup.split("__"))
-        return not is_secret and super().lookup_allowed(lookup, *args, **kwargs)
+        return not is_secret and super().lookup_allowed(lookup, value, request)

@@ -1,5 +1,7 @@
 """Running a graph, and the switches of its schedule and its webhook."""
 
+from collections.abc import Callable
+
 from django import forms
 from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
@@ -7,14 +9,14 @@ from django.shortcuts import redirect
 from django.urls import reverse
 
 from kandev.errors import Refusal
-from kandev.roles import ARM
+from kandev.roles import ARM, Actor
 from workflows.admin.fields import Text
 from workflows.admin.mixins import actor_of
 from workflows.admin.pages import Page, page_url
 from workflows.runner import hooks, scheduling
 from workflows.runner.starting import RunOptions, start_run
 
-SWITCHES = {
+SWITCHES: dict[str, tuple[Callable[[str, Actor], object], str]] = {
     "arm": (scheduling.arm, "Its schedule is switched on."),
     "disarm": (scheduling.disarm, "Its schedule is switched off."),
     "close-hook": (hooks.close_hook, "Its webhook is closed."),

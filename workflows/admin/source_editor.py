@@ -46,9 +46,9 @@ class SourceForm(forms.Form):
 def source_of(workflow: Workflow) -> tuple[str, str]:
     """Its text and that text's format: as it was written, where that is kept."""
     version = workflow.current
-    is_kept = version.source_text and workflow.kind == Workflow.Kind.GRAPH
-    format = version.source_format if is_kept else "yaml"
-    return export_text([workflow], format), format
+    if version.source_text:
+        return version.source_text, version.source_format
+    return export_text([workflow], "yaml"), "yaml"
 
 
 class SourceEditor(Editor):

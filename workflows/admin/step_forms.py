@@ -135,7 +135,9 @@ class MoveForm(forms.Form):
 
 class StepForm(forms.Form):
     name = Line()
-    id = Line(required=True, max_length=MAX_ID_LENGTH, help_text="Moves and cards follow a change.")
+    id = Line(
+        required=True, max_length=MAX_ID_LENGTH, help_text="If it changes, moves and cards follow."
+    )
     stage = forms.ChoiceField(
         choices=list(zip(STAGES, ("To do", "In progress", "In review", "Done"), strict=True))
     )

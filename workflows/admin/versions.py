@@ -54,10 +54,8 @@ class VersionPage(WritingPage):
 
     def _draw(self, old: WorkflowVersion, findings: Findings) -> HttpResponse:
         text, current = _as_yaml(old), _as_yaml(self.workflow.current)
-        _, _, *changes = [*unified_diff(current.split("\n"), text.split("\n"), lineterm="")] or [
-            "",
-            "",
-        ]
+        diff = unified_diff(current.split("\n"), text.split("\n"), lineterm="")
+        changes = list(diff)[2:]  # without the names of two files
         rehousing = RehousingForm(self.workflow, old.parsed, chosen_homes(self.request.POST))
         return self.show(
             f"Version {old.number} of {self.workflow}",

@@ -1,0 +1,107 @@
+import pytest
+
+from board import notes
+from board.cards import move_card
+from board.editing import editing
+from board.models import Card
+from kandev.roles import Actor
+from kandev.runs.models import Run
+from tests.factories import CardFactory, WorkflowFactory, digest, step
+from tests.support.html_forms import Page
+
+CARDS = "/admin/board/card/"
+
+
+def form_of(user, card):
+    return Page.open(user, f"{CARDS}{card.pk}/change/")
+
+
+@pytest.fixture
+def small_board(db):
+    return WorkflowFactory(steps=[step("open"), step("locked", allow_manual_move=False)])
+
+
+def test_a_new_card_enters_its_start_step(member):
+    board = WorkflowFactory(steps=[step("later"), step("work", auto=True, is_start_step=True)])
+    graph = WorkflowFactory(**digest())
+    page = Page.open(member, f"{CARDS}add/")
+    assert page.values["workflow"] == "board"
+    assert graph.pk not in page.options["workflow"]
+    typed = {"title": "Ship", "note": "a\nb", "workflow": board.pk, "reviewers": [member.pk]}
+    page = page.fill(typed).press("Save and continue editing")
+    card = Card.objects.get()
+    assert (card.step, card.note, list(card.reviewers.all())) == ("work", "a\nb", [member])
+    assert card.live_run().kind == "turn"
+    assert "Automatic prompt" in page.text
+
+
+def test_a_move_cancels_the_turn(member):
+    card = CardFactory(step="in_progress")
+    form_of(member, card).fill({"step": "done", "title": "Finished"}).press("Save")
+    card.refresh_from_db()
+    assert (card.step, card.title) == ("done", "Finished")
+    assert Run.objects.get().status == "cancelled"
+
+
+def test_an_edit_does_not_undo_what_happened_while_the_form_was_open(member, viewer):
+    card = CardFactory(note="one\ntwo", reviewers=[member, viewer])
+    page = form_of(member, card).fill({"title": ""}).press("Save")
+    move_card(card.pk, "in_progress", Actor())
+    with editing(card.pk) as live:
+        notes.append(live, "Added meanwhile.")
+        live.reviewers.remove(viewer)
+    page.fill({"title": "Renamed"}).press("Save")
+    card.refresh_from_db()
+    assert (card.title, card.step) == ("Renamed", "in_progress")
+    assert "Added meanwhile." in card.note
+    assert list(card.reviewers.all()) == [member]
+    assert card.live_run()
+
+
+def test_a_refused_move_is_a_form_error_and_saves_nothing(member, small_board):
+    card = CardFactory(title="Old", workflow=small_board)
+    page = form_of(member, card).fill({"title": "New", "step": "locked"}).press("Save")
+    assert "Only the pipeline's own moves lead to Locked" in page.text
+    assert page.values["title"] == "New"
+    page.values["step"] = "deleted"
+    assert "has no step 'deleted'" in page.press("Save").text
+    card.refresh_from_db()
+    assert (card.title, card.step) == ("Old", "open")
+
+
+def test_a_refused_card_is_a_form_error(member, small_board):
+    typed = {"title": "Automate", "workflow": small_board.pk, "deliverable": "workflow"}
+    page = Page.open(member, f"{CARDS}add/").fill(typed).press("Save")
+    assert (
+        "needs a step of each stage" in page.response.context["adminform"].errors["deliverable"][0]
+    )
+    assert not Card.objects.exists()
+
+
+def test_a_message_starts_a_turn_and_stays_text(member, viewer):
+    card = CardFactory()
+    form_of(member, card).fill({"message": "<b>Go</b>"}).press("Save")
+    assert card.messages.get().author == "mia"
+    assert card.live_run()
+    page = form_of(viewer, card)
+    assert "&lt;b&gt;Go" in page.html
+    assert "message" not in page.values
+    assert page.client.post(page.url, {"title": "Mine"}).status_code == 403
+
+
+def test_deleting_stops_the_work(member):
+    one, *others = (CardFactory(step="in_progress") for _ in range(3))
+    Page.open(member, f"{CARDS}{one.pk}/delete/").press("Yes, I’m sure")
+    chosen = {"action": "delete_selected", "_selected_action": [card.pk for card in others]}
+    Page.open(member, CARDS).fill(chosen).press("Go").press("Yes, I’m sure")
+    assert not Card.objects.exists()
+    assert list(Run.objects.values_list("status", flat=True)) == ["cancelled"] * 3
+
+
+def test_a_columns_link_lists_its_cards_in_few_queries(viewer, django_assert_max_num_queries):
+    CardFactory.create_batch(20, step="done")
+    CardFactory(title="Elsewhere")
+    client = Page.open(viewer, CARDS).client
+    with django_assert_max_num_queries(18):
+        response = client.get(f"{CARDS}?workflow__id__exact=board&step=done")
+    assert response.context["cl"].result_count == 20
