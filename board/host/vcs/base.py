@@ -17,6 +17,11 @@ class VcsError(Exception):
         self.message = message
 
 
+def printable(name: str) -> str:
+    """A name from the file system, as text that a database, JSON and a terminal all take."""
+    return name.encode("utf-8", "surrogateescape").decode("utf-8", "backslashreplace")
+
+
 @dataclass(frozen=True)
 class ChangedPath:
     path: str  # from the root, with forward slashes; each end of a rename is one
@@ -24,6 +29,8 @@ class ChangedPath:
     is_tracked: bool  # whether the baseline had it
     digest: str = ""  # of what is there now; empty if nothing is
     leads_to: str | None = None  # for a symbolic link, its real target, as an absolute path
+    disk_path: str = ""  # for a name that is not UTF-8, which `path` shows with \x escapes
+    is_in_patch: bool = True  # no patch carries a nested .git, a pipe, or what is only staged
 
 
 @dataclass(frozen=True)

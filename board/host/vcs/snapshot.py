@@ -1,0 +1,21 @@
+"""Snapshot mode: a folder whose history nothing keeps."""
+
+from collections.abc import Sequence
+
+from board.host.vcs.base import Baseline
+from board.host.vcs.survey import Selection
+from board.host.vcs.surveyed import SurveyedCopy
+
+
+class SnapshotCopy(SurveyedCopy):
+    name = "none"
+
+    def capture(self) -> Baseline:
+        rule_files = (".gitignore", ".agent-workflowignore")
+        return self._take(Selection(rule_files=rule_files, excluded_names=(".git", ".svn")))
+
+    def rules_for_executor(self) -> Sequence[str]:
+        return (
+            "This folder is not under version control. Run no git or svn command in it.",
+            "Do not edit .gitignore or .agent-workflowignore to hide a file: it still counts.",
+        )
