@@ -26,6 +26,8 @@ check: .venv/installed-dev
 
 contracts: .venv/installed-dev
 	$(MANAGE) spectacular --validate --fail-on-warn --file contracts/openapi.yaml
+	$(BIN)/python -m board.host.contracts contracts/agent-workflow
+	$(BIN)/python -m workflows.contracts contracts
 
 pins:
 	$(PIN) --output-file requirements.txt

@@ -4,22 +4,16 @@ It takes any graph that has the right shape. Of nodes that share an id the first
 transition from or to an unknown node is left out.
 """
 
-import re
 from collections import defaultdict
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
+from workflows.compiler.conditions import ConditionError, means_failure, parse_condition
+from workflows.compiler.ir import Action, Condition
 from workflows.compiler.meetings import find_meetings
 from workflows.compiler.traversal import Sweeps, bits, post_order
 from workflows.graph import Edge, Graph, Kind, Node
 from workflows.limits import MAX_EDGES
-
-Action = Literal["edge", "retry_target", "goal_gate"]
-
-_ON_FAILURE = re.compile(
-    r"""\s*outcome\s*(==?\s*["']?fail(ed)?|!=\s*["']?succe(ss|eded))["']?\s*(&&[^|]*)?""",
-    re.IGNORECASE,
-)
 
 
 class Transition(NamedTuple):
@@ -56,6 +50,7 @@ class Topology:
         for edge in graph.edges:
             if edge.source in self.nodes and edge.target in self.nodes:
                 self.edges_from[edge.source].append(edge)
+        self._conditions: dict[str, Condition | str] = {}
 
     @cached_property
     def transitions(self) -> list[Transition]:
@@ -104,6 +99,15 @@ class Topology:
                 joins |= self._meetings(starts, with_failures)
         return joins
 
+    def condition_of(self, edge: Edge) -> Condition | None:
+        """None for an edge that has none, or one that cannot be read."""
+        parsed = self._parsed(edge)
+        return None if isinstance(parsed, str) else parsed
+
+    def condition_fault(self, edge: Edge) -> str:
+        parsed = self._parsed(edge)
+        return parsed if isinstance(parsed, str) else ""
+
     def gate_target(self, gate: Node) -> str | None:
         """Where the run goes when it comes to an output with this goal gate unmet.
 
@@ -118,6 +122,16 @@ class Topology:
         )
         return next((each for each in targets if each and self.roles.get(each) != "output"), None)
 
+    def _parsed(self, edge: Edge) -> Condition | str:
+        if not (text := edge.condition) or text.isspace():
+            return ""
+        if text not in self._conditions:
+            try:
+                self._conditions[text] = parse_condition(text)
+            except ConditionError as error:
+                self._conditions[text] = str(error)
+        return self._conditions[text]
+
     def _having(self, role: Kind) -> list[str]:
         return [node_id for node_id, each in self.roles.items() if each == role]
 
@@ -126,7 +140,7 @@ class Topology:
             node_id: [
                 edge.target
                 for edge in edges
-                if with_failures or not _ON_FAILURE.fullmatch(edge.condition or "")
+                if with_failures or not means_failure(self.condition_of(edge))
             ]
             for node_id, edges in self.edges_from.items()
         }

@@ -3,16 +3,17 @@
 from collections.abc import Iterable
 from typing import TypeVar
 
-from workflows.compiler.conditions import ConditionError, comparisons, parse_condition
+from workflows.compiler.conditions import comparisons
 from workflows.compiler.words import fold, spellings
 from workflows.graph import Edge, Node
+from workflows.topology import Topology
 
 Option = TypeVar("Option")
 
 ANSWER_KEYS = ("preferred_label", "human.gate.selected", "human.gate.label")
 
 
-def choice_of(edge: Edge) -> str | None:
+def choice_of(edge: Edge, topology: Topology) -> str | None:
     """None for an edge that is taken for free text, or by a test of the context alone."""
     if edge.freeform:
         return None
@@ -20,10 +21,8 @@ def choice_of(edge: Edge) -> str | None:
         return edge.label.strip()
     if not edge.is_conditional:
         return edge.target
-    try:
-        tests = list(comparisons(parse_condition(edge.condition or "")))
-    except ConditionError:
-        return None
+    condition = topology.condition_of(edge)
+    tests = list(comparisons(condition)) if condition else []
     for test in tests:
         if test.key in ANSWER_KEYS and test.op == "=" and test.value:
             return test.value

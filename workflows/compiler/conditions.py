@@ -2,19 +2,17 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator
-from functools import lru_cache
-from typing import Literal, NoReturn, cast
+from collections.abc import Iterator
+from typing import NoReturn, cast
 
 from workflows.compiler.ir import Combination, Comparison, Condition, Operator
-from workflows.compiler.words import context_key, outcome_of
+from workflows.compiler.words import FAILED, SUCCEEDED, context_key, outcome_of
 from workflows.limits import MAX_DEPTH
 from workflows.shapes import shorten
 
 LONGEST_CONDITION = 5_000
-MOST_REPEATS = 2_000
+MOST_REPEATS = 1_000
 
-_SPACE = re.compile(r"\s*")
 _KEY = re.compile(r"\w[\w.-]*")
 _OPERATOR = re.compile(r"==|!=|<=|>=|=|<|>|(?:contains|matches)\b")
 _QUOTED = re.compile(r""""((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'""", re.DOTALL)
@@ -27,7 +25,6 @@ class ConditionError(ValueError):
     pass
 
 
-@lru_cache(maxsize=1024)
 def parse_condition(text: str) -> Condition:
     if len(text) > LONGEST_CONDITION:
         raise ConditionError(f"it is longer than {LONGEST_CONDITION} characters")
@@ -46,17 +43,34 @@ def comparisons(condition: Condition) -> Iterator[Comparison]:
             yield from comparisons(part)
 
 
+def means_failure(condition: Condition | None) -> bool:
+    """Whether it says that the node failed, or did not succeed."""
+    match condition:
+        case Comparison(key="outcome"):
+            return (condition.op, condition.value) in (("=", FAILED), ("!=", SUCCEEDED))
+        case Combination(op="and"):
+            return any(map(means_failure, condition.of))
+        case Combination(op="or"):
+            return all(map(means_failure, condition.of))
+        case Combination(of=(Comparison(key="outcome", op="=") as negated,)):
+            return negated.value == SUCCEEDED
+    return False
+
+
 def number(text: str) -> float | None:
     return float(text) if len(text) < 100 and _NUMBER.fullmatch(text.strip()) else None
 
 
 class _Parser:
     def __init__(self, text: str) -> None:
-        self.text = text
-        self.at = 0
+        self.text = text.lstrip()
+        self.at = 0  # never at a space
 
     def either(self, depth: int) -> Condition:
-        return self._series("or", "||", lambda: self._series("and", "&&", lambda: self._one(depth)))
+        parts = [self._all(depth)]
+        while self._take("||"):
+            parts.append(self._all(depth))
+        return Combination(op="or", of=tuple(parts)) if parts[1:] else parts[0]
 
     def rest(self) -> str:
         return self.text[self.at :].strip()
@@ -65,13 +79,11 @@ class _Parser:
         where = f"before '{shorten(self.rest(), 30)}'" if self.rest() else "at the end"
         raise ConditionError(f"expected {what} {where}")
 
-    def _series(
-        self, op: Literal["and", "or"], sign: str, part: Callable[[], Condition]
-    ) -> Condition:
-        parts = [part()]
-        while self._take(sign):
-            parts.append(part())
-        return Combination(op=op, of=tuple(parts)) if parts[1:] else parts[0]
+    def _all(self, depth: int) -> Condition:
+        parts = [self._one(depth)]
+        while self._take("&&"):
+            parts.append(self._one(depth))
+        return Combination(op="and", of=tuple(parts)) if parts[1:] else parts[0]
 
     def _one(self, depth: int) -> Condition:
         if depth > MAX_DEPTH:
@@ -110,20 +122,19 @@ class _Parser:
         return value
 
     def _take(self, sign: str) -> bool:
-        self._skip_space()
-        found = self.text.startswith(sign, self.at)
-        self.at += len(sign) * found
+        if found := self.text.startswith(sign, self.at):
+            self._go_to(self.at + len(sign))
         return found
 
     def _match(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
-        self._skip_space()
         if found := pattern.match(self.text, self.at):
-            self.at = found.end()
+            self._go_to(found.end())
         return found
 
-    def _skip_space(self) -> None:
-        if space := _SPACE.match(self.text, self.at):
-            self.at = space.end()
+    def _go_to(self, at: int) -> None:
+        while self.text[at : at + 1].isspace():
+            at += 1
+        self.at = at
 
 
 def _checked(op: Operator, key: str, value: str) -> Comparison:

@@ -79,7 +79,11 @@ def _leading_to_an_output(review: Review) -> set[str]:
 
 def _choice_problems(review: Review, place: Place, node: Node) -> Iterator[Problem]:
     edges = review.topology.edges_from[node.id]
-    options = [(choice, edge.target, edge) for edge in edges if (choice := choice_of(edge))]
+    options = [
+        (choice, edge.target, edge)
+        for edge in edges
+        if (choice := choice_of(edge, review.topology))
+    ]
     free = [edge for edge in edges if edge.freeform]
     if edges and not options and not free:
         message = f"{place.opening} offers a person nothing to choose. Label its edges."

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from workflows.graph import DestinationKind, JoinPolicy
-from workflows.topology import Action
 
+Action = Literal["edge", "retry_target", "goal_gate"]
 Operator = Literal["=", "!=", "<", "<=", ">", ">=", "contains", "matches", "is_true"]
 Count = Annotated[int, Field(ge=1)]
 Seconds = Annotated[float, Field(ge=0)]

@@ -3,7 +3,6 @@
 from typing import Any
 
 from workflows.compiler.choices import choice_of, find_choice, free_text_edges
-from workflows.compiler.conditions import parse_condition
 from workflows.compiler.durations import seconds
 from workflows.compiler.ir import IR
 from workflows.compiler.stylesheet import Stylesheet, parse_stylesheet
@@ -108,7 +107,9 @@ def _self_answer(node: Node, topology: Topology) -> dict[str, Any]:
     if node.needs_person:
         return {}
     edges = sorted(topology.edges_from[node.id], key=lambda edge: edge.rank)
-    options = [(choice, edge.target, choice) for edge in edges if (choice := choice_of(edge))]
+    options = [
+        (choice, edge.target, choice) for edge in edges if (choice := choice_of(edge, topology))
+    ]
     choice = find_choice(node.default_choice or "", options)
     return {"default_choice": choice, "timeout": seconds(node.timeout)}
 
@@ -128,8 +129,7 @@ def _jump(transition: Transition, topology: Topology, is_free_text: bool) -> dic
     jump: dict[str, Any] = {"step": source, "jump_to": target, "action": action}
     if edge is None:
         return jump
-    if edge.condition and edge.is_conditional:
-        jump["condition"] = parse_condition(edge.condition)
+    jump["condition"] = topology.condition_of(edge)
     if topology.roles[source] == "human":
-        jump |= {"choice": choice_of(edge), "freeform": is_free_text}
+        jump |= {"choice": choice_of(edge, topology), "freeform": is_free_text}
     return jump | {"label": edge.label or None, "max_visits": edge.max_visits}

@@ -154,7 +154,7 @@ def _edge_problems(review: Review, place: Place, edge: Edge) -> Iterator[Problem
     nodes = review.topology.nodes
     if edge.source not in nodes or edge.target not in nodes:
         yield from _unknown_targets(review, place, **{"from": edge.source, "to": edge.target})
-    if edge.condition and isinstance(error := review.conditions.get(edge.condition), str):
+    if edge.condition and (error := review.topology.condition_fault(edge)):
         message = (
             f"The condition '{shorten(edge.condition)}' on {place.title} cannot be read: {error}."
         )

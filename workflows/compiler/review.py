@@ -4,8 +4,6 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
-from workflows.compiler.conditions import ConditionError, parse_condition
-from workflows.compiler.ir import Condition
 from workflows.compiler.stylesheet import Stylesheet, parse_stylesheet
 from workflows.draft import Directory
 from workflows.graph import Edge, Graph, Node
@@ -64,17 +62,6 @@ class Review:
     @cached_property
     def stylesheet(self) -> Stylesheet:
         return parse_stylesheet(self.graph.model_stylesheet)
-
-    @cached_property
-    def conditions(self) -> dict[str, Condition | str]:
-        """By their text: each condition, or why it cannot be read."""
-        parsed: dict[str, Condition | str] = {}
-        for text in {edge.condition or "" for edge in self.graph.edges if edge.is_conditional}:
-            try:
-                parsed[text] = parse_condition(text)
-            except ConditionError as error:
-                parsed[text] = str(error)
-        return parsed
 
     def place_of(self, edge: Edge) -> Place:
         return self._edge_places[id(edge)]

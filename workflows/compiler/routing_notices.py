@@ -52,9 +52,8 @@ def _live_edges(review: Review, node: Node, edges: list[Edge]) -> list[Edge]:
     winners: dict[object, Edge] = {}
     plain = []
     for edge in sorted(edges, key=lambda edge: edge.rank):
-        if edge.condition and edge.is_conditional:
-            parsed = review.conditions[edge.condition]
-            winners.setdefault(id(edge) if isinstance(parsed, str) else parsed, edge)
+        if edge.is_conditional:
+            winners.setdefault(review.topology.condition_of(edge) or id(edge), edge)
             continue
         plain.append(edge)
         if edge.label and node.can_fail:  # nothing names a label at a trigger or a wait
@@ -71,11 +70,10 @@ def _live_edges(review: Review, node: Node, edges: list[Edge]) -> list[Edge]:
 
 def _doubtful_conditions(review: Review) -> Iterator[Notice]:
     """One notice for each doubtful test, at its first place."""
-    first_places = {edge.condition: place for place, edge in reversed(review.edges)}
     seen: set[tuple[str, str]] = set()
-    for text, place in sorted(first_places.items(), key=lambda item: item[1].location):
-        parsed = review.conditions.get(text or "", "")
-        for test in () if isinstance(parsed, str) else comparisons(parsed):
+    for place, edge in review.edges:
+        condition = review.topology.condition_of(edge)
+        for test in comparisons(condition) if condition else ():
             subject = (test.key, test.value if test.key == "outcome" else test.op)
             if subject in seen or len(seen) >= MOST_WORDS_COMPARED:
                 continue

@@ -1,6 +1,7 @@
 """The one validator of graphs, whatever format they were written in."""
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from workflows.compiler.flow_rules import flow_problems
@@ -42,15 +43,15 @@ def validate_graph(
 
 def _size_problems(data: dict[str, Any]) -> list[Problem]:
     return [
-        Problem(
-            f"too_many_{key}",
-            f"The graph has {len(data[key]):,} {key}, and the limit is {limit:,}. Split it.",
-            field=key,
-            location=(key,),
-        )
-        for key, limit in (("nodes", MAX_NODES), ("edges", MAX_EDGES))
-        if isinstance(data.get(key), list) and len(data[key]) > limit
+        *_too_many("too_many_nodes", data, "nodes", MAX_NODES),
+        *_too_many("too_many_edges", data, "edges", MAX_EDGES),
     ]
+
+
+def _too_many(code: str, data: dict[str, Any], key: str, limit: int) -> Iterator[Problem]:
+    if isinstance(data.get(key), list) and len(data[key]) > limit:
+        message = f"The graph has {len(data[key]):,} {key}, and the limit is {limit:,}. Split it."
+        yield Problem(code, message, field=key, location=(key,))
 
 
 def _work_problems(review: Review) -> list[Problem]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from workflows.compiler.conditions import comparisons, parse_condition
+from workflows.compiler.conditions import comparisons
 from workflows.compiler.ir import Comparison, Verdict
 from workflows.compiler.words import FAILED, SUCCEEDED, field_key, fold
 from workflows.graph import Node
@@ -66,8 +66,8 @@ def _needs_of(node: Node, topology: Topology) -> _Needs:
     tests: list[Comparison] = []
     plain: set[str] = set()
     for edge in edges:
-        if edge.condition and edge.is_conditional:
-            tests += comparisons(parse_condition(edge.condition))
+        if condition := topology.condition_of(edge):
+            tests += comparisons(condition)
         else:
             plain.add((edge.label or "").strip())
     fields = [field_key(node.field)] if node.field and node.declared_kind == "condition" else []

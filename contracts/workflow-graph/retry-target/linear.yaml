@@ -1,0 +1,12 @@
+name: Fix
+steps:
+  - id: fix
+    kind: agent
+    prompt: Make the tests pass.
+    max_visits: 3
+  - id: test
+    kind: command
+    script: make test
+    idempotent: true
+    timeout: "600"
+    retry_target: fix

@@ -1,0 +1,11 @@
+name: Faulty
+steps:
+  - id: start
+    kind: trigger
+  - id: work
+    kind: agent
+  - id: exit
+    kind: output
+    destination:
+      kind: email
+      target: nobody

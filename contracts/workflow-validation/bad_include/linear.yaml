@@ -1,0 +1,9 @@
+name: Faulty
+steps:
+  - id: start
+    kind: trigger
+  - id: work
+    kind: agent
+    prompt: '@prompts/absent.md'
+  - id: exit
+    kind: output

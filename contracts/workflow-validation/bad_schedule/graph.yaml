@@ -1,0 +1,14 @@
+name: Faulty
+nodes:
+  - id: start
+    kind: trigger
+    schedule: 0 25 * * 1
+  - id: work
+    kind: agent
+  - id: exit
+    kind: output
+edges:
+  - from: start
+    to: work
+  - from: work
+    to: exit

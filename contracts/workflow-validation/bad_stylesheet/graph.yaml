@@ -1,0 +1,14 @@
+name: Faulty
+model_stylesheet: .review { model large; }
+nodes:
+  - id: start
+    kind: trigger
+  - id: work
+    kind: agent
+  - id: exit
+    kind: output
+edges:
+  - from: start
+    to: work
+  - from: work
+    to: exit

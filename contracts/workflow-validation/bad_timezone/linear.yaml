@@ -1,0 +1,10 @@
+name: Faulty
+steps:
+  - id: start
+    kind: trigger
+    schedule: 0 9 * * 1
+    timezone: Europe/Berln
+  - id: work
+    kind: agent
+  - id: exit
+    kind: output

@@ -1,0 +1,7 @@
+version: 1
+type: kandev_workflow
+workflows:
+  - name: Faulty
+    steps:
+      - id: ' '
+        position: 0

@@ -1,0 +1,3 @@
+name: Faulty
+name: Twice
+nodes: []

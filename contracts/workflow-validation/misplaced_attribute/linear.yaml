@@ -1,0 +1,9 @@
+name: Faulty
+steps:
+  - id: start
+    kind: trigger
+  - id: work
+    kind: agent
+    schedule: 0 9 * * 1
+  - id: exit
+    kind: output

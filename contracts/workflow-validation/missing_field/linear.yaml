@@ -1,0 +1,10 @@
+name: Faulty
+steps:
+  - id: start
+    kind: trigger
+  - id: work
+    kind: agent
+  - id: exit
+    kind: output
+    destination:
+      target: inbox

@@ -1,0 +1,13 @@
+name: ' '
+nodes:
+  - id: start
+    kind: trigger
+  - id: work
+    kind: agent
+  - id: exit
+    kind: output
+edges:
+  - from: start
+    to: work
+  - from: work
+    to: exit

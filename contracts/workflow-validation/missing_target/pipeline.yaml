@@ -1,0 +1,11 @@
+version: 1
+type: kandev_workflow
+workflows:
+  - name: Faulty
+    steps:
+      - id: todo
+        position: 0
+        events:
+          on_turn_complete:
+            - type: move_to_step
+              config: {}

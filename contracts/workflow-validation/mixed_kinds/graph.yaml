@@ -1,0 +1,3 @@
+name: Faulty
+steps: []
+nodes: []

@@ -1,0 +1,5 @@
+version: 1
+type: kandev_workflow
+workflows:
+  - name: Faulty
+    steps: []

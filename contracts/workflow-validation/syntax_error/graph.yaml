@@ -1,0 +1,2 @@
+name: Faulty
+nodes: [

@@ -1,0 +1,16 @@
+name: Faulty
+nodes:
+  - id: start
+    kind: trigger
+  - id: work
+    kind: agent
+  - id: exit
+    kind: output
+    destination:
+      kind: channel
+      target: inbx
+edges:
+  - from: start
+    to: work
+  - from: work
+    to: exit

@@ -1,0 +1,9 @@
+name: Faulty
+steps:
+  - id: start
+    kind: trigger
+  - id: work
+    kind: agent
+    retry_target: wrok
+  - id: exit
+    kind: output

@@ -1,0 +1,9 @@
+name: Faulty
+steps:
+  - id: start
+    kind: trigger
+  - id: work
+    kind: agent
+    agent: writter
+  - id: exit
+    kind: output

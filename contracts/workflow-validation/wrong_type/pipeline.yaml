@@ -1,0 +1,8 @@
+version: 1
+type: kandev_workflow
+workflows:
+  - name: Faulty
+    steps:
+      - id: todo
+        position: 0
+        wip_limit: many

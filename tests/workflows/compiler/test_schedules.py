@@ -1,0 +1,114 @@
+import random
+from datetime import datetime, timedelta
+from itertools import islice, pairwise
+
+import pytest
+
+from workflows.compiler.schedules import (
+    describe_schedule,
+    firings,
+    firings_a_month,
+    schedule_fault,
+    zone_fault,
+)
+
+
+def next_firings(schedule, after, count, zone="Europe/Berlin"):
+    times = firings(schedule, zone, datetime.fromisoformat(after))
+    return [time.isoformat(timespec="minutes") for time in islice(times, count)]
+
+
+@pytest.mark.parametrize(
+    "schedule", ["0 9 * * 1", " */15  8-17 * * MON-fri", "0 0 29 2 *", "0 0 * * 7"]
+)
+def test_five_field_cron_is_accepted(schedule):
+    assert schedule_fault(schedule) is None
+    assert describe_schedule(schedule)
+
+
+@pytest.mark.parametrize(
+    "schedule",
+    ["@daily", "0 9 * *", "0 0 9 * * 1", "60 * * * *", "*/0 * * * *", "0 0 30 2 *", "٠ 9 * * 1"],
+)
+def test_other_text_is_not(schedule):
+    assert schedule_fault(schedule)
+
+
+def test_whatever_is_accepted_can_be_described_counted_and_fired():
+    draw, accepted = random.Random(1), 0
+    fields = [
+        *"****1127",
+        "0",
+        "31",
+        "1-5",
+        "5-1",
+        "*/7",
+        "1,3",
+        "L",
+        "LW",
+        "5L",
+        "1#5",
+        "-",
+        "1/",
+        "jan",
+    ]
+    for _ in range(120):
+        schedule = " ".join(draw.choices(fields, k=5))
+        if schedule_fault(schedule) is None:
+            accepted += 1
+            assert describe_schedule(schedule)
+            assert firings_a_month(schedule) > 0, schedule
+            assert next_firings(schedule, "2026-01-01T00:00Z", 1), schedule
+    assert accepted > 8
+
+
+@pytest.mark.parametrize("name", ["UTC", "Europe/Berlin", "America/Port-au-Prince", "Etc/GMT+5"])
+def test_a_zone_is_accepted(name):
+    assert zone_fault(name) is None
+
+
+@pytest.mark.parametrize("name", ["berlin", "europe/berlin", "Europe/Berln", "Europe/Berlin "])
+def test_a_near_zone_is_suggested(name):
+    assert zone_fault(name).endswith("Did you mean 'Europe/Berlin'?")
+
+
+@pytest.mark.parametrize(
+    "name", ["Europe", "localtime", "../UTC", "+02:00", "A/" * 2_000 + "B"], ids=lambda n: n[:9]
+)
+def test_other_names_are_no_zones(name):
+    assert "is no IANA time zone" in zone_fault(name)
+
+
+def test_a_daily_time_fires_once_when_clocks_go_back():
+    expected = ["2026-10-25T02:30+02:00", "2026-10-26T02:30+01:00"]
+    assert next_firings("30 2 * * *", "2026-10-24T12:00Z", 2) == expected
+
+
+@pytest.mark.parametrize("after", ["02:30+02:00", "02:45+02:00", "02:10+01:00", "02:30+01:00"])
+def test_nor_does_it_fire_again_when_asked_in_the_doubled_hour(after):
+    assert next_firings("30 2 * * *", f"2026-10-25T{after}", 1) == ["2026-10-26T02:30+01:00"]
+
+
+def test_a_skipped_time_fires_right_after_the_gap():
+    expected = ["2026-03-29T03:00+02:00", "2026-03-30T02:30+02:00"]
+    assert next_firings("30 2 * * *", "2026-03-28T12:00Z", 2) == expected
+
+
+@pytest.mark.parametrize("day", ["2026-03-28", "2026-10-24"])
+def test_an_hourly_schedule_keeps_its_pace_through_a_change(day):
+    times = map(datetime.fromisoformat, next_firings("0 * * * *", f"{day}T20:00Z", 10))
+    assert {later - earlier for earlier, later in pairwise(times)} == {timedelta(hours=1)}
+
+
+@pytest.mark.parametrize(
+    ("schedule", "expected"),
+    [
+        ("0 9 * * 1", 5),
+        ("0 9 * * 1-5", 23),
+        ("* * * * *", 44_640),
+        ("0 0 29 2 *", 1),
+        ("0 0 13 * 5", 6),
+    ],
+)
+def test_firings_in_the_fullest_month(schedule, expected):
+    assert firings_a_month(schedule) == expected

@@ -1,0 +1,69 @@
+import json
+import subprocess
+
+import pytest
+from django.core.management import call_command
+
+from tests.support.graphs import schema
+from workflows.checking import check
+from workflows.directory import current_directory
+from workflows.examples import example_files
+from workflows.formats.files import read_path
+from workflows.models import Workflow
+from workflows.runner.rehearsal import rehearse
+from workflows.runner.stand_ins import Director
+
+EXAMPLES = {path.stem: path for path in example_files()}
+
+
+def report_of(name, **options):
+    (draft,) = read_path(EXAMPLES[name])
+    return check(draft, **options)
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_an_example_is_flawless_on_a_new_home(db, name):
+    report = report_of(name, directory=current_directory())
+    assert (report.problems, report.notices, report.diagnostics) == ((), (), ())
+    schema("ir").validate(json.loads(report.ir.to_text()))
+
+
+def test_the_folder_imports_as_a_whole(db):
+    call_command("import_workflows", str(example_files()[0].parent))
+    assert len(EXAMPLES) == 6
+    assert set(EXAMPLES) <= set(Workflow.objects.values_list("pk", flat=True))
+
+
+@pytest.mark.parametrize(
+    ("name", "picks", "path"),
+    [
+        ("weekly-digest", {}, "gather write"),
+        ("fix-loop", {"check": ["failed", "succeeded"]}, "write check write check"),
+        ("fix-loop-linear", {"check": ["failed", "succeeded"]}, "write check write check"),
+        ("plan-and-revise", {"review": ["shorter", "A"]}, "plan review plan review write"),
+        ("parallel-review", {}, "draft split facts risks style merge revise"),
+        ("conditional-skip", {"triage": ["needs_research=false"]}, "triage needed answer"),
+        ("conditional-skip", {"triage": ["needs_research=true"]}, "triage needed research answer"),
+    ],
+)
+def test_an_example_takes_the_path_that_it_describes(name, picks, path):
+    report = report_of(name)
+    walked = rehearse(report.ir, report.ceiling, {}, Director(picks, None))
+    assert [step["node"] for step in walked.steps] == ["start", *path.split(), "send"]
+    assert [each["target"] for each in walked.deliveries] == ["inbox"]
+
+
+@pytest.mark.parametrize("name", ["fix-loop", "fix-loop-linear"])
+def test_the_length_check_passes_on_a_short_note_and_explains_a_long_one(name, tmp_path):
+    (script,) = [step.script for step in report_of(name).ir.steps if step.kind == "command"]
+
+    def run(note):
+        done = subprocess.run(
+            ["sh", "-c", script], input=note, cwd=tmp_path, capture_output=True, text=True
+        )
+        return done.returncode, done.stdout
+
+    awkward = '100% "CSV" * $HOME\\n `date`\nsecond line'
+    assert run(awkward) == (0, awkward)
+    assert run("word " * 40)[0] == 0
+    assert run("word " * 41) == (1, "The note has 41 words, and the limit is 40.\n")

@@ -1,0 +1,53 @@
+"""Writes the generated files of `contracts/`: python -m workflows.contracts FOLDER
+
+The workflows there are sources, and are never rewritten. What is expected of them is.
+"""
+
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+from workflows.checking import Report, check
+from workflows.draft import Directory
+from workflows.formats.files import read_paths
+from workflows.schemas import schemas
+
+GRAPHS, FAULTS = "workflow-graph", "workflow-validation"
+IR_FILE, PROBLEMS_FILE = "ir.json", "problems.json"
+DIRECTORY = Directory({"assistant": "Assistant", "writer": "Writer"}, {"inbox": "Inbox"})
+
+
+def cases(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.iterdir() if path.is_dir())
+
+
+def inputs(case: Path) -> list[Path]:
+    return sorted(path for path in case.glob("[!.]*") if path.name not in (IR_FILE, PROBLEMS_FILE))
+
+
+def report_of(path: Path) -> Report:
+    ((_, draft),) = read_paths([path])
+    return check(draft, directory=DIRECTORY)
+
+
+def generated(root: Path) -> dict[Path, str]:
+    files = {root / GRAPHS / name: _as_text(schema) for name, schema in schemas().items()}
+    for case in cases(root / GRAPHS):
+        source = inputs(case)[0]
+        if (ir := report_of(source).ir) is None:
+            raise SystemExit(f"{source} does not compile. Run check_workflows on it.")
+        files[case / IR_FILE] = ir.to_text()
+    for case in cases(root / FAULTS):
+        expected = {path.name: report_of(path).to_json()["problems"] for path in inputs(case)}
+        files[case / PROBLEMS_FILE] = _as_text(expected)
+    return files
+
+
+def _as_text(data: Any) -> str:
+    return json.dumps(data, indent=2, ensure_ascii=False) + "\n"
+
+
+if __name__ == "__main__":
+    for file, text in generated(Path(sys.argv[1])).items():
+        file.write_bytes(text.encode())
