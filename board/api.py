@@ -22,6 +22,7 @@ from board.serializers import (
 )
 from kandev.authentication import actor_of
 from kandev.pagination import page_of
+from workflows.api.runs import RehearsalRequest, RehearsalSerializer, rehearsal_of
 
 
 def card_response(card_id: int, code: int = status.HTTP_200_OK) -> Response:
@@ -35,6 +36,7 @@ class CardViewSet(viewsets.ModelViewSet[Card]):
 
     queryset = Card.objects.all()
     serializer_class = CardSerializer
+    needs = {"rehearse": "board.view_card"}
     http_method_names = ["get", "head", "options", "post", "patch", "delete"]
 
     def filter_queryset(self, queryset: QuerySet[Card, Any]) -> QuerySet[Card, Any]:
@@ -99,6 +101,12 @@ class CardViewSet(viewsets.ModelViewSet[Card]):
     def reject(self, request: Request, pk: str) -> Response:
         """Drop the proposal, and return the card to its `todo` step."""
         return self._do(proposals.reject_proposal, actor_of(request))
+
+    @extend_schema(request=RehearsalRequest, responses=RehearsalSerializer)
+    @action(detail=True, methods=["post"], url_path="proposal/rehearse")
+    def rehearse(self, request: Request, pk: str) -> Response:
+        """Walk the proposed workflow with no model call and no delivery."""
+        return Response(rehearsal_of(proposals.proposed_report(self.get_object()), request.data))
 
     @extend_schema(request=RenameRequest)
     @action(detail=True, methods=["post"], url_path="proposal/rename")

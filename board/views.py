@@ -1,37 +1,49 @@
-from collections import defaultdict
-from typing import Any
+from typing import Any, cast
 
 from django.contrib.auth.decorators import permission_required
-from django.db.models import Count, Window
-from django.db.models.functions import RowNumber
+from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 from django.views.decorators.http import require_safe
 
+from board.attention import Attention
+from board.columns import Filter, columns_of
 from board.decisions import has_quorum
 from board.models import DEFAULT_BOARD, Card
+from board.proposals import proposed_report
 from board.routing import missing_stages
 from kandev.agents.models import DEFAULT_TEAMMATE, Teammate
-from kandev.pages import live_page
-from kandev.runs.models import Run
-from workflows.checking import check
-from workflows.draft import Draft
+from kandev.pages import live_page, newest_first, number_in, text_in
+from kandev.runs.models import Run, Usage
+from kandev.runs.spending import totals
 from workflows.models import Workflow
+from workflows.saving import find_by_name
 
-CARDS_A_COLUMN = 50
 RECENT_RUNS = 10
+
+can_view = permission_required("board.view_card", raise_exception=True)
 
 
 @require_safe
-@permission_required("board.view_card", raise_exception=True)
+@can_view
 def board(request: HttpRequest) -> HttpResponse:
     boards = Workflow.objects.filter(kind=Workflow.Kind.PIPELINE)
-    shown = get_object_or_404(boards, pk=request.GET.get("board", DEFAULT_BOARD))
+    shown = get_object_or_404(
+        boards.select_related("latest"), pk=text_in(request, "board") or DEFAULT_BOARD
+    )
+    words, assignee, show, step = (
+        text_in(request, key) for key in ("q", "assignee", "show", "step")
+    )
+    wanted = Filter(words, assignee, show, step, number_in(request, "length"))
+    columns = columns_of(shown, wanted)
     context = {
         "board": shown,
         "boards": boards,
-        "columns": _columns(shown),
+        "wanted": wanted,
+        "columns": columns,
+        "is_empty": not any(column.count for column in columns),
         "takes_workflow_cards": not missing_stages(shown.pipeline),
+        "work_step": shown.pipeline.first_of_stage("in_progress"),
         "teammates": Teammate.objects.all(),
         "default_teammate": DEFAULT_TEAMMATE,
     }
@@ -39,41 +51,50 @@ def board(request: HttpRequest) -> HttpResponse:
 
 
 @require_safe
-@permission_required("board.view_card", raise_exception=True)
+@can_view
 def card_detail(request: HttpRequest, card_id: int) -> HttpResponse:
     card = get_object_or_404(Card.objects.for_display(), pk=card_id)
-    runs = Run.objects.defer("order")
+    runs = Run.objects.defer("order", "checkpoint").filter(card_id=card.pk)
+    reviewers = list(card.reviewers.all())
     context = {
         "card": card,
         "takes_workflow_cards": not missing_stages(card.pipeline),
-        "waits_for_step": card.waiting and card.pipeline.step(card.waiting["step"]),
-        "may_vote": has_quorum(card)
-        and card.reviewers.filter(username=request.user.username).exists(),
-        "proposed": card.proposal and check(Draft(card.proposal["workflow"])),
-        "runs": runs.filter(card_id=card.pk)[:RECENT_RUNS],
+        "may_vote": has_quorum(card) and request.user in reviewers,
+        "reviewers": reviewers,
+        "decisions": card.decisions.select_related("reviewer"),
+        "people": User.objects.filter(is_active=True).order_by("username"),
+        "teammates": Teammate.objects.all(),
+        "page": newest_first(request, card.messages.all()),
+        "runs": runs[:RECENT_RUNS],
+        "live_run": card.live_run_id and runs.filter(pk=card.live_run_id).first(),
+        "spent": totals(Usage.objects.filter(run__card_id=card.pk)),
+        **_proposal_context(card),
     }
     if card.output:
         made = Workflow.objects.filter(pk=card.output["workflow_id"]).first()
-        context["made"] = made
-        context["last_run"] = made and runs.filter(workflow_id=made.pk).first()
+        context |= {
+            "made": made,
+            "last_run": made and Run.objects.filter(workflow_id=made.pk).first(),
+        }
     return live_page(request, "board/card.html", "board/_card.html", context)
 
 
-def _columns(board: Workflow) -> list[dict[str, Any]]:
-    """The newest cards of each step, in a number of queries that no board changes."""
-    rank = Window(RowNumber(), partition_by="step", order_by="-id")
-    newest = board.cards.annotate(rank=rank).filter(rank__lte=CARDS_A_COLUMN).values("pk")
-    by_step = defaultdict(list)
-    for card in Card.objects.filter(pk__in=newest).for_display():
-        by_step[card.step].append(card)
-    counts = dict(board.cards.order_by().values_list("step").annotate(Count("id")))
-    steps = board.pipeline.steps
-    return [
-        {
-            "step": step,
-            "cards": by_step[step.id],
-            "count": counts.get(step.id, 0),
-            "following": steps[index + 1] if index + 1 < len(steps) else None,
-        }
-        for index, step in enumerate(steps)
-    ]
+@require_safe
+@can_view
+def needs_you(request: HttpRequest) -> HttpResponse:
+    context = {"attention": Attention(cast(User, request.user))}
+    return live_page(request, "board/needs_you.html", "board/_needs_you.html", context)
+
+
+@require_safe
+@can_view
+def needs_you_count(request: HttpRequest) -> HttpResponse:
+    return HttpResponse(str(Attention(cast(User, request.user)).count() or ""))
+
+
+def _proposal_context(card: Card) -> dict[str, Any]:
+    """With the workflow whose name it would take, if there is one."""
+    if not card.proposal:
+        return {}
+    proposed = proposed_report(card)
+    return {"proposed": proposed, "namesake": find_by_name(proposed.name or "")}

@@ -22,7 +22,7 @@ KANDEV_RETENTION_DAYS = env.count("KANDEV_RETENTION_DAYS", 90)
 KANDEV_HOOKS_A_MINUTE = env.count("KANDEV_HOOKS_A_MINUTE", 10)
 KANDEV_LEASE = env.seconds("KANDEV_LEASE", 15)
 KANDEV_SLOTS = env.count("KANDEV_SLOTS", 4)
-KANDEV_URL = env.text("KANDEV_URL").rstrip("/")
+KANDEV_URL = env.url("KANDEV_URL", "https", "http").rstrip("/")
 
 SECRET_KEY = env.secret_key()
 DEBUG = False
@@ -49,9 +49,10 @@ INSTALLED_APPS = [
 
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
+    "kandev.content_security.content_security_policy",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
-    "django.middleware.common.CommonMiddleware",
+    "kandev.middleware.AddressMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
@@ -122,6 +123,7 @@ REST_FRAMEWORK = {
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_PAGINATION_CLASS": "kandev.pagination.Pagination",
     "DEFAULT_SCHEMA_CLASS": "kandev.schema.Schema",
+    "DEFAULT_METADATA_CLASS": None,  # the schema describes the routes, so OPTIONS need not
     "EXCEPTION_HANDLER": "kandev.error_responses.api_error",
     "COERCE_DECIMAL_TO_STRING": False,
     "URL_FORMAT_OVERRIDE": None,
@@ -140,7 +142,7 @@ SPECTACULAR_SETTINGS = {
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
 }
 
-CELERY_BROKER_URL = env.text("KANDEV_BROKER_URL")
+CELERY_BROKER_URL = env.url("KANDEV_BROKER_URL", "redis", "rediss", "redis+socket")
 if not CELERY_BROKER_URL:
     CELERY_BROKER_URL = "filesystem://localhost"
     CELERY_BROKER_TRANSPORT = "kandev.broker:Transport"

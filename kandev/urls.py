@@ -3,9 +3,10 @@ from django.contrib import admin
 from django.contrib.auth.decorators import login_required
 from django.contrib.auth.views import LoginView, LogoutView
 from django.urls import include, path
-from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
+from drf_spectacular.views import SpectacularSwaggerSplitView
 
 from kandev import views
+from kandev.events import events
 
 # The builder is optional, and comes first so that `workflows/draft/` is not read as an id.
 APPS = [
@@ -18,11 +19,12 @@ api_reference = SpectacularSwaggerSplitView.as_view(url_name="schema")
 
 urlpatterns = [
     path("healthz", views.healthz),
+    path("events/", events, name="events"),
     path("login/", LoginView.as_view(), name="login"),
     path("login/<str:secret>/", views.follow_login_link, name="login_link"),
     path("logout/", LogoutView.as_view(), name="logout"),
     path("admin/", admin.site.urls),
-    path("api/schema/", SpectacularAPIView.as_view(), name="schema"),
+    path("api/schema/", views.SchemaView.as_view(), name="schema"),
     path("api/docs/", login_required(api_reference), name="api_docs"),
     *(path("", include(f"{name}.urls")) for name in APPS),
 ]

@@ -1,63 +1,158 @@
+import json
+
 from django.contrib.auth.decorators import permission_required
 from django.core.paginator import Paginator
-from django.db.models import Count
-from django.http import HttpRequest, HttpResponse
+from django.db.models import OuterRef, Subquery
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBadRequest
 from django.shortcuts import get_object_or_404, render
-from django.views.decorators.http import require_safe
+from django.views.decorators.http import require_POST, require_safe
 
-from kandev.pages import live_page
+from kandev.pages import PAGE_SIZE, live_page, newest_first, text_in
 from kandev.runs.models import Run
-from workflows.models import Channel, Notification, Workflow
-from workflows.runner.scheduling import next_firings
+from workflows.api.serializers import DiagnosticSerializer
+from workflows.checking import check
+from workflows.directory import current_directory
+from workflows.examples import example_files
+from workflows.formats.files import read_path
+from workflows.guard.diagnostics import Diagnostic
+from workflows.models import Channel, ChannelMessage, Notification, Workflow
+from workflows.sources import changes_in, source_of
+from workflows.starters import NEW_GRAPH, NEW_PIPELINE
 
-PAGE_SIZE = 50
-RECENT_RUNS = 10
+RECENT = 10
+
+can_view = permission_required("workflows.view_workflow", raise_exception=True)
+can_add = permission_required("workflows.add_workflow", raise_exception=True)
 
 
 @require_safe
-@permission_required("workflows.view_workflow", raise_exception=True)
+@can_view
 def workflow_list(request: HttpRequest) -> HttpResponse:
-    workflows = Workflow.objects.select_related("latest").order_by("name")
-    page = Paginator(workflows, PAGE_SIZE).get_page(request.GET.get("page"))
-    return render(request, "workflows/list.html", {"page": page})
+    last_run = Run.objects.filter(workflow_id=OuterRef("pk")).values("status")[:1]
+    workflows = Workflow.objects.select_related("latest").annotate(last_status=Subquery(last_run))
+    context = {
+        "page": Paginator(workflows.order_by("name"), PAGE_SIZE).get_page(request.GET.get("page")),
+        "has_graphs": Workflow.objects.filter(kind=Workflow.Kind.GRAPH).exists(),
+    }
+    return live_page(request, "workflows/list.html", "workflows/_list.html", context)
 
 
 @require_safe
-@permission_required("workflows.view_workflow", raise_exception=True)
+@can_view
+def gallery(request: HttpRequest) -> HttpResponse:
+    examples = [(path.name, check(read_path(path)[0])) for path in example_files()]
+    return render(request, "workflows/gallery.html", {"examples": examples})
+
+
+@require_safe
+@can_view
 def workflow_detail(request: HttpRequest, workflow_id: str) -> HttpResponse:
-    workflow = get_object_or_404(Workflow.objects.select_related("latest"), pk=workflow_id)
+    workflow = _workflow(workflow_id)
     context = {
         "workflow": workflow,
         "report": workflow.current.report,
-        "next_firings": next_firings(workflow, 3),
-        "firings": workflow.firings.exclude(note="")[:RECENT_RUNS],
-        "runs": Run.objects.filter(workflow_id=workflow_id).defer("order")[:RECENT_RUNS],
+        "firings": workflow.firings.exclude(note="")[:3],
+        "runs": list(
+            Run.objects.filter(workflow_id=workflow_id).defer("order", "checkpoint")[:RECENT]
+        ),
+        "versions": workflow.versions.select_related("author").defer("definition", "source_text")[
+            :RECENT
+        ],
     }
     return live_page(request, "workflows/workflow.html", "workflows/_workflow.html", context)
 
 
 @require_safe
+@can_view
+def version_detail(request: HttpRequest, workflow_id: str, number: int) -> HttpResponse:
+    workflow = _workflow(workflow_id)
+    version = get_object_or_404(workflow.versions, number=number)
+    previous = workflow.versions.filter(number=number - 1).first()
+    context = {"workflow": workflow, "version": version, "lines": changes_in(version, previous)}
+    return render(request, "workflows/version.html", context)
+
+
+@require_safe
+@permission_required("workflows.change_workflow", raise_exception=True)
+def edit(request: HttpRequest, workflow_id: str) -> HttpResponse:
+    workflow = _workflow(workflow_id)
+    if workflow.kind == Workflow.Kind.PIPELINE:
+        context = {"workflow": workflow, "teammates": current_directory().teammates}
+        return render(request, "workflows/pipeline_editor.html", context)
+    text = source_of(workflow.current)
+    return render(request, "workflows/graph_editor.html", {"workflow": workflow, "text": text})
+
+
+@require_safe
+@can_add
+def new_pipeline(request: HttpRequest) -> HttpResponse:
+    context = {"starter": NEW_PIPELINE, "teammates": current_directory().teammates}
+    return render(request, "workflows/pipeline_editor.html", context)
+
+
+@require_safe
+@can_add
+def new_graph(request: HttpRequest) -> HttpResponse:
+    text = NEW_GRAPH
+    if name := text_in(request, "example"):
+        path = next((path for path in example_files() if path.name == name), None)
+        if path is None:
+            raise Http404
+        text = path.read_text(encoding="utf-8")
+    return render(request, "workflows/graph_editor.html", {"text": text})
+
+
+@require_POST
+@can_view
+def diagnostics(request: HttpRequest) -> HttpResponse:
+    """Draws the API's diagnostics, so that alerts and dialogs have one template. Writes nothing."""
+    try:
+        sent = json.loads(request.body)
+        form = DiagnosticSerializer(data=sent["diagnostics"], many=True)
+    except (ValueError, TypeError, KeyError, RecursionError):
+        form = None
+    if (
+        form is None
+        or not form.is_valid()
+        or not all(each["trace"] for each in form.validated_data)
+    ):
+        return HttpResponseBadRequest("Send the diagnostics as the API gave them.")
+    context = {
+        "diagnostics": [*map(Diagnostic.from_json, form.validated_data)],
+        "cures": sent.get("cures"),
+    }
+    return render(request, "workflows/_diagnostics.html", context)
+
+
+@require_safe
 @permission_required("workflows.view_channel", raise_exception=True)
 def channel_list(request: HttpRequest) -> HttpResponse:
-    channels = Channel.objects.annotate(message_count=Count("messages")).order_by("name")
-    return render(request, "workflows/channels.html", {"channels": channels})
+    latest = (
+        ChannelMessage.objects.filter(channel=OuterRef("pk"))
+        .order_by("-id")
+        .values("created_at")[:1]
+    )
+    context = {"channels": Channel.objects.annotate(last_at=Subquery(latest)).order_by("name")}
+    return live_page(request, "workflows/channels.html", "workflows/_channels.html", context)
 
 
 @require_safe
 @permission_required("workflows.view_channel", raise_exception=True)
 def channel_detail(request: HttpRequest, channel_id: str) -> HttpResponse:
     channel = get_object_or_404(Channel, pk=channel_id)
-    newest_first = channel.messages.select_related("run").defer("run__order").reverse()
-    page = Paginator(newest_first, PAGE_SIZE).get_page(request.GET.get("page"))
-    context = {"channel": channel, "page": page}
+    messages = channel.messages.select_related("run").defer("run__order", "run__checkpoint")
+    context = {"channel": channel, "page": newest_first(request, messages)}
     return live_page(request, "workflows/channel.html", "workflows/_channel.html", context)
 
 
 @require_safe
 @permission_required("workflows.view_notification", raise_exception=True)
 def notification_list(request: HttpRequest) -> HttpResponse:
-    mine = Notification.objects.filter(user=request.user.pk)
-    context = {"page": Paginator(mine, PAGE_SIZE).get_page(request.GET.get("page"))}
+    context = {"page": newest_first(request, Notification.objects.filter(user=request.user.pk))}
     return live_page(
         request, "workflows/notifications.html", "workflows/_notifications.html", context
     )
+
+
+def _workflow(workflow_id: str) -> Workflow:
+    return get_object_or_404(Workflow.objects.select_related("latest", "owner"), pk=workflow_id)

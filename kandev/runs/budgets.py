@@ -131,6 +131,7 @@ def _reserve(claim: Claim, call: Call) -> tuple[Usage, int | None] | None:
                 raise _refusal(budget, limit)
             reply, is_limited = min(reply, room), True
     usage = Usage(run=claim.run, teammate=call.teammate, model=call.model, claim_token=claim.token)
+    usage.node, usage.visit = claim.node, claim.visit
     if is_limited:
         usage.reserved_tokens = call.input_tokens + reply
         usage.reserved_cost = call.input_tokens * call.input_price + reply * call.output_price

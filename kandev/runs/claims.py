@@ -33,6 +33,8 @@ class Claim:
         self.token = run.claim_token
         self._row = Run.objects.filter(pk=run.pk, claim_token=self.token)
         self._stop = threading.Event()
+        self.node = ""  # with `visit`, the step to which its calls are put down
+        self.visit: int | None = None
 
     @classmethod
     def take(cls, run_id: int) -> Self | None:
@@ -52,10 +54,10 @@ class Claim:
         ledger.log(run, "started")
         return cls(run)
 
-    def until(self, stop: threading.Event) -> Self:
+    def until(self, stop: threading.Event, node: str = "", visit: int | None = None) -> Self:
         """The claim for one part of the work, which is also lost once `stop` is set."""
         part = copy.copy(self)
-        part._stop = stop
+        part._stop, part.node, part.visit = stop, node, visit
         return part
 
     @contextmanager

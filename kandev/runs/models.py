@@ -205,6 +205,8 @@ class Usage(models.Model):
     run = models.ForeignKey(Run, models.PROTECT, related_name="calls")
     teammate = models.CharField(max_length=50)
     model = models.CharField(max_length=500)
+    node = models.CharField(max_length=200, blank=True)
+    visit = models.PositiveIntegerField(null=True, blank=True)
     input_tokens = models.PositiveBigIntegerField(null=True, help_text="Empty until reported.")
     output_tokens = models.PositiveBigIntegerField(null=True)
     cost = models.DecimalField(

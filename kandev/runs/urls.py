@@ -10,6 +10,7 @@ router.register("budgets", api.BudgetViewSet)
 urlpatterns = [
     path("api/v1/", include(router.urls)),
     path("api/v1/pause/", api.PauseView.as_view(), name="pause"),
+    path("spend/", views.spend, name="spend"),
     path("runs/", views.run_list, name="runs"),
     path("runs/<int:run_id>/", views.run_detail, name="run"),
 ]

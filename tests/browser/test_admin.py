@@ -19,7 +19,7 @@ def press(page, name):
 
 
 def test_a_cycle_is_blocked_then_confirmed_on_a_phone_without_javascript(
-    browser, live_server, transactional_db, admin_user
+    browser, site, transactional_db, admin_user
 ):
     steps = build_and_review(back=False)
     steps[0]["prompt"] = "\n  Kept as it is.\r\n"
@@ -27,8 +27,8 @@ def test_a_cycle_is_blocked_then_confirmed_on_a_phone_without_javascript(
     workflow = Workflow.objects.get(name__startswith="Delivery")
     with browser.new_context(java_script_enabled=False, viewport=PHONE) as context:
         page = context.new_page()
-        page.goto(f"{live_server.url}/login/{LoginLink.issue(admin_user)}/")
-        page.goto(f"{live_server.url}{LIST}{workflow.pk}/change/")
+        page.goto(f"{site.url}/login/{LoginLink.issue(admin_user)}/")
+        page.goto(f"{site.url}{LIST}{workflow.pk}/change/")
         review = page.locator("#step-1")
         completion = review.get_by_role("group", name="When a turn completes")
 
@@ -52,8 +52,8 @@ def test_a_cycle_is_blocked_then_confirmed_on_a_phone_without_javascript(
     assert saved.definition["color"] == "teal"
 
 
-def test_enter_adds_a_step_or_saves(page, live_server):
-    page.goto(f"{live_server.url}{LIST}add/")
+def test_enter_adds_a_step_or_saves(page, site):
+    page.goto(f"{site.url}{LIST}add/")
     for label, text in (("Name of a new step", "Archive"), ("Name", "Release")):
         assert not Workflow.objects.filter(pk="release").exists()
         field = page.get_by_label(label, exact=True).first
@@ -63,9 +63,9 @@ def test_enter_adds_a_step_or_saves(page, live_server):
     assert Workflow.objects.get(pk="release").pipeline.steps[-1].id == "archive"
 
 
-def test_a_problem_leads_to_its_line(page, live_server):
+def test_a_problem_leads_to_its_line(page, site):
     graph = WorkflowFactory(**digest())
-    page.goto(f"{live_server.url}{LIST}{graph.pk}/change/")
+    page.goto(f"{site.url}{LIST}{graph.pk}/change/")
     source = page.get_by_label("Source")
     source.fill(source.input_value().replace("assistant", "nobody"))
     press(page, "Save")

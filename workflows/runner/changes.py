@@ -24,6 +24,7 @@ class Started:
 
     cursor: int
     step: AgentStep | CommandStep
+    visit: int
     trail: list[Visit]
     texts: list[Visit]
 

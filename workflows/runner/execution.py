@@ -18,6 +18,7 @@ from workflows.compiler.ir import AgentStep
 from workflows.runner import journal
 from workflows.runner.agent_steps import model_spec, take_turn
 from workflows.runner.changes import Attempt, Dropped, Started
+from workflows.runner.coding_steps import take_coding_turn
 from workflows.runner.command_steps import run_command
 from workflows.runner.jobs import Jobs
 from workflows.runner.machine import Work
@@ -42,6 +43,7 @@ class _Execution:
         self.claim = claim
         self.run = claim.run
         self.machine = journal.load_machine(claim.run)
+        self.coding_steps = set(claim.run.order.get("coding_steps", ()))
         self.jobs = Jobs()
         self.refusals: dict[int, ledger.Failure] = {}  # by cursor, such as a budget's
         self.next_look = 0.0
@@ -49,7 +51,7 @@ class _Execution:
     def go(self) -> None:
         machine = self.machine
         machine.checkpoint.held_for_model = None
-        machine.recover()
+        machine.recover(self.coding_steps)
         try:
             self._take_answers()
             self._commit()
@@ -83,7 +85,7 @@ class _Execution:
     def _may_start(self, step: Work) -> bool:
         if len(self.jobs) >= MOST_AT_ONCE or self._refusal() or why_paused():
             return False
-        if not isinstance(step, AgentStep):
+        if not isinstance(step, AgentStep) or step.id in self.coding_steps:
             return True
         spec = model_spec(step, self.run.order)
         if model_waiting_for(spec):
@@ -111,7 +113,10 @@ class _Execution:
                 self.jobs.drop(change.cursor)
 
     def _work(self, started: Started, stop: threading.Event) -> Attempt:
-        claim, program, step = self.claim.until(stop), self.machine.program, started.step
+        program, step = self.machine.program, started.step
+        claim = self.claim.until(stop, step.id, started.visit)
+        if isinstance(step, AgentStep) and step.id in self.coding_steps:
+            return take_coding_turn(claim, program, step, started.trail, stop)
         if isinstance(step, AgentStep):
             return take_turn(claim, program, step, started.trail)
         return run_command(claim, program, step, started.texts, stop)

@@ -1,6 +1,6 @@
 """Walks an IR. It has no effects and no clock: it says what should happen, and is told what did."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from dataclasses import replace
 
 from workflows.compiler import ir
@@ -119,12 +119,13 @@ class Machine:
             result = Result(outcome=FAILED, erred=True, code="interrupted", reason=reason)
             self._finish(cursor, Attempt(result))
 
-    def recover(self) -> None:
+    def recover(self, coding_steps: Container[str] = ()) -> None:
         """Deals with the work that was under way when the run's last worker stopped."""
         for cursor in self.in_phase("working"):
             step = self.program.steps[cursor.node]
             cursor.interruptions += 1
             is_safe = not isinstance(step, ir.CommandStep) or step.idempotent
+            is_safe = is_safe and step.id not in coding_steps
             if is_safe and cursor.interruptions == 1:
                 cursor.phase, cursor.is_repeat = "ready", True
                 self._note("repeated", f"'{step.id}' was interrupted, so it is repeated once.")
@@ -188,7 +189,7 @@ class Machine:
             return
         cursor.phase, cursor.is_repeat = "working", False
         trail, texts = self.branches.trail_of(cursor), self.branches.texts_of(cursor)
-        self._changes.append(Started(cursor.id, step, trail, texts))
+        self._changes.append(Started(cursor.id, step, cursor.visit, trail, texts))
 
     def _ask(self, cursor: Cursor, asked: Asked) -> None:
         cursor.phase, cursor.question = "asking", self.checkpoint.next_number()

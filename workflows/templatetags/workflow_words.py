@@ -1,23 +1,47 @@
-"""Pipelines, graphs and diagnostics in words for people."""
+"""Pipelines, graphs and diagnostics, for people to read."""
+
+from typing import Any
 
 from django import template
 
-from workflows.checking import Report
-from workflows.compiler.schedules import describe_schedule
-from workflows.graph import Graph, Node
-from workflows.guard.diagnostics import Diagnostic
-from workflows.guard.explain import explain
+from kandev.runs.models import Run
+from kandev.templatetags.console import in_words
+from workflows.compiler.words import split_label
+from workflows.guard.diagnostics import Diagnostic, Hop
+from workflows.guard.explain import GRAPH_ACTIONS, explain
+from workflows.outlook import outlook_of
+from workflows.pictures import picture_of, picture_of_run
 from workflows.pipeline import Action, Pipeline, Step
+from workflows.runner.journal import program_of
+
+HOP_WORDS = {
+    "on_turn_start": "when a turn starts",
+    "on_turn_complete": "when a turn completes",
+    "move_to_next": "move to the next step",
+    "move_to_previous": "move to the previous step",
+    "move_to_step": "move to a chosen step",
+    "retry_target": "on failure",
+    "goal_gate": "while a goal gate is unmet",
+}
 
 register = template.Library()
 register.filter("explain", explain)
-register.filter("schedule_in_words", describe_schedule)
+register.filter("in_words", in_words)
+register.filter("outlook", outlook_of)
+register.filter("picture", picture_of)
 
 
 @register.filter
-def in_words(name: str) -> str:
-    """`on_turn_complete` as `on turn complete`."""
-    return name.replace("_", " ")
+def hop_in_words(hop: Hop) -> str:
+    if hop.action in GRAPH_ACTIONS:
+        return HOP_WORDS.get(hop.action, hop.trigger)
+    return ", ".join(HOP_WORDS.get(word, word) for word in (hop.trigger, hop.action))
+
+
+@register.filter
+def choice_text(choice: str) -> str:
+    """Without the key, which is for a terminal."""
+    return split_label(choice)[1] or choice
 
 
 @register.filter
@@ -40,8 +64,9 @@ def actions(step: Step) -> list[tuple[str, Action]]:
 
 
 @register.filter
-def nodes_in_order(report: Report) -> list[Node]:
-    """In the order in which they run, which need not be the one they were written in."""
-    assert isinstance(report.definition, Graph)
-    rank = {step.id: index for index, step in enumerate(report.ir.steps if report.ir else ())}
-    return sorted(report.definition.nodes, key=lambda node: rank.get(node.id, 0))
+def run_picture(run: Run) -> dict[str, Any]:
+    cursors = run.checkpoint["cursors"] if run.is_live else []
+    under_way = [(cursor["node"], cursor["phase"]) for cursor in cursors]
+    return picture_of_run(
+        program_of(run).ir, list(run.steps.values_list("node", "outcome")), under_way
+    )

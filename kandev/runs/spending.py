@@ -1,0 +1,103 @@
+"""What was spent, by day, teammate and workflow, beside the budgets."""
+
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from typing import Any
+
+from django.db.models import Count, Q, QuerySet, Sum
+from django.db.models.functions import TruncDate
+from django.utils import timezone
+
+from kandev.runs.models import Budget, Usage
+
+DAYS = 30
+MEASURES = {
+    "turns": Count("id"),
+    "tokens": Sum("input_tokens", default=0) + Sum("output_tokens", default=0),
+    "cost": Sum("cost", default=0),
+}
+
+Amount = int | Decimal
+
+
+@dataclass(frozen=True)
+class Bar:
+    """Its place is in hundredths of the chart."""
+
+    day: date
+    amount: Amount
+    x: float
+    height: float
+    is_at_limit: bool
+
+    @property
+    def y(self) -> float:
+        return round(100 - self.height, 2)
+
+
+def spending(measure: str) -> dict[str, Any]:
+    today = timezone.localdate()
+    days = [today - timedelta(days=back) for back in reversed(range(DAYS))]
+    calls = _since(days[0])
+    by_day = _sums(calls.annotate(day=TruncDate("created_at")), "day", measure)
+    limits = {(each.scope, each.target): getattr(each, measure) for each in Budget.objects.all()}
+    limit = limits.get((Budget.Scope.INSTALLATION, ""))
+    peak = max(by_day.values(), default=0)
+    # A budget far above every bar would flatten them all.
+    is_limit_drawn = limit is not None and (limit <= 4 * peak or not peak)
+    top = float(max(peak, limit if is_limit_drawn and limit else 0)) or 1.0
+    today_by_teammate = _sums(_since(today), "teammate", measure)
+    return {
+        "bars": [
+            _bar(index, day, by_day.get(day, 0), top, limit) for index, day in enumerate(days)
+        ],
+        "peak": peak,
+        "limit": limit,
+        "limit_y": round(100 - 100 * float(limit or 0) / top, 2) if is_limit_drawn else None,
+        "today": by_day.get(today, 0),
+        "total": sum(by_day.values()),
+        "unpriced": calls.filter(Q(cost=None), input_tokens__isnull=False).count(),
+        "teammates": [
+            {
+                "id": teammate,
+                "amount": amount,
+                "today": today_by_teammate.get(teammate, 0),
+                "limit": limits.get((Budget.Scope.TEAMMATE, teammate)),
+            }
+            for teammate, amount in _sums(calls, "teammate", measure).items()
+        ],
+        "workflows": [
+            {
+                "id": workflow,
+                "amount": amount,
+                "limit": limits.get(
+                    (Budget.Scope.RUN, workflow), limits.get((Budget.Scope.RUN, ""))
+                ),
+            }
+            for workflow, amount in _sums(calls, "run__workflow_id", measure).items()
+        ],
+    }
+
+
+def totals(calls: QuerySet[Usage]) -> dict[str, Any]:
+    unpriced = Count("id", filter=Q(cost=None, input_tokens__isnull=False))
+    return calls.aggregate(
+        turns=Count("id"), tokens=MEASURES["tokens"], money=Sum("cost"), unpriced=unpriced
+    )
+
+
+def _since(day: date) -> QuerySet[Usage]:
+    return Usage.objects.filter(created_at__gte=timezone.make_aware(datetime.combine(day, time())))
+
+
+def _sums(calls: QuerySet[Any], key: str, measure: str) -> dict[Any, Amount]:
+    """The largest first."""
+    return dict(calls.values_list(key).annotate(amount=MEASURES[measure]).order_by("-amount"))
+
+
+def _bar(index: int, day: date, amount: Amount, top: float, limit: Amount | None) -> Bar:
+    height = round(max(100 * float(amount) / top, 1), 2) if amount else 0
+    return Bar(
+        day, amount, round(100 * index / DAYS, 2), height, limit is not None and amount >= limit
+    )

@@ -1,0 +1,26 @@
+// Every write and every analysis goes through the API, with the console's cookie.
+
+export class Refusal extends Error {
+  constructor(body) {
+    super(body.message);
+    Object.assign(this, { problems: [], diagnostics: [] }, body);
+  }
+}
+
+export async function post(url, body, method = "POST") {
+  const headers = { "Content-Type": "application/json", "X-CSRFToken": document.body.dataset.csrf };
+  let response;
+  try {
+    response = await fetch(url, { method, headers, body: JSON.stringify(body) });
+  } catch {
+    throw new Refusal({ code: "unreachable", message: "Kandev is not answering. Is it still running?" });
+  }
+  if (response.ok && !response.redirected) return response;
+  const fallback = { code: "failed", message: `Kandev answered ${response.status}. Reload the page, and try again.` };
+  throw new Refusal(await response.json().catch(() => fallback));
+}
+
+export async function api(method, path, body) {
+  const response = await post(path.startsWith("/") ? path : `/api/v1/${path}`, body, method);
+  return response.status === 204 ? null : response.json();
+}

@@ -1,0 +1,78 @@
+// A form with `data-api` is sent there as JSON. It, or the pressed button, may also have
+// `data-method`, `data-ask` (a question to confirm first), `data-done` (what to say), `data-then`
+// (where to go, with `{id}` from the reply), `data-keeps` (the typing stays), `data-on-change` and
+// `data-edited-only`. A form with `data-filter` sets the page's query instead.
+
+import { api } from "./api.js";
+import { ask, tell, withConfirmation } from "./dialogs.js";
+import { debounced, h } from "./dom.js";
+import { refresh } from "./live.js";
+
+function valuesOf(form, submitter) {
+  const data = new FormData(form, submitter);
+  const values = Object.fromEntries(data);
+  for (const field of form.querySelectorAll("[name][data-type]")) {
+    const { name, value } = field;
+    if (field.dataset.type === "list") values[name] = data.getAll(name).filter(Boolean);
+    else if (name in values) values[name] = value === "" ? null : JSON.parse(value);
+  }
+  const isSent = ([name]) => !("editedOnly" in form.dataset) || form.edited?.has(name);
+  return Object.fromEntries(Object.entries(values).filter(isSent));
+}
+
+async function send(form, submitter) {
+  const how = { method: "POST", ...form.dataset, ...submitter?.dataset };
+  const values = valuesOf(form, submitter);
+  const actions = [["", "Cancel"], ["yes", submitter?.textContent ?? "Go on", "primary"]];
+  if (how.ask && !(await ask("Are you sure?", h("p", {}, how.ask), actions))) return;
+  const write = (confirm) => api(how.method, how.api, confirm.length ? { ...values, confirm } : values);
+  const reply = await withConfirmation(async (confirm) => (await write(confirm)) ?? {}, "Apply anyway");
+  if (reply === null) return;
+  tell(how.done ?? "", "success");
+  if ("keeps" in how) return;
+  form.edited = null;
+  for (const field of form.querySelectorAll("[data-clear]")) {
+    if (field.value === values[field.name]) field.value = ""; // else more was typed meanwhile
+    else if (field.value) form.edited = new Set([field.name]);
+  }
+  form.dispatchEvent(new CustomEvent("sent", { detail: reply, bubbles: true }));
+  if (how.then) location.assign(how.then.replace("{id}", reply.id));
+}
+
+document.addEventListener("submit", async (event) => {
+  const form = event.target;
+  if ("filter" in form.dataset) event.preventDefault();
+  if (!form.dataset.api) return;
+  event.preventDefault();
+  if (form.isSending) return; // a double click must not start two runs
+  form.isSending = true;
+  form.ariaBusy = "true";
+  await send(form, event.submitter).catch((refusal) => tell(refusal.message));
+  form.isSending = false;
+  form.ariaBusy = null;
+  if ("onChange" in form.dataset) form.edited = null;
+  refresh({ force: true });
+});
+
+const refreshSoon = debounced(refresh, 120);
+
+document.addEventListener("input", ({ target }) => {
+  const form = target.form;
+  if (!form) return;
+  (form.edited ??= new Set()).add(target.name); // which keeps updates away from it
+  if ("onChange" in form.dataset) form.requestSubmit();
+  if ("filter" in form.dataset) {
+    const query = new URLSearchParams([...new FormData(form)].filter(([, value]) => value));
+    history.replaceState(null, "", `?${query}`);
+    refreshSoon();
+  }
+});
+
+document.addEventListener("keydown", (event) => {
+  const { target, key } = event;
+  const sends = "enterSends" in target.dataset ? !event.shiftKey : event.ctrlKey || event.metaKey;
+  if (key === "Enter" && sends && !event.isComposing && target.matches("form[data-api] textarea")) {
+    event.preventDefault();
+    target.form.requestSubmit(target.form.querySelector(".primary"));
+  }
+});

@@ -1,0 +1,68 @@
+// The server says only that something changed. Each live part then fetches itself again with htmx,
+// so a dropped event costs nothing, and a new connection catches up by itself.
+
+const RECONNECT_AFTER = 1000;
+const offline = document.getElementById("offline");
+let stream, reconnecting, warning;
+let holds = 0;
+
+export function refresh({ force = false } = {}) {
+  if (force) document.getElementById("live")?.removeAttribute("data-seen");
+  if (!holds) htmx.trigger(document.body, "changed");
+}
+
+// Keeps the page still, as while a card is in the hand. Call what it returns to let go.
+export function hold() {
+  holds += 1;
+  return () => {
+    holds -= 1;
+    refresh({ force: true });
+  };
+}
+
+function connect() {
+  stream?.close();
+  clearTimeout(reconnecting);
+  // A browser has only six connections to a host, so a hidden tab gives its own back.
+  if (document.hidden || !document.body.dataset.events) return;
+  stream = new EventSource(document.body.dataset.events);
+  stream.onmessage = () => {
+    clearTimeout(warning);
+    warning = null;
+    offline.hidden = true;
+    refresh();
+  };
+  stream.onerror = () => {
+    if (stream.readyState === EventSource.CLOSED) refresh(); // which notices an ended session
+    stream.close();
+    warning ??= setTimeout(() => (offline.hidden = false), 3 * RECONNECT_AFTER);
+    reconnecting = setTimeout(connect, RECONNECT_AFTER);
+  };
+}
+
+Idiomorph.defaults.callbacks.beforeNodeMorphed = (shown, fresh) => {
+  if (shown.dataset?.drawsItself !== undefined && fresh.dataset) {
+    Object.assign(shown.dataset, fresh.dataset);
+    return false;
+  }
+  return !(shown instanceof HTMLFormElement && shown.edited?.size);
+};
+Idiomorph.defaults.callbacks.beforeAttributeUpdated = (name) => name !== "open";
+
+document.addEventListener("htmx:configRequest", ({ detail }) => {
+  detail.headers["X-Seen"] = detail.elt.dataset.seen ?? "";
+  if (detail.elt.id === "live") detail.path = location.pathname + location.search;
+});
+
+document.addEventListener("htmx:beforeSwap", (event) => {
+  const { xhr, pathInfo } = event.detail;
+  const wasRedirected = new URL(xhr.responseURL).pathname !== pathInfo.finalRequestPath.split("?")[0];
+  if (wasRedirected || holds) event.preventDefault();
+  if (wasRedirected || (xhr.status === 404 && !holds)) location.reload();
+});
+
+// For what changes outside the database, such as a download.
+setInterval(() => !document.hidden && document.querySelector("[data-polls]") && refresh(), 1500);
+
+document.addEventListener("visibilitychange", connect);
+connect();

@@ -1,0 +1,94 @@
+"""A home with something on every page, made by the product's own write paths and runs."""
+
+from datetime import timedelta
+
+from django.utils import timezone
+
+from board.cards import move_card
+from kandev.roles import Actor
+from kandev.runs.models import Budget, Usage
+from tests.factories import CardFactory, WorkflowFactory, build_and_review, digest, proposal
+from tests.support.work import work
+from workflows.examples import example_files
+from workflows.exchange import ImportOptions, import_drafts
+from workflows.formats.files import read_paths
+from workflows.runner.starting import RunOptions, start_run
+from workflows.saving import find_by_name
+
+REPLY = """\
+Three things changed this week:
+
+- **Exports** now stream, so a large report no longer times out.
+- The `retry` flag is respected by the importer.
+- Two flaky tests were fixed."""
+
+
+def set_scene(model, user, name=str):
+    """The path of each page, by a short name. `name` may change every name that people choose."""
+    actor = Actor(user)
+    import_drafts(list(read_paths(example_files())), actor, ImportOptions(confirm_all=True))
+    model.default = REPLY
+
+    def card(title, step=None, **fields):
+        made = CardFactory(title=name(title), **fields)
+        if step:
+            move_card(made.pk, step, actor)
+            work()
+        return made
+
+    def run(workflow):
+        started = start_run(workflow.pk, actor, RunOptions())
+        work()
+        return started
+
+    card("Upgrade the linter", "done", assignee_id="engineer")
+    card("Draft the launch announcement", "done", assignee_id="writer")
+    talked = card("Summarise what shipped this week", "in_progress", note=name("For the team."))
+    model.fail(429)
+    card("Compare three hosting providers", "in_progress", assignee_id="researcher")
+    graph = digest(name("Monday digest"))
+    graph["nodes"][1] |= {"name": name("Write the digest"), "agent": "writer"}
+    model.reply(proposal(graph) | {"summary": name("Posts a digest to the inbox every Monday.")})
+    proposed = card("Post a digest every Monday at 9", "in_progress", deliverable="workflow")
+    steps = build_and_review(approval=True)
+    for step in steps:
+        step["name"] = name(step["name"])
+    looped = WorkflowFactory(name=name("Delivery"), steps=steps)
+    card("Ship the CSV export", workflow=looped)
+    work()
+    scheduled = WorkflowFactory(**digest(name("Friday report"), schedule="0 16 * * 5"))
+    finished, gated = run(scheduled), run(find_by_name("Plan and revise"))
+    card("Triage new bug reports every morning", deliverable="workflow", assignee_id="engineer")
+    card("Rewrite the onboarding guide", assignee_id="writer")
+    move_card(
+        card("Find out why the nightly build is slow", assignee_id="engineer").pk,
+        "in_progress",
+        actor,
+    )
+    for days, call in enumerate(Usage.objects.all()):
+        Usage.objects.filter(pk=call.pk).update(
+            created_at=timezone.now() - timedelta(days=days % 4 * 3)
+        )
+    Budget.objects.update(turns=8)
+    return {
+        "board": "/",
+        "other-board": f"/?board={looped.pk}",
+        "card": talked.get_absolute_url(),
+        "proposal": proposed.get_absolute_url(),
+        "needs-you": "/needs-you/",
+        "workflows": "/workflows/",
+        "pipeline": looped.get_absolute_url(),
+        "pipeline-editor": f"/workflows/{looped.pk}/edit/",
+        "graph": scheduled.get_absolute_url(),
+        "graph-editor": "/workflows/new/graph/?example=plan-and-revise.dot",
+        "version": f"/workflows/{scheduled.pk}/versions/1/",
+        "examples": "/workflows/new/examples/",
+        "runs": "/runs/",
+        "run": finished.get_absolute_url(),
+        "gate": gated.get_absolute_url(),
+        "channels": "/channels/",
+        "channel": "/channels/inbox/",
+        "notifications": "/notifications/",
+        "spend": "/spend/",
+        "agents": "/agents/",
+    }

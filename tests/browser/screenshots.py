@@ -1,0 +1,27 @@
+"""Makes the README's pictures: `make screenshots`. With SCREENSHOTS set to a folder, every page's."""
+
+import os
+from pathlib import Path
+
+from tests.browser.scene import set_scene
+from tests.support.browser import PHONE, settle
+from tests.support.tiers import ROOT
+
+WIDE = {"viewport": {"width": 1280, "height": 800}}
+IN_THE_README = ("board", "proposal")
+
+
+def test_take_them(open_page, admin_user, model):
+    paths = set_scene(model, admin_user)
+    everything = os.environ.get("SCREENSHOTS")
+    folder = Path(everything or ROOT / "docs" / "images")
+    looks = {"": WIDE}
+    if everything:
+        dark = {"color_scheme": "dark"}
+        looks |= {"-dark": WIDE | dark, "-narrow": PHONE, "-narrow-dark": PHONE | dark}
+    for suffix, options in looks.items():
+        page = open_page(admin_user, **options)
+        for name in os.environ.get("PAGES", "").split() or (paths if everything else IN_THE_README):
+            assert page.goto(paths[name]).ok
+            settle(page)
+            page.screenshot(path=folder / f"{name}{suffix}.png", full_page=bool(everything))

@@ -1,0 +1,95 @@
+"""Workflows as source text, for editors."""
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import generics, serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from kandev.authentication import actor_of
+from kandev.errors import Refusal
+from kandev.serializers import Form, Reference, Text, WholeNumber
+from workflows.api.serializers import (
+    AnalysisSerializer,
+    SaveOptions,
+    WorkflowSerializer,
+    bound_loops_field,
+)
+from workflows.formats import registry
+from workflows.graph import Graph
+from workflows.models import Workflow
+from workflows.outlook import outlook_of
+from workflows.pictures import picture_of
+from workflows.reports import step_lines
+from workflows.saving import Change, examine, save_workflow
+from workflows.sources import read_one, with_visit_limit
+
+
+class SourceRequest(Form):
+    text = Text(trim_whitespace=False, allow_blank=True, help_text="In any format.")
+    file_name = Text(required=False, allow_blank=True, max_length=255)
+
+
+class SourceCheckRequest(SourceRequest):
+    workflow = Reference[Workflow](
+        queryset=Workflow.objects.all(), required=False, help_text="The baseline."
+    )
+    bound_loops = bound_loops_field()
+    rewrite = serializers.ChoiceField(list(registry.FORMATS), required=False)
+
+
+class SourceSaveRequest(SourceRequest, SaveOptions):
+    pass
+
+
+class SourceReportSerializer(AnalysisSerializer):
+    kind = Text(allow_null=True)
+    ceiling_a_month = WholeNumber(allow_null=True)
+    picture = serializers.DictField(allow_null=True, help_text="Nodes and edges to draw.")
+    lines = serializers.DictField(child=WholeNumber(allow_null=True), help_text="By node id.")
+    text = Text(allow_null=True, help_text="The text after `bound_loops` or `rewrite`.")
+
+
+class SourceCheckView(generics.GenericAPIView[Workflow]):
+    needs = {None: "workflows.view_workflow"}
+
+    @extend_schema(request=SourceCheckRequest, responses=SourceReportSerializer)
+    def post(self, request: Request) -> Response:
+        """Check a file's text as a save would. Stores nothing, and follows no `@` path."""
+        form = SourceCheckRequest.read(request.data)
+        draft = read_one(form["text"], form.get("file_name", ""))
+        report, text = examine(Change(draft), form.get("workflow")), None
+        if form.keys() & {"bound_loops", "rewrite"}:
+            if not isinstance(report.definition, Graph):
+                raise Refusal("not_a_graph", "Only the text of a readable graph can be rewritten.")
+            text = (
+                _rewritten(report.definition, form["rewrite"])
+                if "rewrite" in form
+                else with_visit_limit(draft, report.definition, form["bound_loops"])
+            )
+        outlook = outlook_of(report)
+        more = {
+            "ceiling_a_month": outlook and outlook.ceiling_a_month,
+            "picture": picture_of(report),
+            "lines": step_lines(draft),
+            "text": text,
+        }
+        return Response(SourceReportSerializer(vars(report) | more).data)
+
+
+class SourceView(generics.GenericAPIView[Workflow]):
+    queryset = Workflow.objects.all()
+
+    @extend_schema(request=SourceSaveRequest, responses=WorkflowSerializer)
+    def put(self, request: Request, pk: str) -> Response:
+        """Save a new version from a file's text, which is kept as it was written."""
+        form = dict(SourceSaveRequest.read(request.data))
+        draft = read_one(form.pop("text"), form.pop("file_name", ""))
+        workflow = save_workflow(Change(draft, self.get_object().pk, **form), actor_of(request))
+        return Response(WorkflowSerializer(workflow).data)
+
+
+def _rewritten(graph: Graph, format: str) -> str:
+    try:
+        return registry.write([graph], format)
+    except registry.UnwritableError as error:
+        raise Refusal("cannot_export", str(error)) from error

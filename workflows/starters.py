@@ -1,0 +1,29 @@
+"""What each editor holds before anything has been written."""
+
+NEW_PIPELINE = {
+    "name": "",
+    "steps": [
+        {"id": "todo", "name": "To Do", "stage": "todo"},
+        {
+            "id": "in_progress",
+            "name": "In Progress",
+            "stage": "in_progress",
+            "events": {
+                "on_enter": [{"type": "auto_start_agent"}],
+                "on_turn_complete": [{"type": "move_to_next"}],
+            },
+        },
+        {"id": "in_review", "name": "In Review", "stage": "in_review"},
+        {"id": "done", "name": "Done", "stage": "done"},
+    ],
+}
+
+NEW_GRAPH = """\
+digraph "New workflow" {
+    start [shape=Mdiamond]
+    write [agent=assistant, prompt="Say what to do here."]
+    send  [shape=Msquare, destination="channel:inbox"]
+
+    start -> write -> send
+}
+"""

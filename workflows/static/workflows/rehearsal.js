@@ -1,0 +1,58 @@
+// A button with `data-rehearse` walks the graph whose picture it names, with outcomes to pick.
+
+import { api } from "../kandev/api.js";
+import { ask, tell } from "../kandev/dialogs.js";
+import { counted, h } from "../kandev/dom.js";
+
+const MOST_STEPS_SHOWN = 200;
+
+function stepItem(step) {
+  return h("li", { class: "stack tight" },
+    h("p", { class: "row" },
+      h("strong", {}, step.name),
+      h("span", { class: "muted" }, step.visit > 1 ? `${step.kind}, visit ${step.visit}` : step.kind),
+      h("span", { class: `badge end ${step.outcome === "failed" ? "failed" : ""}` }, step.label || step.outcome)),
+    step.prompt && h("details", {}, h("summary", { class: "muted" }, step.kind === "command" ? "Script" : "Prompt"), h("pre", {}, step.prompt)));
+}
+
+function report({ error, turns, ceiling, steps, deliveries }) {
+  const cost = `It takes ${counted(turns, "agent turn")}; the ceiling is ${ceiling}.`;
+  return [
+    h("p", { class: `note ${error ? "error" : "success"}`, role: "status" },
+      error ? `This path fails. ${error.message} ${cost}` : `This path comes to its end. ${cost}`),
+    h("ol", { class: "list" }, steps.slice(0, MOST_STEPS_SHOWN).map(stepItem)),
+    steps.length > MOST_STEPS_SHOWN ? h("p", { class: "muted" }, `And ${steps.length - MOST_STEPS_SHOWN} more steps.`) : "",
+    ...deliveries.map(({ kind, target, text }) =>
+      h("div", { class: "message" }, h("strong", {}, `Would send to ${kind} ${target ?? ""}`), h("p", { class: "text" }, text))),
+  ];
+}
+
+async function rehearse(button) {
+  const { nodes } = JSON.parse(document.getElementById(button.dataset.picture).dataset.picture);
+  const result = h("div", { class: "stack" });
+  const picks = new Map();
+  const walk = async () =>
+    result.replaceChildren(...report(await api("POST", button.dataset.rehearse, { outcomes: Object.fromEntries(picks) })));
+  const picker = (node) => {
+    const onchange = ({ target }) => {
+      if (target.value) picks.set(node.id, JSON.parse(target.value));
+      else picks.delete(node.id);
+      walk().catch((refusal) => result.replaceChildren(h("p", { class: "note error" }, refusal.message)));
+    };
+    const option = (words, text) => h("option", { value: JSON.stringify(words) }, text);
+    return h("label", {}, node.title, h("select", { onchange },
+      h("option", { value: "" }, "Goes to plan"),
+      node.picks.map((word) => [option([word, "*"], `${word}, once`), option([word], `${word}, every time`)])));
+  };
+  await walk();
+  await ask("Rehearsal", [
+    h("p", { class: "muted" }, "No model is called, no command runs, and nothing is sent."),
+    h("details", {}, h("summary", {}, "Pick the outcomes"), h("div", { class: "fields" }, nodes.filter((node) => node.picks.length).map(picker))),
+    result,
+  ], [["", "Close"]]);
+}
+
+document.addEventListener("click", ({ target }) => {
+  const button = target.closest("[data-rehearse]");
+  if (button) rehearse(button).catch((refusal) => tell(refusal.message));
+});
