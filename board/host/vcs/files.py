@@ -39,7 +39,7 @@ def open_content(path: str, mode: str) -> IO[bytes]:
     if mode == OTHER:
         return io.BytesIO()
     if mode == LINK:
-        return io.BytesIO(os.readlink(os.fsencode(path)))
+        return io.BytesIO(os.readlink(os.fsencode(path)))  # noqa: PTH115 (pathlib tidies it)
     return os.fdopen(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb", buffering=0)
 
 

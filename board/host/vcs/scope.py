@@ -4,7 +4,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePath, PurePosixPath
 
 from board.host.vcs.base import Changes, VcsError, printable
 
@@ -27,13 +27,12 @@ def out_of_scope(changes: Changes, scope: Sequence[str], root: Path) -> list[str
 
     def is_covered(path: str) -> bool:
         place = PurePosixPath(_composed(path))
-        return any(str(candidate) in allowed for candidate in (place, *place.parents))
+        is_named = any(str(candidate) in allowed for candidate in (place, *place.parents))
+        return is_named and not _is_admin(place)  # no diff shows what a nested .git holds
 
     def leads_outside(target: Path) -> bool:
-        if not target.is_relative_to(real_root):
-            return True
-        inside = target.relative_to(real_root)
-        return _is_admin(inside) or not is_covered(inside.as_posix())
+        is_inside = target.is_relative_to(real_root)
+        return not (is_inside and is_covered(target.relative_to(real_root).as_posix()))
 
     return [
         change.path
@@ -62,7 +61,7 @@ def _normalize(entry: str, root: Path) -> str:
     return printable(real.relative_to(root).as_posix())
 
 
-def _is_admin(path: Path) -> bool:
+def _is_admin(path: PurePath) -> bool:
     return any(part.lower() in _ADMIN_NAMES for part in path.parts)
 
 

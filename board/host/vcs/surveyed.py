@@ -108,7 +108,7 @@ class SurveyedCopy:
         elif before.digest == after.digest and {before.mode, after.mode} == _FILE_MODES:
             kind = "mode"
         is_link = after is not None and after.mode == files.LINK
-        is_admin = path.rpartition("/")[2].lower() in (".git", f".{self.name}")
+        is_admin = not {".git", f".{self.name}"}.isdisjoint(path.lower().split("/"))
         return ChangedPath(
             path=printable(path),
             kind=kind,

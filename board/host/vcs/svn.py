@@ -11,7 +11,7 @@ from board.host.vcs.base import Baseline, ChangedPath, Changes
 from board.host.vcs.patches import Side
 from board.host.vcs.survey import Selection, damaged
 from board.host.vcs.surveyed import SurveyedCopy, some, steps_between
-from board.host.vcs.svn_state import Properties
+from board.host.vcs.svn_state import Node, Properties
 
 RECORD_FILE = "baseline-svn.json"  # every versioned path, with its properties
 
@@ -93,14 +93,19 @@ class SvnCopy(SurveyedCopy):
 
     def _add_scheduled(self, baseline: Baseline, found: dict[str, ChangedPath]) -> None:
         then, now = self._record(baseline), svn_state.read_properties(self.root)
-        for path, node in svn_state.read_nodes(self.root).items():
+        nodes = svn_state.read_nodes(self.root)
+        filled = {path.rpartition("/")[0] for path in nodes}  # their contents speak for them
+        for path, node in nodes.items():
+            is_hollow = node.is_folder and path not in filled
             if node.schedule == "delete":
-                if not node.is_folder or not any(other.startswith(f"{path}/") for other in then):
-                    found[path] = ChangedPath(path, "deleted", True, is_in_patch=not node.is_folder)
+                if not node.is_folder or (is_hollow and path not in found):
+                    found[path] = _scheduled_deletion(path, node, found.get(path))
                 continue
-            is_unseen = path not in then and path not in found
-            if is_unseen and (forced := self._describe_unwatched(baseline, path)):
-                found[path] = forced
+            if path not in then and path not in found:
+                if is_hollow and not any(other.startswith(f"{path}/") for other in found):
+                    found[path] = ChangedPath(path, "added", False, "folder", is_in_patch=False)
+                elif forced := self._describe_unwatched(baseline, path):
+                    found[path] = forced
             own = now.get(path, {})
             if own != then.get(path, {}):
                 change = found.get(path) or ChangedPath(path, "property", path in then)
@@ -125,3 +130,14 @@ class SvnCopy(SurveyedCopy):
 
 def _without_modes(properties: dict[str, str]) -> dict[str, str]:
     return {k: v for k, v in properties.items() if k not in ("svn:executable", "svn:special")}
+
+
+def _scheduled_deletion(path: str, node: Node, seen: ChangedPath | None) -> ChangedPath:
+    """With --keep-local the file is still there, and what it holds stays in the hash."""
+    if seen is None:
+        return ChangedPath(path, "deleted", True, "kept", is_in_patch=not node.is_folder)
+    return (
+        seen
+        if seen.kind == "deleted"
+        else replace(seen, kind="deleted", digest=f"kept:{seen.digest}")
+    )
