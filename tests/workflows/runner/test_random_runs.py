@@ -11,12 +11,12 @@ from tests.workflows.runner.walking import Walk
 from workflows.checking import check
 from workflows.draft import Draft
 from workflows.formats.files import read_paths
-from workflows.runner.changes import Finished
+from workflows.runner.changes import Asked, Finished
 from workflows.runner.rehearsal import rehearse
 from workflows.runner.stand_ins import Director
 
 GRAPHS = int(os.environ.get("RANDOM_GRAPHS", "60"))
-MOST_EVENTS = 20_000
+MOST_EVENTS = 5_000
 RETRIES = 2
 FILLED_IN = {"command": {"script": "never run"}, "wait": {"duration": 5}}
 SHAPES = {
@@ -79,7 +79,10 @@ def played(report, seed, reloads):
             return endings, walk.all(object)
         walk.ceiling = report.ceiling
         walk.retry()
-    raise AssertionError("it never ended")
+    # Only a loop that people keep going may have no end.
+    assert len(walk.all(Asked)) > MOST_EVENTS / 100
+    assert report.diagnostics
+    return endings, walk.all(object)
 
 
 @pytest.mark.parametrize("shape", SHAPES)

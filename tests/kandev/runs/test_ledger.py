@@ -1,0 +1,90 @@
+"""Claims, leases, slots and the sweeper."""
+
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from kandev.runs import ledger, worker
+from kandev.runs.claims import Claim, LostClaim
+from kandev.runs.models import Run
+from kandev.runs.sweeper import sweep
+from tests.support.running import fresh, start
+from tests.support.work import at_once, eventually, execute
+
+pytestmark = pytest.mark.django_db
+threaded = pytest.mark.django_db(transaction=True)
+
+
+def in_an_hour():
+    return timezone.now() + timedelta(hours=1)
+
+
+@threaded
+def test_one_claim_wins():
+    run = start("start -> exit")
+    assert sum(claim is not None for claim in at_once(*[lambda: Claim.take(run.pk)] * 6)) == 1
+
+
+def test_a_doubled_message_is_harmless():
+    run = start("start -> exit")
+    execute(run)
+    execute(run)
+    assert [event.kind for event in run.events.all()] == ["started", "succeeded"]
+
+
+def test_a_lost_message_is_sent_again(monkeypatch):
+    run, sent = start("start -> exit"), []
+    monkeypatch.setattr(ledger, "send_task", lambda *task: sent.append(task))
+    sweep(run.sent_at)
+    sweep(in_an_hour())
+    assert sent == [("workflows.tasks.run_graph", "kandev.workflow", run.pk)]
+
+
+def test_no_run_stays_running_after_a_restart():
+    graph = Claim.take(start("start -> exit").pk)
+    turn, orphan = Claim.open("turn"), ledger.open_run("retired")
+    sweep()
+    assert Run.objects.filter(status="running").count() == 2
+    sweep(in_an_hour())
+    assert fresh(graph.run).status == "pending"
+    assert fresh(turn.run).error_code == "interrupted"
+    assert fresh(orphan).error_code == "unknown_run_kind"
+
+
+def test_a_claim_that_was_taken_over_writes_nothing():
+    old = Claim.take(start("start -> exit").pk)
+    sweep(in_an_hour())
+    new = Claim.take(old.run.pk)
+    for write in (old.confirm, lambda: old.save_checkpoint({}), old.writing().__enter__):
+        with pytest.raises(LostClaim):
+            write()
+    new.save_checkpoint({"a": "é"})
+    assert fresh(new.run).checkpoint == {"a": "é"}
+
+
+@threaded
+def test_a_lease_is_renewed_while_it_is_held(settings):
+    settings.KANDEV_LEASE = 0.1
+    claim = Claim.open("turn")
+    with claim.held():
+        assert eventually(lambda: fresh(claim.run).lease_expires_at > claim.run.lease_expires_at)
+
+
+def test_a_fault_of_our_own_fails_the_run_without_telling_its_text():
+    claim = Claim.open("turn")
+    with pytest.raises(KeyError), claim.held():
+        raise KeyError("private")
+    assert fresh(claim.run).error_code == "internal_error"
+    assert "private" not in fresh(claim.run).error_message
+
+
+def test_a_full_queue_starves_no_other(settings, monkeypatch):
+    settings.KANDEV_SLOTS = 1
+    monkeypatch.setattr(worker, "_slots", {})
+    first, second = start("start -> exit"), start("start -> exit")
+    with worker.slot("kandev.turn"):
+        execute(first)
+    with worker.slot("kandev.workflow"):
+        execute(second)
+    assert (fresh(first).status, fresh(second).status) == ("succeeded", "pending")

@@ -1,0 +1,30 @@
+"""The weekly digest, with nothing standing in: the clock, the sweeper, the worker and the model."""
+
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from tests.support.local_model import small_model_spec
+from tests.support.server import Kandev
+from tests.support.work import eventually
+from workflows.examples import example_files
+
+
+@pytest.mark.processes
+@pytest.mark.local_model
+def test_the_weekly_digest_fires_and_is_written_by_the_local_model(tmp_path):
+    (file,) = (file for file in example_files() if file.stem == "weekly-digest")
+    with Kandev(tmp_path / "home", KANDEV_MODEL=small_model_spec()) as kandev:
+        api = kandev.up()
+        api.create("workflows/import/", {"text": file.read_text(), "file_name": file.name})
+        api.post("workflows/weekly-digest/arm/")
+        # A test cannot wait for Monday, so the firing that arming planned is brought forward.
+        with closing(sqlite3.connect(kandev.home / "kandev.sqlite3", timeout=60)) as db, db:
+            db.execute("UPDATE workflows_workflow SET next_firing_at = datetime() WHERE enabled")
+        (run,) = eventually(lambda: [r for r in api.list("runs/") if r["finished_at"]], 900)
+        assert (run["status"], run["cause"]) == ("succeeded", "schedule"), run["error"]
+        assert [call["teammate"] for call in run["usage"]] == ["researcher", "writer"]
+        (message,) = api.list("channels/inbox/messages/")
+        assert message["text"] == run["steps"][2]["output"] != ""
+        assert api.list("workflows/weekly-digest/firings/")[0]["run"] == run["id"]
