@@ -10,13 +10,14 @@ from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 
 from board import cards
+from board.host import admin as coding_admin  # noqa: F401
 from board.models import DEFAULT_BOARD, Card
 from kandev.errors import Refusal
 from workflows.admin.fields import Line, Text
 from workflows.admin.mixins import RefusableDeletion, actor_of
 from workflows.models import Workflow
 
-SETTINGS = ["title", "note", "assignee", "reviewers", "deliverable"]
+SETTINGS = ["title", "note", "assignee", "reviewers", "deliverable", "repository"]
 LATEST_MESSAGES = 100
 REFUSAL = "kandev.refusal"  # a key of the request's META
 

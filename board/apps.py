@@ -6,3 +6,4 @@ class BoardConfig(AppConfig):
 
     def ready(self) -> None:
         from board import receivers, tasks  # noqa: F401
+        from board.host import tasks as coding_tasks  # noqa: F401

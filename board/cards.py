@@ -7,7 +7,9 @@ from django.contrib.auth.models import User
 from django.db import transaction
 
 from board import flow, fuse
+from board.coding_access import require_leave_for_card
 from board.editing import admit_waiting, editing
+from board.host.models import Worktree
 from board.models import DEFAULT_BOARD, Card, Message
 from board.placement import has_room
 from board.routing import missing_stages
@@ -19,6 +21,7 @@ from workflows.models import Workflow
 from workflows.pipeline import Step
 from workflows.problems import did_you_mean
 from workflows.saving import lock_workflow
+from workflows.shapes import shorten
 
 LONGEST_CHAT_TITLE = 80
 
@@ -36,6 +39,7 @@ def create_card(
     if board.kind != Workflow.Kind.PIPELINE:
         raise Refusal("not_a_board", f"workflow: '{board.pk}' is a graph. Name a pipeline.")
     card = Card(workflow=board, **fields)
+    require_leave_for_card(card, actor)
     start = board.pipeline.start_step
     first = start if step in (None, start.id) else _destination(card, step or "")
     _check_room(card, first, actor)
@@ -69,6 +73,10 @@ def edit_card(
     with editing(card_id) as card:
         if workflow not in (None, card.workflow):
             raise Refusal("board_is_fixed", "workflow: A card stays on the board it was added to.")
+        if fields.get("repository", card.repository) != card.repository:
+            _check_no_worktree(card)
+        if fields:
+            require_leave_for_card(card, actor, fields.get("assignee"))
         for name, value in fields.items():
             setattr(card, name, value)
         if "deliverable" in fields:
@@ -94,6 +102,8 @@ def delete_card(card_id: int) -> None:
 def send_message(card_id: int, text: str, actor: Actor) -> Message:
     """A person's message starts a turn, once the card is free. An agent's is only a comment."""
     with editing(card_id) as card:
+        if not actor.is_agent:
+            require_leave_for_card(card, actor)
         fuse.note_who_acts(card, actor)
         message = card.messages.create(
             role=Message.Role.COMMENT if actor.is_agent else Message.Role.PERSON,
@@ -111,6 +121,10 @@ def retry_card(card_id: int, actor: Actor) -> None:
         stop = card.paused or card.error
         if stop is None or card.live_run():
             raise Conflict("nothing_to_retry", "This card has not failed and is not paused.")
+        require_leave_for_card(card, actor)
+        if stop["kind"] == Kind.CODING:
+            message = "A coding run goes on from its own page, or start a new one."
+            raise Conflict("nothing_to_retry", message, run_id=stop.get("run_id"))
         if card.paused:
             actor.require_person("reset the fuse")
         fuse.note_who_acts(card, actor)
@@ -143,6 +157,7 @@ def _move(card: Card, step_id: str, actor: Actor) -> None:
     if step_id == card.step:
         return
     step = _destination(card, step_id)
+    require_leave_for_card(card, actor)
     _check_room(card, step, actor)
     if actor.is_agent:
         if card.awaits_approval:
@@ -157,7 +172,8 @@ def _destination(card: Card, step_id: str) -> Step:
     step = card.pipeline.step(step_id)
     if step is None:
         hint = did_you_mean(step_id, card.pipeline.index_by_id)
-        raise Refusal("unknown_step", f"step: {card.workflow} has no step '{step_id}'.{hint}")
+        message = f"step: {card.workflow} has no step '{shorten(step_id)}'.{hint}"
+        raise Refusal("unknown_step", message)
     if not step.allow_manual_move:
         raise Conflict(
             "manual_move_not_allowed", f"Only the pipeline's own moves lead to {step.name}."
@@ -169,6 +185,12 @@ def _check_room(card: Card, step: Step, actor: Actor) -> None:
     """A person may pass a step's limit. A program may not."""
     if actor.is_agent and not has_room(card, step):
         raise Conflict("step_full", f"{step.name} is at its limit of {step.wip_limit} cards.")
+
+
+def _check_no_worktree(card: Card) -> None:
+    if Worktree.objects.filter(card=card).exists():
+        message = f"repository: This card has a worktree of {card.repository}. Remove that first."
+        raise Conflict("worktree_exists", message)
 
 
 def _check_deliverable(card: Card) -> None:

@@ -6,6 +6,7 @@ from django.db.models import OuterRef, Q, Subquery
 from django.urls import reverse
 from django.utils import timezone
 
+from board.host.models import Repository
 from kandev.agents.models import DEFAULT_TEAMMATE, Teammate
 from kandev.runs.models import Run
 from workflows.models import Workflow
@@ -13,7 +14,7 @@ from workflows.pipeline import Pipeline, Step
 
 DEFAULT_BOARD = "board"
 MAX_TITLE_LENGTH = 500
-LIVE_RUN_FIELDS = ("id", "kind", "waiting_for")
+LIVE_RUN_FIELDS = ("id", "kind", "status", "waiting_for")
 
 
 class CardQuerySet(models.QuerySet["Card"]):
@@ -40,6 +41,14 @@ class Card(models.Model):
     )
     step = models.CharField(max_length=200)
     deliverable = models.CharField(max_length=20, choices=Deliverable, default=Deliverable.ONCE)
+    repository = models.ForeignKey(
+        Repository,
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="cards",
+        help_text="Coding agents work in a worktree of it, made for this card.",
+    )
     plan = models.JSONField(null=True, blank=True)
     proposal = models.JSONField(null=True, blank=True)
     output = models.JSONField(null=True, blank=True)
@@ -61,12 +70,13 @@ class Card(models.Model):
     # Set by `for_display`.
     live_run_id: int | None
     live_run_kind: str | None
+    live_run_status: str | None
     live_run_waiting_for: str | None
 
     class Meta:
         ordering = ["-id"]
         indexes = [
-            models.Index(fields=["workflow", "step"], name="cards_by_step"),
+            models.Index(fields=["workflow", "step", "-updated_at"], name="cards_by_step"),
             models.Index(
                 fields=["workflow"], condition=Q(waiting__isnull=False), name="waiting_cards"
             ),
@@ -96,6 +106,10 @@ class Card(models.Model):
         """`waiting`, for a card that is known to wait."""
         assert isinstance(self.waiting, dict)
         return self.waiting
+
+    @property
+    def awaited_step(self) -> Step | None:
+        return self.pipeline.step(self.wait["step"]) if self.waiting else None
 
     @property
     def awaits_approval(self) -> bool:

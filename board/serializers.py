@@ -3,6 +3,7 @@ from typing import Any
 from django.contrib.auth.models import User
 from rest_framework import serializers
 
+from board.host.models import Repository
 from board.models import Card, Message
 from kandev.agents.models import Teammate
 from kandev.serializers import (
@@ -81,6 +82,9 @@ class CardSerializer(ModelSerializer[Card]):
     deliverable = serializers.ChoiceField(
         Card.Deliverable.choices, required=False, help_text="Absent for a one-off card."
     )
+    repository = Reference[Repository](
+        queryset=Repository.objects.all(), required=False, allow_null=True
+    )
     plan = PlanSerializer(required=False, allow_null=True)
     proposal = ProposalSerializer(read_only=True, allow_null=True)
     output = OutputSerializer(read_only=True, allow_null=True)
@@ -102,6 +106,7 @@ class CardSerializer(ModelSerializer[Card]):
             "step",
             "stage",
             "deliverable",
+            "repository",
             "plan",
             "proposal",
             "output",

@@ -11,9 +11,18 @@ RUN_PROGRAMS = "runs.run_programs"
 ARM = "workflows.arm_workflow"
 
 _WORK = ("board.card", "workflows.workflow")
-_SETUP = ("agents.teammate", "agents.price", "workflows.channel", "runs.budget", "runs.pause")
+_SETUP = (
+    "agents.teammate",
+    "agents.price",
+    "board.repository",
+    "workflows.channel",
+    "runs.budget",
+    "runs.pause",
+)
 _RECORDS = (
+    "board.codingrun",
     "board.message",
+    "board.worktree",
     "workflows.workflowversion",
     "workflows.channelmessage",
     "workflows.delivery",
@@ -39,7 +48,7 @@ _OPERATOR = (
     _MEMBER
     | _permissions(_SETUP, "add", "change", "delete")
     | _permissions(("kandev.token",), "view", "delete")
-    | {"workflows.delete_channelmessage", RUN_PROGRAMS, ARM}
+    | {"workflows.delete_channelmessage", "agents.change_provider", RUN_PROGRAMS, ARM}
 )
 ROLES = {"viewer": _VIEWER, "member": _MEMBER, "operator": _OPERATOR}
 
@@ -70,6 +79,9 @@ class Actor:
         if self.is_agent:
             raise Forbidden("person_required", f"An agent's token cannot {deed}. Ask a person to.")
 
+    def may(self, permission: str) -> bool:
+        return self.user is None or self.user.has_perm(permission)
+
     def require(self, permission: str, deed: str) -> None:
-        if self.user and not self.user.has_perm(permission):
+        if not self.may(permission):
             raise Forbidden("permission_denied", f"Your role cannot {deed}. Ask an operator.")

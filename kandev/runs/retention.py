@@ -16,6 +16,7 @@ SECONDS_BETWEEN_PRUNINGS = 3_600
 BATCH = 200  # so that a backlog does not keep the sweeper from its other work
 LONGEST_LOG = 10 * 1024 * 1024
 LAST_PRUNING = "kandev.runs.pruned"
+KEPT = "kept"  # a run with this key in its checkpoint stays whole, until its app takes the key out
 
 
 def prune_now_and_then(now: datetime) -> None:
@@ -28,6 +29,7 @@ def prune(now: datetime) -> bool:
     """Deletes one batch, and says whether that was the last. A card's runs lose only events."""
     before = now - timedelta(days=settings.KANDEV_RETENTION_DAYS)
     old = Run.objects.filter(finished_at__lt=before, process_groups=None).order_by()
+    old = old.exclude(checkpoint__has_key=KEPT)
     with transaction.atomic():
         unneeded = old.filter(card_id=None).exclude(_still_counts_against_a_schedule())
         loose = Run.objects.filter(pk__in=unneeded.values("pk")).order_by("pk")
@@ -38,7 +40,7 @@ def prune(now: datetime) -> bool:
         shutil.rmtree(run.folder, ignore_errors=True)
     if len(runs) == BATCH:
         return False
-    RunEvent.objects.filter(run__finished_at__lt=before).delete()
+    RunEvent.objects.filter(run__in=old).delete()
     signals.pruning.send_robust(None, before=before)
     return True
 

@@ -1,0 +1,103 @@
+"""Reading the JSON that a host hands over. A fault is named by its field."""
+
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic.alias_generators import to_camel
+from pydantic_core import ErrorDetails
+
+from kandev.errors import Refusal
+from workflows.formats.documents import decode, load_json
+from workflows.limits import MAX_BYTES
+from workflows.problems import UnreadableError
+
+MOST_FAULTS_NAMED = 10
+PLAIN_WORDS = {
+    "missing": "This field is required.",
+    "extra_forbidden": "There is no such field. Check its spelling and its capitals.",
+    "model_type": "Must be an object.",
+    "dict_type": "Must be an object.",
+    "list_type": "Must be a list.",
+    "string_type": "Must be text.",
+    "int_type": "Must be a whole number.",
+    "string_too_short": "Must not be empty.",
+    "too_short": "Must not be empty.",
+}
+
+M = TypeVar("M", bound=BaseModel)
+
+
+class Document(BaseModel):
+    model_config = ConfigDict(
+        alias_generator=to_camel,
+        field_title_generator=lambda name, _: to_camel(name),
+        extra="forbid",
+        strict=True,
+        frozen=True,
+    )
+
+    def to_json(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", by_alias=True)
+
+
+class FieldFault(ValueError):
+    """Raised by a rule over several fields, to name the one at fault."""
+
+    def __init__(self, field: str, message: str) -> None:
+        super().__init__(message)
+        self.field = field
+
+
+def storable(text: str) -> str:
+    """What a program printed, or a file is called, in a form that every database takes."""
+    return text.encode(errors="replace").decode().replace("\0", "\ufffd")
+
+
+def _check_text(text: str) -> str:
+    if text != storable(text):
+        raise ValueError("Must not hold a NUL or half of a surrogate pair.")
+    return text
+
+
+def _check_filled(text: str) -> str:
+    if not text.strip():
+        raise ValueError("Must not be blank.")
+    return text
+
+
+Text = Annotated[str, AfterValidator(_check_text)]
+Filled = Annotated[
+    str, Field(min_length=1), AfterValidator(_check_text), AfterValidator(_check_filled)
+]
+
+
+def read_file(path: Path, code: str) -> Any:
+    try:
+        with path.open("rb") as file:
+            return load_json(decode(file.read(MAX_BYTES + 1))).data
+    except OSError as error:
+        raise Refusal(code, f"Cannot read {path}: {error.strerror}.") from error
+    except UnreadableError as error:
+        raise Refusal(code, f"{path}: {error}") from error
+
+
+def parse(shape: type[M], data: Any, code: str, subject: str) -> M:
+    try:
+        return shape.model_validate(data)
+    except ValidationError as error:
+        faults = dict(_fault(each) for each in error.errors()[:MOST_FAULTS_NAMED])
+        raise invalid(code, subject, faults) from None
+
+
+def invalid(code: str, subject: str, faults: dict[str, str]) -> Refusal:
+    named = " ".join(f"{field}: {text}" if field else text for field, text in faults.items())
+    return Refusal(code, f"{subject} is invalid. {named}", fields=faults)
+
+
+def _fault(error: ErrorDetails) -> tuple[str, str]:
+    cause = error.get("ctx", {}).get("error")
+    parts = [*error["loc"], *([cause.field] if isinstance(cause, FieldFault) else [])]
+    place = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in parts)
+    words = str(cause) if cause else PLAIN_WORDS.get(error["type"], f"{error['msg']}.")
+    return storable(place.lstrip(".")[:200]), words

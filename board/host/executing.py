@@ -1,0 +1,112 @@
+"""One turn of the executor."""
+
+from django.utils import timezone
+
+from board.host import config_watch, convergence, gates, sessions
+from board.host.config import PROJECT_FILE
+from board.host.documents import storable
+from board.host.models import CodingRun, Cycle, State
+from board.host.prompts import executor_prompt
+from board.host.transitions import Stop, audit, rest
+from kandev.agents.executors.base import Job, Outcome
+from kandev.agents.executors.registry import execute
+from kandev.runs.claims import Claim
+
+LONGEST_REPLY = 20_000
+
+
+def run_executor(claim: Claim, coding: CodingRun) -> None:
+    cycle = coding.cycle
+    prompt = executor_prompt(coding, gates.working_copy_of(coding).rules_for_executor())
+    if coding.leftovers and not cycle.attempts:
+        now = _untracked(coding)
+        coding.leftovers = {path: now[path] for path in coding.leftovers if path in now}
+    with claim.writing():
+        cycle.attempts += 1
+        cycle.started_at, cycle.ended_at = timezone.now(), None
+        cycle.save()
+        coding.save()
+        audit(coding, "executor_started", _turn_in_words(coding))
+    cycle.folder.mkdir(parents=True, exist_ok=True)
+    (cycle.folder / f"prompt-{cycle.attempts}.md").write_text(prompt, errors="replace")
+    try:
+        outcome = execute(
+            claim, coding.executor, sessions.config_of(coding), _job(claim, coding, prompt)
+        )
+    finally:
+        cycle.ended_at = timezone.now()
+    _record(claim, coding, outcome)
+    _check_result(coding)
+    with claim.writing():
+        rest(coding, State.AWAITING_REVIEW)
+
+
+def _job(claim: Claim, coding: CodingRun, prompt: str) -> Job:
+    process = ""
+
+    def store(field: str, text: str) -> None:
+        setattr(coding, field, storable(text))
+        with claim.writing():
+            coding.save(update_fields=[field])
+
+    def on_start(pid: int) -> None:
+        nonlocal process
+        process = f" (PID {pid})"
+        store("activity", f"Started{process}")
+
+    return Job(
+        prompt=prompt,
+        folder=coding.root,
+        log_path=coding.cycle.log_files[-1],
+        charge=coding.teammate or coding.executor,
+        handle=coding.handle or None,
+        on_start=on_start,
+        on_handle=lambda handle: store("handle", coding.handle or handle),
+        on_activity=lambda summary: store("activity", summary + process),
+    )
+
+
+def _record(claim: Claim, coding: CodingRun, outcome: Outcome) -> None:
+    coding.handle = outcome.handle or coding.handle
+    coding.cycle.reply = storable(outcome.text[-LONGEST_REPLY:])
+    with claim.writing():
+        config_watch.after_programs(coding)
+        if config_watch.is_untrusted(coding):
+            text = f"{PROJECT_FILE} changed while a program ran. It counts once a person saves it."
+            audit(coding, "config_ignored", text)
+        if outcome.error_code:
+            audit(coding, "executor_failed", f"{_turn_in_words(coding)}: {outcome.error_code}")
+        else:
+            audit(coding, "executor_completed", _turn_in_words(coding))
+            sessions.bind(coding)
+    if outcome.error_code:
+        raise Stop(State.BLOCKED, outcome.error_code, outcome.error_message)
+    if sessions.lacks_handle(coding):
+        reason = f"{coding.executor} named no conversation, so no fix could be sent to it."
+        raise Stop(State.BLOCKED, "missing_handle", f"{reason} retry-execute looks for it.")
+    coding.cycle.is_executed = True
+
+
+def _check_result(coding: CodingRun) -> None:
+    if coding.leftovers:
+        # What the executor has written over is its own, and no longer excused.
+        now = _untracked(coding)
+        kept = coding.leftovers.items()
+        coding.leftovers = {path: digest for path, digest in kept if now.get(path) == digest}
+    if coding.cycle.purpose == Cycle.Purpose.FIX:
+        convergence.check_fix(coding, gates.changes_in(coding))
+    else:
+        gates.working_copy_of(coding)
+
+
+def _untracked(coding: CodingRun) -> dict[str, str]:
+    changes = gates.changes_in(coding, with_leftovers=True)
+    return {each.path: each.digest for each in changes.paths if not each.is_tracked}
+
+
+def _turn_in_words(coding: CodingRun) -> str:
+    cycle = coding.cycle
+    return (
+        f"Cycle {cycle.number} ({cycle.purpose}), attempt {cycle.attempts}, "
+        f"model {coding.model or 'default'}"
+    )

@@ -1,0 +1,55 @@
+"""The coding loop's part in the worker, the sweeper and the pruning of old records."""
+
+from datetime import datetime
+from functools import partial
+from typing import Any
+
+from celery import shared_task
+from django.db import transaction
+from django.dispatch import receiver
+
+from board.host.models import CodingRun, Worktree
+from kandev.runs import signals
+from kandev.runs.kinds import RunKind, register
+from kandev.runs.models import Kind, Run
+from kandev.runs.processes import end_abandoned_groups
+from kandev.runs.retention import KEPT
+from kandev.runs.worker import work_on
+
+# Resumable, so that the worker which claims it again can settle it. No step is repeated unasked.
+CODING = RunKind(Kind.CODING, "board.host.tasks.code", waiting_for=lambda run: None, resumable=True)
+register(CODING)
+
+
+@shared_task
+def code(run_id: int) -> None:
+    from board.host.working import do_work
+
+    work_on(run_id, CODING, do_work)
+
+
+@receiver(signals.sweeping)
+def settle_what_commands_left(**_: Any) -> None:
+    from board.host.holding import settle_abandoned_runs
+
+    settle_abandoned_runs()
+
+
+@receiver(signals.stopped)
+def end_its_programs(run: Run, **_: Any) -> None:
+    if run.kind == Kind.CODING:
+        transaction.on_commit(partial(end_abandoned_groups, run.pk))
+
+
+@receiver(signals.pruning)
+def release_what_is_done_with(before: datetime, **_: Any) -> None:
+    """A run in the user's own folder has left its changes there, so they count as taken."""
+    from board.worktrees import remove_orphans
+
+    remove_orphans()
+    folders = {worktree.folder for worktree in Worktree.objects.only("name")}
+    old = CodingRun.objects.filter(run__finished_at__lt=before, run__checkpoint__has_key=KEPT)
+    for coding in old.select_related("run"):
+        is_untaken = coding.root in folders and coding.taken_at is None
+        if not coding.can_go_on and not is_untaken:
+            Run.objects.filter(pk=coding.pk, finished_at__lt=before).update(checkpoint={})

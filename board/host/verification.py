@@ -1,0 +1,100 @@
+"""Running the plan's verification commands: argument arrays, no shell, each with a deadline."""
+
+import os
+import selectors
+import shlex
+import subprocess
+import tempfile
+import time
+from typing import IO, TypedDict
+
+from board.host.documents import storable
+from board.host.models import CodingRun
+from kandev.runs.claims import Claim
+from kandev.runs.processes import plain_environment, started
+
+POLL = 0.02
+SECONDS_BETWEEN_CLAIM_CHECKS = 1.0
+KEPT_TAIL = 8 * 1024
+LONGEST_LOG = 32 * 1024 * 1024
+
+
+class Check(TypedDict):
+    command: list[str]
+    passed: bool
+    exitCode: int | None
+    result: str
+    seconds: float
+    output: str  # its end
+    logFile: str
+
+
+def verify(claim: Claim, coding: CodingRun) -> list[Check]:
+    """All of them, whichever fail, so that a host sees the whole picture."""
+    coding.cycle.folder.mkdir(parents=True, exist_ok=True)
+    commands = enumerate(coding.plan.verification_commands, 1)
+    return [_check(claim, coding, number, argv) for number, argv in commands]
+
+
+def check_text(check: Check) -> str:
+    return f"`{shlex.join(check['command'])}` {check['result']}"
+
+
+def _check(claim: Claim, coding: CodingRun, number: int, argv: list[str]) -> Check:
+    with claim.writing():
+        coding.activity = f"Verifying: {shlex.join(argv)}"[:300]
+        coding.save(update_fields=["activity"])
+    path, began = coding.cycle.folder / f"{coding.work}-{number}.log", time.monotonic()
+    with path.open("wb") as log, tempfile.TemporaryFile() as nothing:
+        output, code = _Output(log), None
+        try:
+            with started(
+                claim, argv, cwd=coding.root, env=plain_environment(), stdin=nothing
+            ) as process:
+                code = output.collect(claim, process, began + coding.verification_timeout)
+        except OSError as error:
+            result = f"could not start: {error.strerror}"
+        else:
+            late = f"was ended after {coding.verification_timeout:g} s"
+            result = late if code is None else f"failed with exit {code}" if code else "passed"
+    return Check(
+        command=argv,
+        passed=code == 0,
+        exitCode=code,
+        result=result,
+        seconds=round(time.monotonic() - began, 2),
+        output=storable(output.tail.decode(errors="replace")),
+        logFile=str(path),
+    )
+
+
+class _Output:
+    def __init__(self, log: IO[bytes]) -> None:
+        self.log = log
+        self.tail = b""
+
+    def collect(self, claim: Claim, process: subprocess.Popen[bytes], ends_at: float) -> int | None:
+        """Its exit code, or None if its time ran out. What it left running is not waited for."""
+        assert process.stdout is not None
+        assert process.stderr is not None
+        checked_at = time.monotonic()
+        with selectors.DefaultSelector() as pipes:
+            pipes.register(process.stdout, selectors.EVENT_READ)
+            pipes.register(process.stderr, selectors.EVENT_READ)
+            while process.poll() is None:
+                if (now := time.monotonic()) > ends_at:
+                    return None
+                if now - checked_at > SECONDS_BETWEEN_CLAIM_CHECKS:
+                    claim.confirm()
+                    checked_at = now
+                self._read(pipes, POLL if pipes.get_map() else POLL / 10)
+            self._read(pipes, 0)
+        return process.returncode
+
+    def _read(self, pipes: selectors.BaseSelector, patience: float) -> None:
+        for key, _ in pipes.select(patience):
+            if chunk := os.read(key.fd, 1024 * 1024):
+                self.log.write(chunk[: max(LONGEST_LOG - self.log.tell(), 0)])
+                self.tail = (self.tail + chunk)[-KEPT_TAIL:]
+            else:
+                pipes.unregister(key.fileobj)
