@@ -4,6 +4,8 @@ import json
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
+from kandev.errors import TooLarge
+
 Event = Mapping[str, Any]
 Receive = Callable[[], Awaitable[Event]]
 Send = Callable[[Event], Awaitable[None]]
@@ -43,8 +45,7 @@ class BodyLimit:
         return await self.app({**scope, "headers": headers}, replay, send)
 
     async def _refuse(self, send: Send) -> None:
-        message = f"The request is over the limit of {self.limit // 2**20} MB. Send less at once."
-        body = json.dumps({"code": "too_large", "message": message}).encode()
+        body = json.dumps(TooLarge.of_request(self.limit).to_json()).encode()
         headers = [(b"content-type", b"application/json")]
         await send({"type": "http.response.start", "status": 413, "headers": headers})
         await send({"type": "http.response.body", "body": body})

@@ -4,7 +4,6 @@ The stock channel creates a message's file before filling it, which crashes a co
 reads it in between, and keeps its routing table in a file with the same fault.
 """
 
-import json
 import os
 import time
 import uuid
@@ -20,6 +19,10 @@ class Channel(filesystem.Channel):
     # Without fan-out, bindings stay in memory, and each process declares its own.
     supports_fanout = False
     get_table = virtual.Channel.get_table  # type: ignore[assignment]
+
+    def __init__(self, connection: Any, **kwargs: Any) -> None:
+        super().__init__(connection, **kwargs)
+        self._listed: dict[str, list[str]] = {}
 
     def _folder(self, queue: str) -> Path:
         return Path(self.transport_options["folder"], queue)
@@ -38,15 +41,21 @@ class Channel(filesystem.Channel):
         partial.rename(partial.with_suffix(".msg"))
 
     def _get(self, queue: str, timeout: float | None = None) -> Any:
-        for name in sorted(self._messages(queue)):
+        while name := self._oldest(queue):
             path = self._folder(queue) / name
             try:
                 content = path.read_bytes()
                 path.unlink()  # of two consumers, only one gets past this
                 return loads(content)
-            except (FileNotFoundError, json.JSONDecodeError, UnicodeDecodeError):
+            except (FileNotFoundError, ValueError):
                 continue  # taken, or torn by a power cut; the sweeper sends it again
         raise Empty
+
+    def _oldest(self, queue: str) -> str | None:
+        """The folder is listed once for a whole backlog, not once for each of its messages."""
+        if not self._listed.get(queue):
+            self._listed[queue] = sorted(self._messages(queue), reverse=True)
+        return self._listed[queue].pop() if self._listed[queue] else None
 
     def _size(self, queue: str) -> int:
         return len(self._messages(queue))

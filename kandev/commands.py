@@ -4,8 +4,11 @@ import io
 import sys
 from typing import Any
 
+from django.conf import settings
 from django.contrib.auth.models import User
+from django.core.exceptions import ImproperlyConfigured
 from django.core.management.base import BaseCommand, CommandError
+from django.db import DatabaseError
 
 from kandev.errors import Refusal
 from kandev.home import prepare_home
@@ -17,7 +20,13 @@ class HomeCommand(BaseCommand):
     requires_system_checks = []
 
     def execute(self, *args: Any, **options: Any) -> str | None:
-        prepare_home()
+        try:
+            prepare_home()
+        except DatabaseError as error:
+            raise ImproperlyConfigured(
+                f"Cannot use the database: {str(error).strip()}. Check KANDEV_DATABASE_URL or, "
+                f"without it, kandev.sqlite3 in {settings.KANDEV_HOME}."
+            ) from error
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
         try:

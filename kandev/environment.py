@@ -25,11 +25,15 @@ class Environment:
         self.home = Path(named).expanduser().resolve()
         try:
             self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._values = {**_read_dotenv(self.home / ".env"), **os.environ}
         except OSError as error:
-            raise ImproperlyConfigured(
-                f"Cannot use {self.home} as KANDEV_HOME: {error.strerror}. Choose another folder."
-            ) from error
-        self._values = {**_read_dotenv(self.home / ".env"), **os.environ}
+            raise self._unusable_home(error) from error
+
+    def _unusable_home(self, error: OSError) -> ImproperlyConfigured:
+        return ImproperlyConfigured(
+            f"Cannot use {self.home} as KANDEV_HOME: {error.strerror} ({error.filename}). "
+            "Put that right, or choose another folder."
+        )
 
     def text(self, name: str, default: str = "") -> str:
         return (self._values.get(name) or "").strip() or default
@@ -57,6 +61,13 @@ class Environment:
         if text.lower() not in ("true", "false", "1", "0", "yes", "no", "on", "off"):
             raise ImproperlyConfigured(f"{name} is '{text}'. Give true or false.")
         return text.lower() in ("true", "1", "yes", "on")
+
+    def url(self, name: str, *schemes: str) -> str:
+        url = self.text(name)
+        if url and url.partition("://")[0] not in schemes:
+            # The URL may hold a password, so it is not repeated.
+            raise ImproperlyConfigured(f"{name} must be a URL that starts with {schemes[0]}://.")
+        return url
 
     def timezone(self, name: str) -> str:
         zone = self.text(name)
@@ -89,14 +100,25 @@ class Environment:
 
     def secret_key(self) -> str:
         path = self.home / "secret_key"
-        if not path.exists():
-            # Linked into place, so that processes starting together agree on one whole key.
-            with tempfile.NamedTemporaryFile("w", dir=self.home) as fresh:
-                fresh.write(secrets.token_urlsafe(50))
-                fresh.flush()
-                with suppress(FileExistsError):
-                    os.link(fresh.name, path)
-        return path.read_text().strip()
+        try:
+            if not path.exists():
+                _write_secret_key(path)
+            key = path.read_text(errors="replace").strip()
+        except OSError as error:
+            raise self._unusable_home(error) from error
+        if not key:
+            raise ImproperlyConfigured(f"{path} is empty. Delete it, and a new key is made.")
+        return key
+
+
+def _write_secret_key(path: Path) -> None:
+    """Linked into place, so that processes starting together agree on one whole key."""
+    with tempfile.NamedTemporaryFile("w", dir=path.parent) as fresh:
+        fresh.write(secrets.token_urlsafe(50))
+        fresh.flush()
+        os.fsync(fresh.fileno())
+        with suppress(FileExistsError):
+            os.link(fresh.name, path)
 
 
 def _read_dotenv(path: Path) -> dict[str, str | None]:

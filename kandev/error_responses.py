@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from django.core.exceptions import PermissionDenied
+from django.conf import settings
+from django.core.exceptions import PermissionDenied, RequestDataTooBig
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 from rest_framework import exceptions
@@ -11,12 +12,15 @@ from rest_framework.response import Response
 from rest_framework.settings import api_settings
 from rest_framework.views import exception_handler
 
-from kandev.errors import Refusal
+from kandev.errors import Refusal, TooLarge
 
 MOST_FIELDS_NAMED = 20
+LONGEST_FAULT = 400
 
 
 def api_error(error: Exception, context: dict[str, Any]) -> Response | None:
+    if isinstance(error, RequestDataTooBig):
+        error = TooLarge.of_request(settings.DATA_UPLOAD_MAX_MEMORY_SIZE)
     if isinstance(error, Refusal):
         wait = error.details.get("retry_after")
         headers = {"Retry-After": str(wait)} if wait else None
@@ -25,6 +29,8 @@ def api_error(error: Exception, context: dict[str, Any]) -> Response | None:
         error = exceptions.NotFound(f"There is nothing at {context['request'].path}.")
     elif isinstance(error, PermissionDenied):
         error = exceptions.PermissionDenied()
+    elif isinstance(error, exceptions.UnsupportedMediaType):
+        error = exceptions.UnsupportedMediaType("", "Send `Content-Type: application/json`.")
     response = exception_handler(error, context)
     if response is None or not isinstance(error, exceptions.APIException):
         return None
@@ -51,10 +57,16 @@ def _faults(detail: Any, place: str) -> Iterator[tuple[str, str]]:
         for inner in detail:
             yield from _faults(inner, place)
     else:
-        yield place, str(detail)
+        yield place[:LONGEST_FAULT], _cut(str(detail))
 
 
-def _failure(request: HttpRequest, status: int, code: str, message: str) -> HttpResponse:
+def _cut(text: str) -> str:
+    """A message may quote the whole of a long value."""
+    half = LONGEST_FAULT // 2
+    return text if len(text) <= LONGEST_FAULT else f"{text[:half]}…{text[-half:]}"
+
+
+def failure(request: HttpRequest, status: int, code: str, message: str) -> HttpResponse:
     if request.path.startswith("/api/"):
         return JsonResponse({"code": code, "message": message}, status=status)
     # Rendered without the request, so that it needs no session and no database.
@@ -67,18 +79,18 @@ def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
         "Kandev could not read this request. If you reach it by another host name, add that "
         "name to KANDEV_ALLOWED_HOSTS."
     )
-    return _failure(request, 400, "bad_request", message)
+    return failure(request, 400, "bad_request", message)
 
 
 def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
     message = "Your role does not allow this. Ask an operator."
-    return _failure(request, 403, "permission_denied", message)
+    return failure(request, 403, "permission_denied", message)
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
-    return _failure(request, 404, "not_found", f"There is nothing at {request.path}.")
+    return failure(request, 404, "not_found", f"There is nothing at {request.path}.")
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
     message = "Kandev failed to handle this. The cause is in kandev.log, in its home folder."
-    return _failure(request, 500, "server_error", message)
+    return failure(request, 500, "server_error", message)

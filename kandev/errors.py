@@ -1,6 +1,6 @@
 """Refusals: a write that did not happen, with a stable code that every surface can show."""
 
-from typing import Any
+from typing import Any, Self
 
 
 class Refusal(Exception):
@@ -28,6 +28,11 @@ class Gone(Refusal):
 
 class TooLarge(Refusal):
     status = 413
+
+    @classmethod
+    def of_request(cls, limit: int) -> Self:
+        message = f"The request is over the limit of {limit // 2**20} MB. Send less at once."
+        return cls("too_large", message)
 
 
 class Conflict(Refusal):

@@ -1,7 +1,9 @@
 from typing import TYPE_CHECKING, Any
 
+from django.db import DataError
 from django.db.models import QuerySet
-from rest_framework.exceptions import NotFound
+from rest_framework import serializers
+from rest_framework.exceptions import NotFound, ValidationError
 from rest_framework.pagination import CursorPagination
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -24,8 +26,16 @@ class Pagination(CursorPagination):
     def paginate_queryset(self, queryset: Any, request: Request, view: Any = None) -> Any:
         try:
             return super().paginate_queryset(queryset, request, view)
-        except ValueError:
-            raise NotFound(self.invalid_cursor_message) from None
+        except (NotFound, ValueError, DataError):
+            raise ValidationError({"cursor": "Must be taken from a list's `next`."}) from None
+
+    def get_page_size(self, request: Request) -> int:
+        size = serializers.IntegerField(min_value=1)
+        try:
+            wanted = size.run_validation(request.query_params.get("limit") or self.page_size)
+        except ValidationError as error:
+            raise ValidationError({"limit": error.detail}) from None
+        return min(int(wanted), self.max_page_size)
 
     def get_paginated_response(self, data: Any) -> Response:
         return Response({"results": data, "next": self.get_next_link()})

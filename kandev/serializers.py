@@ -76,6 +76,9 @@ class ModelSerializer(serializers.ModelSerializer[M]):
         models.CharField: Text,
         models.TextField: Text,
         models.SlugField: Slug,
+        models.BooleanField: Switch,
+        models.PositiveIntegerField: WholeNumber,
+        models.PositiveBigIntegerField: WholeNumber,
     }
 
 

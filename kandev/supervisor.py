@@ -12,7 +12,7 @@ from contextlib import closing, contextmanager
 
 from django.conf import settings
 from django.contrib.auth.models import User
-from django.db import DatabaseError, connection
+from django.db import connection
 from django.utils.module_loading import import_string
 from filelock import FileLock, Timeout
 
@@ -93,8 +93,8 @@ class Supervisor:
         try:
             self.sweep()
             self.local_models.keep_serving(self.models_in_use())
-        except DatabaseError:
-            logger.exception("The database did not answer; trying again")
+        except Exception:  # a bad sweep must not take the web app and the worker down
+            logger.exception("The sweep failed; trying again")
             connection.close()
 
 

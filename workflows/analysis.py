@@ -7,6 +7,7 @@ from workflows.checking import Report, check
 from workflows.directory import current_directory
 from workflows.draft import Draft
 from workflows.errors import WorkflowInvalid
+from workflows.problems import Problem
 
 UNNAMED = {"name": "Draft"}
 
@@ -20,13 +21,13 @@ def analyze_draft(data: dict[str, Any]) -> Report:
         report = check(Draft(UNNAMED | form))
         baseline = report.definition
         if baseline is None:
-            raise WorkflowInvalid(
-                [
-                    replace(p, message=f"In the baseline: {p.message}", field=f"baseline.{p.field}")
-                    for p in report.problems
-                ]
-            )
+            raise WorkflowInvalid([_in_baseline(problem) for problem in report.problems])
     report = check(Draft(UNNAMED | draft), directory=current_directory(), baseline=baseline)
     if report.definition is None:
         raise WorkflowInvalid(report.problems)
     return report
+
+
+def _in_baseline(problem: Problem) -> Problem:
+    field = f"baseline.{problem.field}" if problem.field else "baseline"
+    return replace(problem, message=f"In the baseline: {problem.message}", field=field)

@@ -14,11 +14,11 @@ from workflows.directory import add_missing, current_directory
 from workflows.draft import Draft
 from workflows.errors import ConfirmationRequired, WorkflowInvalid
 from workflows.formats import registry
-from workflows.graph import Graph
 from workflows.guard.diagnostics import Diagnostic
 from workflows.models import Workflow
 from workflows.problems import UnreadableError
 from workflows.saving import Change, examine, find_by_name, save_workflow
+from workflows.source_text import is_envelope
 
 
 @dataclass(frozen=True)
@@ -67,11 +67,11 @@ def import_drafts(
             confirm_all=options.confirm_all,
             bound_loops=options.bound_loops,
         )
-        if options.create_missing and isinstance(graph := check(draft).definition, Graph):
-            add_missing(graph, actor)
+        if options.create_missing and (definition := check(draft).definition):
+            add_missing(definition, actor)
         report = examine(change)
         namesake = find_by_name(report.definition.name) if report.definition else None
-        if namesake and report.valid and _is_same(namesake, report):
+        if namesake and _is_same(namesake, report) and not _rewrites(namesake, draft, options):
             imported.append(Imported(source, namesake, "unchanged", report))
             continue
         # Two files of one import that share a name are a mistake, not a revision.
@@ -105,10 +105,11 @@ def import_text(text: str, name: str, actor: Actor, options: ImportOptions) -> l
 
 
 def export_text(workflows: Sequence[Workflow], format: str | None = None) -> str:
-    """A graph that came from a file, and has not been edited since, is given as it was written."""
-    if len(workflows) == 1 and workflows[0].kind == Workflow.Kind.GRAPH:
-        version = workflows[0].current
-        if version.source_text and format in (None, version.source_format):
+    """A workflow that still has its file is given as written; a pipeline, only as an envelope."""
+    if len(workflows) == 1:
+        version, is_graph = workflows[0].current, workflows[0].kind == Workflow.Kind.GRAPH
+        has_file = version.source_text and format in (None, version.source_format)
+        if has_file and (is_graph or is_envelope(version)):
             return version.source_text
     definitions = [workflow.current.parsed for workflow in workflows]
     try:
@@ -127,9 +128,14 @@ def stored_reports(bound_loops: int | None = None) -> Iterator[tuple[str, Report
 
 
 def _is_same(stored: Workflow, report: Report) -> bool:
-    return (
-        report.definition is not None and report.definition.to_json() == stored.current.definition
-    )
+    definition = report.definition if report.valid else None
+    return definition is not None and definition.to_json() == stored.current.definition
+
+
+def _rewrites(stored: Workflow, draft: Draft, options: ImportOptions) -> bool:
+    """Whether the file replaces the stored one, though only its comments or layout may differ."""
+    kept = stored.current.source_text
+    return options.replace and bool(kept) and draft.source_text not in ("", kept)
 
 
 def _cycles(refused: list[tuple[str, Report]]) -> list[Diagnostic]:

@@ -3,7 +3,7 @@ from typing import Any
 from rest_framework import serializers
 
 from kandev.runs.models import Budget, Kind, Question, Run, RunEvent, RunStep, Status, Usage
-from kandev.serializers import ErrorSerializer, Form, ModelSerializer, Text
+from kandev.serializers import ErrorSerializer, Form, ModelSerializer, Switch, Text
 
 
 class UsageSerializer(serializers.ModelSerializer[Usage]):
@@ -82,6 +82,6 @@ class BudgetSerializer(ModelSerializer[Budget]):
 
 
 class PauseSerializer(Form):
-    paused = serializers.BooleanField()
+    paused = Switch()
     by = Text(read_only=True, allow_null=True)
     since = serializers.DateTimeField(read_only=True, allow_null=True)

@@ -1,11 +1,21 @@
 """The API as a program sees it. Every call says which status it expects."""
 
 import json
+from functools import cache
 
 import requests
 from django.test import Client
+from django.test.client import ClientHandler
 
 from kandev.models import Token
+
+
+@cache
+def _handler():
+    """Loading the middleware lists every static file, which is too slow for each request."""
+    handler = ClientHandler(enforce_csrf_checks=False)
+    handler.load_middleware()
+    return handler
 
 
 class Api:
@@ -19,6 +29,7 @@ class Api:
 
         def send(method, path, body):
             client = Client(headers={"Authorization": f"Bearer {token}"})
+            client.handler = _handler()
             return client.generic(method, path, body, content_type="application/json")
 
         return cls(send)

@@ -53,7 +53,7 @@ class Kandev:
             self.process = subprocess.Popen(
                 self.argv("up", "--port", port), env=self.env, stdout=terminal, stderr=terminal
             )
-        self.link, self.url = eventually(self._greeting).groups()
+        self.link, self.url = eventually(self._greeting, timeout=180).groups()
         return Api.at(self.url, self.token)
 
     def _greeting(self):

@@ -55,7 +55,9 @@ class DeliverySerializer(serializers.ModelSerializer[Delivery]):
 
 
 class DeliveryFilter(Form):
-    run = serializers.IntegerField(source="run_id", required=False)
+    run = serializers.IntegerField(
+        source="run_id", required=False, min_value=0, max_value=2**63 - 1
+    )
     status = serializers.ChoiceField(Delivery.Status.choices, required=False)
 
 

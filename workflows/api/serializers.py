@@ -5,7 +5,7 @@ from rest_framework import serializers
 
 from kandev.authentication import actor_of
 from kandev.errors import Refusal
-from kandev.serializers import Form, Text, WholeNumber
+from kandev.serializers import Form, Switch, Text, WholeNumber
 from workflows.draft import Draft
 from workflows.errors import WorkflowInvalid
 from workflows.formats.registry import FORMATS
@@ -181,8 +181,8 @@ class ImportRequest(Form):
     file_name = Text(required=False, allow_blank=True, max_length=255)
     confirm = serializers.ListField(child=Text(), required=False)
     bound_loops = bound_loops_field()
-    create_missing = serializers.BooleanField(required=False)
-    replace = serializers.BooleanField(required=False, help_text="A taken name gets a version.")
+    create_missing = Switch(required=False)
+    replace = Switch(required=False, help_text="A taken name gets a version.")
 
 
 class ImportedSerializer(Form):

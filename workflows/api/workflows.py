@@ -27,8 +27,10 @@ from workflows.api.serializers import (
     VersionSerializer,
     WorkflowSerializer,
 )
+from workflows.errors import WorkflowInvalid
 from workflows.exchange import ImportOptions, export_text, import_text
 from workflows.models import Workflow
+from workflows.parsers import UnstorableBody
 from workflows.runner import hooks, scheduling
 from workflows.runner.starting import RunOptions, start_run
 from workflows.saving import delete_workflow, restore_version
@@ -55,6 +57,16 @@ class WorkflowViewSet(viewsets.ModelViewSet[Workflow]):
 
     def perform_destroy(self, instance: Workflow) -> None:
         delete_workflow(instance.pk)
+
+    def handle_exception(self, exc: Exception) -> Response:
+        is_workflow = self.action in ("create", "update", "partial_update", "analyze", "import_")
+        if is_workflow and isinstance(exc, UnstorableBody):
+            exc = WorkflowInvalid(exc.problems)
+        return super().handle_exception(exc)
+
+    def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
+        """An export is plain text, and its client may say that it accepts only that."""
+        return super().perform_content_negotiation(request, force or self.action == "export")
 
     def _save(self, workflow: Workflow | None, partial: bool = False) -> Any:
         serializer = WorkflowSerializer(

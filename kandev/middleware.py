@@ -1,0 +1,26 @@
+"""What is settled about a request's address before any view sees it."""
+
+from django.http import HttpRequest, HttpResponsePermanentRedirect
+from django.http.response import HttpResponseBase
+from django.middleware.common import CommonMiddleware
+
+from kandev.error_responses import failure
+
+
+class SameMethodRedirect(HttpResponsePermanentRedirect):
+    """After a 301, clients turn a POST into a GET, and the write is lost without a word."""
+
+    status_code = 308
+
+
+class AddressMiddleware(CommonMiddleware):
+    response_redirect_class = SameMethodRedirect
+
+    def process_request(self, request: HttpRequest) -> HttpResponseBase | None:  # type: ignore[override]
+        # PostgreSQL cannot even look for text that holds a NUL.
+        places = {"The path": [request.path], **dict(request.GET.lists())}
+        for place, values in places.items():
+            if any("\0" in value for value in values):
+                message = f"{place}: Holds the character U+0000. Remove it."
+                return failure(request, 400, "invalid", message)
+        return super().process_request(request)

@@ -1,0 +1,83 @@
+"""Settings as people really give them."""
+
+import runpy
+
+import pytest
+from django.core.exceptions import ImproperlyConfigured
+
+from tests.support.server import Kandev
+from tests.support.tiers import ROOT
+
+
+@pytest.fixture
+def load(tmp_path, monkeypatch):
+    monkeypatch.setenv("KANDEV_HOME", str(tmp_path))
+    monkeypatch.delenv("KANDEV_MODEL")
+
+    def load(**environment):
+        for name, value in environment.items():
+            monkeypatch.setenv(name, value)
+        return runpy.run_path(str(ROOT / "kandev/settings.py"))
+
+    return load
+
+
+def test_defaults_and_a_secret_key_made_once(load, tmp_path):
+    settings = load(OPENAI_API_KEY="sk-ambient")
+    assert (settings["KANDEV_MODEL"], settings["KANDEV_MODEL_KEY"]) == ("", "")
+    assert settings["DEBUG"] is False
+    assert len(settings["SECRET_KEY"]) >= 50
+    assert load()["SECRET_KEY"] == settings["SECRET_KEY"]
+    assert (tmp_path / "secret_key").stat().st_mode & 0o077 == 0
+
+
+@pytest.mark.parametrize(("given", "deadline"), [("", 120), ("2.5", 2.5), ("600", 120)])
+def test_the_build_deadline_can_only_be_lowered(load, given, deadline):
+    assert load(KANDEV_BUILD_DEADLINE=given)["KANDEV_BUILD_DEADLINE"] == deadline
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_dotenv_file_is_read_and_the_environment_wins(load, tmp_path, encoding):
+    text = 'kandev_model=openai:x\r\n\r\nexport KANDEV_MODEL_KEY="a${b}"\r\nKANDEV_SLOTS=2\r\n'
+    (tmp_path / ".env").write_bytes(text.encode(encoding))
+    settings = load(KANDEV_SLOTS="3")
+    assert (settings["KANDEV_MODEL"], settings["KANDEV_MODEL_KEY"]) == ("openai:x", "a${b}")
+    assert settings["KANDEV_SLOTS"] == 3
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("KANDEV_BUILD_DEADLINE", "2m"),
+        ("KANDEV_BUILD_DEADLINE", "nan"),
+        ("KANDEV_LEASE", "0"),
+        ("KANDEV_SLOTS", "-1"),
+        ("KANDEV_TIMEZONE", "Europe"),
+        ("KANDEV_DATABASE_URL", "user:hunter2@localhost"),
+        ("KANDEV_BROKER_URL", "user:hunter2@localhost"),
+        ("KANDEV_URL", "localhost:8000"),
+        ("KANDEV_HOME", __file__),
+    ],
+)
+def test_a_bad_setting_is_named_and_no_password_repeated(load, name, value):
+    with pytest.raises(ImproperlyConfigured, match=name) as raised:
+        load(**{name: value})
+    assert "hunter2" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("file", "content", "saying"), [(".env", b"A=\xe9", "UTF-8"), ("secret_key", b"", "is empty")]
+)
+def test_a_damaged_file_in_the_home_is_named(load, tmp_path, file, content, saying):
+    (tmp_path / file).write_bytes(content)
+    with pytest.raises(ImproperlyConfigured, match=f"{file}.*{saying}"):
+        load()
+
+
+@pytest.mark.processes
+def test_a_command_that_cannot_start_says_why_in_one_line(tmp_path):
+    (tmp_path / "kandev.sqlite3").write_text("This is no database. " * 100)
+    for settings, saying in (({"KANDEV_MODEL": "gpt-5"}, "KANDEV_MODEL"), ({}, "kandev.sqlite3")):
+        done = Kandev(tmp_path, **settings).command("issue_token", "operator", expect=2)
+        [line] = done.stderr.splitlines()
+        assert (saying in line, done.stdout) == (True, "")

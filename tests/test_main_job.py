@@ -1,0 +1,58 @@
+"""A stranger's first minutes, with real processes and a real model. Its wording is not judged."""
+
+import pytest
+import requests
+
+from tests.support.api import Api
+from tests.support.local_model import small_model_spec
+from tests.support.server import Kandev, has_ended
+from tests.support.work import eventually
+
+TASK = "Post a digest of the week to the inbox every Monday at 9"
+PATIENCE = 300
+
+
+def follow_link(kandev):
+    """The API as the console uses it: by the cookie that the printed link gives."""
+    browser = requests.Session()
+    assert browser.get(kandev.link, timeout=60).url == f"{kandev.url}/"
+    headers = {"Content-Type": "application/json", "X-CSRFToken": browser.cookies["csrftoken"]}
+
+    def send(method, path, body):
+        return browser.request(method, kandev.url + path, data=body, headers=headers, timeout=60)
+
+    return Api(send)
+
+
+def finished(api, run_id):
+    eventually(lambda: api.get(f"runs/{run_id}/")["finished_at"], PATIENCE)
+    return api.get(f"runs/{run_id}/")
+
+
+@pytest.mark.processes
+@pytest.mark.local_model
+def test_a_card_becomes_a_workflow_that_delivers_to_the_inbox(tmp_path):
+    with Kandev(tmp_path / "home", KANDEV_MODEL=small_model_spec()) as kandev:
+        kandev.up()
+        api = follow_link(kandev)
+        card = api.add_card(TASK, deliverable="workflow")
+        card.move("in_progress")
+        build = finished(api, card.runs[0]["id"])
+        assert (build["status"], build["error"], card["step"]) == ("succeeded", None, "in_review")
+        [usage] = build["usage"]
+        assert min(usage["input_tokens"], usage["output_tokens"]) > 0
+
+        applied = card.post("proposal/apply")
+        assert (applied["step"], applied["output"]["run_id"]) == ("done", build["id"])
+        path = f"workflows/{applied['output']['workflow_id']}/"
+        assert api.get(path)["enabled"] is False
+
+        run = finished(api, api.post(f"{path}run/", expect=202)["id"])
+        assert (run["status"], run["error"]) == ("succeeded", None)
+        [message] = api.list("channels/inbox/messages/")
+        assert message["run"] == run["id"]
+        assert message["text"].strip() in run["steps"][-2]["output"]
+
+        children = kandev.children()
+        kandev.process.kill()
+        eventually(lambda: all(map(has_ended, children)))

@@ -1,0 +1,81 @@
+"""The one save path, under writers that race."""
+
+from functools import partial
+
+import pytest
+
+from kandev.roles import Actor
+from tests.factories import WorkflowFactory, build_and_review, digest, move, step
+from tests.support.work import at_once
+from workflows.api.serializers import WorkflowSerializer
+from workflows.draft import Draft
+from workflows.errors import WorkflowInvalid
+from workflows.models import WorkflowVersion
+from workflows.saving import Change, save_workflow
+
+
+def statuses(api, method, path, bodies):
+    sends = (partial(api.send, method, path, body) for body in bodies)
+    return [response.status_code for response in at_once(*sends)]
+
+
+@pytest.mark.django_db(transaction=True)
+def test_of_concurrent_writes_with_one_version_or_one_name_exactly_one_is_saved(api):
+    bodies = [{"description": f"Edit {n}", "version": 1} for n in range(6)]
+    codes = statuses(api, "PATCH", "workflows/board/", bodies)
+    assert sorted(codes) == [200] + [409] * 5
+    stored = api.get("workflows/board/")
+    assert (stored["version"], stored["description"]) == (2, f"Edit {codes.index(200)}")
+
+    assert sorted(statuses(api, "POST", "workflows/", [digest()] * 4)) == [201, 400, 400, 400]
+
+
+@pytest.mark.django_db(transaction=True)
+def test_two_safe_edits_never_combine_into_a_cycle(api):
+    """One takes the limit off a graph with no loop; the other draws a loop under that limit."""
+    looping = [
+        *digest()["edges"],
+        {"from": "write", "to": "write", "condition": "outcome=failed"},
+    ]
+    for _ in range(5):
+        path = f"workflows/{WorkflowFactory(**digest(), max_node_visits=3).pk}/"
+        edits = [{"max_node_visits": None}, {"edges": looping}]
+        assert sorted(statuses(api, "PATCH", path, edits)) == [200, 400]
+        assert api.get(path)["diagnostics"] == []
+        api.delete(path)
+
+
+def test_the_serializer_runs_the_guard_in_validate_and_again_in_save(rf, operator):
+    request = rf.post("/")
+    request.user = operator
+    serializer = partial(WorkflowSerializer, context={"request": request})
+
+    refused = serializer(data={"name": "Delivery", "steps": build_and_review()})
+    assert not refused.is_valid()
+    assert refused.errors["non_field_errors"][0].code == "workflow_invalid"
+
+    workflow = WorkflowFactory(**digest(), max_node_visits=3)
+    late = serializer(workflow, {"max_node_visits": None}, partial=True)
+    assert late.is_valid()
+    looping = [*digest()["edges"], {"from": "write", "to": "write", "condition": "outcome=failed"}]
+    save_workflow(Change(Draft({"edges": looping}), workflow.pk, partial=True), Actor())
+    with pytest.raises(WorkflowInvalid):
+        late.save()
+
+
+def test_a_stored_cycle_opens_and_takes_edits_that_add_none(api):
+    workflow = WorkflowFactory(steps=build_and_review(back=False))
+    looping = {"name": workflow.name, "steps": build_and_review()}
+    WorkflowVersion.objects.filter(workflow=workflow).update(definition=looping)
+    path = f"workflows/{workflow.pk}/"
+
+    renamed = api.patch(path, {"name": "Renamed"})
+    assert (renamed["diagnostics"][0]["severity"], renamed["ceiling"]) == ("blocking", None)
+    another = step("spin", auto=True, complete=[move("spin")])
+    refusal = api.patch(path, {"steps": [*build_and_review(), another]}, 400)
+    assert [diagnostic["step_id"] for diagnostic in refusal["diagnostics"]] == ["spin"]
+
+
+def test_a_version_never_changes(db):
+    with pytest.raises(TypeError, match="never changes"):
+        WorkflowVersion.objects.get().save()
