@@ -7,12 +7,14 @@ from django.contrib.auth.models import User
 from django.dispatch import receiver
 
 from board import flow, notes
+from board.coding_access import require_leave_for_board
 from board.editing import editing, lock_board_of
 from board.models import Message
 from board.placement import land
 from board.revisions import check_board_can_go, follow_revision
 from board.seed import seed_board
 from kandev.home import seeding
+from kandev.roles import Actor
 from kandev.runs import signals as run_signals
 from kandev.runs.models import Kind, Run
 from workflows import signals as workflow_signals
@@ -49,6 +51,11 @@ def show_why_it_stopped(run: Run, **_: Any) -> None:
         if card.messages.filter(queued=True).exists():  # its turn starts now, and clears the error
             text = f"The turn stopped. {card.error['message']}"
             card.messages.create(role=Message.Role.NOTICE, text=text)
+
+
+@receiver(workflow_signals.vetting)
+def protect_coding_agents(workflow: Workflow, actor: Actor, **_: Any) -> None:
+    require_leave_for_board(workflow, actor)
 
 
 @receiver(workflow_signals.revised)

@@ -6,5 +6,8 @@ from django.dispatch import Signal
 # it a new version.
 revised = Signal()
 
+# Sent with the stored `workflow` and the `actor` who wants to change it, before any write.
+vetting = Signal()
+
 # Sent with `workflow`, in the transaction that is about to delete it.
 deleting = Signal()

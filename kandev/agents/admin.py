@@ -1,14 +1,47 @@
+from typing import Any
+
+from django import forms
 from django.contrib import admin
 from django.http import HttpRequest
 
 from kandev.admin import FixedId
+from kandev.agents import executor_settings
 from kandev.agents.models import DEFAULT_TEAMMATE, Price, Teammate
+from kandev.roles import RUN_PROGRAMS
+
+
+class TeammateForm(forms.ModelForm[Teammate]):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.initial["executor_config"] = executor_settings.shown(self.instance.executor_config)
+
+    def clean(self) -> dict[str, Any]:
+        super().clean()
+        values = self.cleaned_data
+        if "executor_config" in values:
+            values["executor_config"] = executor_settings.checked(
+                values.get("executor", ""),
+                values["executor_config"] or {},
+                self.instance.executor_config,
+            )
+        return values
 
 
 @admin.register(Teammate)
 class TeammateAdmin(FixedId, admin.ModelAdmin[Teammate]):
-    list_display = ["id", "name", "role", "model"]
+    form = TeammateForm
+    list_display = ["id", "name", "role", "model", "executor"]
     search_fields = ["id", "name"]
+
+    def get_fields(self, request: HttpRequest, obj: Teammate | None = None) -> list[Any]:
+        """A page that cannot be edited would print the stored configuration, with its secrets."""
+        may_edit = self.has_change_permission(request, obj) if obj else True
+        program = ["executor", "executor_config"] if may_edit and _runs_programs(request) else []
+        return ["id", "name", "role", "model", *program]
+
+    def has_change_permission(self, request: HttpRequest, obj: Teammate | None = None) -> bool:
+        is_barred = obj is not None and bool(obj.executor) and not _runs_programs(request)
+        return not is_barred and super().has_change_permission(request, obj)
 
     def has_delete_permission(self, request: HttpRequest, obj: Teammate | None = None) -> bool:
         is_default = obj is not None and obj.pk == DEFAULT_TEAMMATE
@@ -18,3 +51,7 @@ class TeammateAdmin(FixedId, admin.ModelAdmin[Teammate]):
 @admin.register(Price)
 class PriceAdmin(admin.ModelAdmin[Price]):
     list_display = ["model", "input", "output"]
+
+
+def _runs_programs(request: HttpRequest) -> bool:
+    return request.user.has_perm(RUN_PROGRAMS)

@@ -27,7 +27,9 @@ def answer_run(run: Run, actor: Actor, node: str, choice: str = "", text: str = 
         targets = {edge.choice: edge.jump_to for edge in program.edges[node]}
         question.choice, question.text = _read(question, targets, choice, text)
         if question.kind == Question.Kind.INTERRUPTION and question.choice == RETRY:
-            _may_repeat(actor, program.steps[node].kind)
+            _may_repeat(actor, run, node, program.steps[node].kind)
+        if question.text and run.order.get("coding_steps"):
+            actor.require(RUN_PROGRAMS, "add a text that a coding agent will read")
         question.answered_by, question.closed_at = actor.name, timezone.now()
         question.save()
         said = shorten(question.choice or question.text)
@@ -36,9 +38,11 @@ def answer_run(run: Run, actor: Actor, node: str, choice: str = "", text: str = 
             ledger.requeue(run)
 
 
-def _may_repeat(actor: Actor, kind: str) -> None:
+def _may_repeat(actor: Actor, run: Run, node: str, kind: str) -> None:
     if kind == "command":
         actor.require(RUN_PROGRAMS, "run a command again")
+    if node in run.order.get("coding_steps", ()):
+        actor.require(RUN_PROGRAMS, "run a coding agent again")
 
 
 def _read(

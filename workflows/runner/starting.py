@@ -9,6 +9,7 @@ from typing import Any
 
 from django.db import IntegrityError, transaction
 
+from kandev.agents.unsupervised import require_leave_to_instruct
 from kandev.errors import Conflict, Refusal, TooLarge
 from kandev.roles import RUN_PROGRAMS, Actor
 from kandev.runs import ledger
@@ -20,6 +21,7 @@ from workflows.draft import Draft
 from workflows.errors import WorkflowInvalid
 from workflows.models import Workflow
 from workflows.runner import journal
+from workflows.runner.coding_steps import coding_steps, missing_programs
 from workflows.runner.readiness import obstacles
 from workflows.runner.reopening import reopen
 from workflows.runner.state import Checkpoint
@@ -57,6 +59,8 @@ def start_checked(
     if problems := list(obstacles(ir, options.model, options.in_foreground)):
         raise WorkflowInvalid(problems)
     working_copy = _working_copy(options.repository)
+    if problems := list(missing_programs(coding_steps(ir), Path(working_copy))):
+        raise WorkflowInvalid(problems)
     with _alone_in(working_copy):
         return open_graph_run(
             ir, report.ceiling, actor, replace(options, repository=working_copy), workflow
@@ -79,6 +83,8 @@ def open_graph_run(
             "inputs": options.inputs,
             "model": options.model,
             "ceiling": ceiling,
+            # Fixed now, when it was known whether the actor may start a program.
+            "coding_steps": list(coding_steps(ir)),
         },
         checkpoint=Checkpoint.at(ir.steps[0].id).to_json(),
     )
@@ -116,6 +122,7 @@ def retry_run(run: Run, actor: Actor) -> None:
 def _require_permission(ir: IR, actor: Actor, repository: str) -> None:
     if repository or any(step.kind == "command" for step in ir.steps):
         actor.require(RUN_PROGRAMS, "run a workflow that runs commands")
+    require_leave_to_instruct(coding_steps(ir).values(), actor)
 
 
 def _working_copy(repository: str) -> str:

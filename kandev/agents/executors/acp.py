@@ -12,11 +12,11 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import IO, Any, cast
 
-from acp import PROTOCOL_VERSION, Client, RequestError, connect_to_agent, schema, text_block
+from acp import PROTOCOL_VERSION, Client, RequestError, connect_to_agent, schema
 from acp.core import ClientSideConnection
 from pydantic import ValidationError
 
-from kandev.agents.executors.adapter import Event, EventReader, Turn, money, tokens
+from kandev.agents.executors.adapter import Event, EventReader, Turn, money, tokens, tool_summary
 
 TIME_TO_LEAVE = 5  # seconds, in which it stores the conversation
 STEPS_TO_SETTLE = 20
@@ -135,7 +135,8 @@ class Acp(EventReader):
             await agent.set_config_option(config_id, session_id=handle, value=self.config.model)
         self._is_prompted = True
         text = self.job.prompt.encode(errors="replace").decode()
-        self._read_ending(await agent.prompt(session_id=handle, prompt=[text_block(text)]))
+        block = schema.TextContentBlock(type="text", text=text)
+        self._read_ending(await agent.prompt(session_id=handle, prompt=[block]))
 
     async def _load(
         self, agent: ClientSideConnection, handle: str, can: schema.AgentCapabilities | None
@@ -196,7 +197,7 @@ class Acp(EventReader):
             self.progress.say(so_far + getattr(update.content, "text", ""))
             self._starts_a_message = False
         elif isinstance(update, schema.ToolCallStart):
-            self.progress.doing(update.title)
+            self.progress.doing(tool_summary(update.title, update.raw_input))
             self._starts_a_message = True
         elif isinstance(update, schema.UsageUpdate) and update.cost:
             self._count(cost=money(update.cost.amount))

@@ -19,6 +19,9 @@ from kandev.agents.executors.adapter import (
 from kandev.agents.executors.progress import Spend
 
 INPUT = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+WORKING = ("acceptEdits", "--allowedTools", "Bash")
+# Plan mode alone lets a classifier allow commands.
+PLANNING = ("plan", "--tools", "Read,Glob,Grep")
 MOST_OPEN_MESSAGES = 100
 
 
@@ -36,9 +39,7 @@ class Claude(EventReader):
         self._last_tool: object = None
 
     def arguments(self) -> list[str]:
-        allowed = (
-            ["plan"] if self.job.changes_nothing else ["acceptEdits", "--allowedTools", "Bash"]
-        )
+        allowed = PLANNING if self.job.changes_nothing else WORKING
         session = option("--resume", self.job.handle) or ["--session-id", str(uuid.uuid4())]
         # It tells its cost only at the end, so it has to keep to a budget in money itself.
         most = f"{self.turn.money_left:f}" if self.turn.money_left else None
@@ -85,8 +86,11 @@ class Claude(EventReader):
             message = "Claude Code stopped: it reached its budget in money. Raise that to go on."
             progress.fail("budget_exceeded", message)
         elif result.get("is_error"):
-            why = text or " ".join(map(str, result.get("errors") or [result.get("subtype")]))
-            progress.fail("executor_failed", f"Claude Code failed: {why}")
+            why = " ".join(map(str, result.get("errors") or [text or result.get("subtype")]))
+            was_denied = result.get("subtype") == "success" and result.get("permission_denials")
+            progress.fail(
+                "denied" if was_denied else "executor_failed", f"Claude Code failed: {why}"
+            )
         else:
             progress.name_conversation(result.get("session_id"))
             progress.say(text or progress.text)

@@ -46,7 +46,7 @@ class Meter:
                 executor=self._name, handle=progress.handle, defaults=asdict(total)
             )
         if self._most and spend.cost and spend.cost > self._most:
-            return f"the budget for one turn in its configuration (a cost of {self._most.normalize():f})"
+            return f"its own budget for one turn (a cost of {self._most.normalize():f})"
         return passed_limit(self._run, self._usage.teammate)
 
 

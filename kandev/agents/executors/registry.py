@@ -52,7 +52,7 @@ def execute(claim: Claim, name: str, config: ExecutorConfig, job: Job) -> Outcom
 
 def probe(name: str, config: ExecutorConfig, folder: Path | None = None) -> str:
     """Its version. A program that Kandev does not know is only looked for, and gives its path."""
-    adapter, argv = _adapter(name), _program(name, config, folder or Path.cwd())
+    adapter, argv = _adapter(name), find_program(name, config, folder or Path.cwd())
     if adapter.program is None:
         return argv[0]
     with tempfile.TemporaryFile() as printed:
@@ -73,12 +73,22 @@ def probe(name: str, config: ExecutorConfig, folder: Path | None = None) -> str:
         return printable(printed.readline(200).decode(errors="replace")).strip()
 
 
+def find_program(name: str, config: ExecutorConfig, folder: Path) -> list[str]:
+    """The start of its command line, found by looking only. Or it raises `ExecutorMissing`."""
+    adapter = _adapter(name)
+    program, *rest = config.argv or [config.binary or adapter.program or ""]
+    if not program:
+        raise ExecutorMissing(f"The executor '{name}' has no program. {adapter.how_to_install}")
+    if program.startswith("~/"):
+        program = str(Path.home() / program[2:])
+    wanted = str(folder / program) if os.sep in program else program
+    if found := shutil.which(wanted, path=_environment(config)["PATH"]):
+        return [str(Path(found).absolute()), *rest]
+    raise ExecutorMissing(f"The program '{program}' was not found. {adapter.how_to_install}")
+
+
 def needs_handle(name: str) -> bool:
     return _adapter(name).needs_handle
-
-
-def title_of(name: str) -> str:
-    return _adapter(name).title
 
 
 def needs_argv(name: str) -> bool:
@@ -137,19 +147,6 @@ def _environment(config: ExecutorConfig) -> dict[str, str]:
     return plain_environment() | passed | config.env
 
 
-def _program(name: str, config: ExecutorConfig, folder: Path) -> list[str]:
-    adapter = _adapter(name)
-    program, *rest = config.argv or [config.binary or adapter.program or ""]
-    if not program:
-        raise ExecutorMissing(f"The executor '{name}' has no program. {adapter.how_to_install}")
-    if program.startswith("~/"):
-        program = str(Path.home() / program[2:])
-    wanted = str(folder / program) if os.sep in program else program
-    if found := shutil.which(wanted, path=_environment(config)["PATH"]):
-        return [str(Path(found).absolute()), *rest]
-    raise ExecutorMissing(f"The program '{program}' was not found. {adapter.how_to_install}")
-
-
 def _run(claim: Claim, name: str, adapter: Adapter, meter: Meter) -> None:
     config, job = adapter.config, adapter.job
     if not job.folder.is_dir():
@@ -158,7 +155,7 @@ def _run(claim: Claim, name: str, adapter: Adapter, meter: Meter) -> None:
     if job.handle and not is_handle(job.handle):
         adapter.progress.fail("session_missing", f"{job.handle!r} is not a conversation's id.")
         return
-    argv = [*_program(name, config, job.folder), *adapter.arguments()]
+    argv = [*find_program(name, config, job.folder), *adapter.arguments()]
     env = {**adapter.turn.env, **adapter.variables()}
     job.log_path.parent.mkdir(parents=True, exist_ok=True)
     with job.log_path.open("ab") as file, adapter.stdin() as stdin:

@@ -4,11 +4,13 @@ import os
 import selectors
 import subprocess
 import time
-from typing import IO
+from collections.abc import Callable
+from typing import IO, NamedTuple
 
 from kandev.agents.executors.adapter import Adapter
 from kandev.agents.executors.metering import Meter
 from kandev.agents.executors.progress import printable
+from kandev.agents.executors.redacting import Redactor
 from kandev.runs.claims import Claim
 
 POLL = 0.02
@@ -39,11 +41,16 @@ class CappedLog:
         self._file.write(self._end)
 
 
+class _Stream(NamedTuple):
+    reader: Callable[[bytes], None]
+    redactor: Redactor
+
+
 class Watch:
     def __init__(self, claim: Claim, adapter: Adapter, meter: Meter, log: CappedLog) -> None:
         self._claim, self._adapter, self._meter, self._log = claim, adapter, meter, log
         self._job, self._progress = adapter.job, adapter.progress
-        self._heard_at = time.monotonic()
+        self._started_at = self._heard_at = time.monotonic()
         self._report_at = self._silence = 0.0
         self._told_handle: str | None = None
         self._told_text = ""
@@ -58,9 +65,11 @@ class Watch:
         """Until it exits, whatever it left behind, or until it must be ended."""
         assert process.stdout is not None
         assert process.stderr is not None
+        out = _Stream(self._adapter.feed, Redactor(self._adapter.turn.env))
+        err = _Stream(self._keep_complaint, Redactor(self._adapter.turn.env))
         with selectors.DefaultSelector() as pipes:
-            pipes.register(process.stdout, selectors.EVENT_READ, self._adapter.feed)
-            pipes.register(process.stderr, selectors.EVENT_READ, self._keep_complaint)
+            pipes.register(process.stdout, selectors.EVENT_READ, out)
+            pipes.register(process.stderr, selectors.EVENT_READ, err)
             while process.poll() is None and self._adapter.attend():
                 self._read(pipes, POLL)
                 self._tell_handle()
@@ -71,6 +80,8 @@ class Watch:
                     self._claim.confirm()
                     self._tell_progress()
             self._read(pipes, 0)
+        for stream in (out, err):
+            self._take(stream, stream.redactor.rest())
         self._adapter.feed(b"")
 
     def tell_the_rest(self) -> None:
@@ -81,13 +92,17 @@ class Watch:
     def _read(self, pipes: selectors.BaseSelector, patience: float) -> None:
         for key, _ in pipes.select(patience):
             if chunk := os.read(key.fd, CHUNK):
-                self._log.add(chunk)
-                key.data(chunk)
+                self._take(key.data, key.data.redactor.clean(chunk))
                 self._heard_at = time.monotonic()
             else:
                 pipes.unregister(key.fileobj)
         # Time spent on Kandev's own work is not the program's silence.
         self._silence = time.monotonic() - self._heard_at
+
+    def _take(self, stream: _Stream, chunk: bytes) -> None:
+        if chunk:
+            self._log.add(chunk)
+            stream.reader(chunk)
 
     def _keep_complaint(self, chunk: bytes) -> None:
         self._stderr = (self._stderr + chunk[-KEPT_COMPLAINT:])[-KEPT_COMPLAINT:]
@@ -102,6 +117,8 @@ class Watch:
             return lost_conversation(title, wanted)
         if limit and not self._progress.is_finished:
             return "budget_exceeded", f"{title} was ended: it passed {limit}. Raise that to go on."
+        if (longest := self._job.longest_seconds) and time.monotonic() > self._started_at + longest:
+            return "timeout", f"{title} was ended after {longest:g} s."
         if self._silence > timeout:
             return "timeout", (
                 f"{title} printed nothing for {timeout:g} s, and was ended. "

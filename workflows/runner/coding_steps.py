@@ -1,0 +1,80 @@
+"""An agent node's turn when its teammate is a coding agent. Each visit is a new conversation."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from kandev.agents import unsupervised
+from kandev.agents.calls import find_teammate
+from kandev.agents.executors.base import ExecutorMissing, Job
+from kandev.agents.executors.registry import find_program
+from kandev.agents.models import DEFAULT_TEAMMATE
+from kandev.runs.claims import Claim
+from kandev.runs.ledger import Failure
+from kandev.runs.models import Run
+from workflows.compiler.ir import IR, AgentStep
+from workflows.problems import Problem
+from workflows.runner import journal, prompts
+from workflows.runner.agent_steps import take_turn
+from workflows.runner.changes import Attempt
+from workflows.runner.program import Program
+from workflows.runner.replies import erred, read_reply
+from workflows.runner.state import Visit
+
+
+def coding_steps(ir: IR) -> dict[str, str]:
+    """The steps that a coding agent would take today, each with its teammate."""
+    asked = {
+        step.id: step.agent or DEFAULT_TEAMMATE
+        for step in ir.steps
+        if isinstance(step, AgentStep) and not step.no_tools
+    }
+    agents = unsupervised.coding_agents_among(asked.values())
+    return {step: teammate for step, teammate in asked.items() if teammate in agents}
+
+
+def missing_programs(steps: dict[str, str], folder: Path) -> Iterator[Problem]:
+    for teammate_id, step in {each: step for step, each in reversed(steps.items())}.items():
+        teammate = find_teammate(teammate_id)
+        try:
+            find_program(teammate.executor, unsupervised.config_of(teammate), folder)
+        except ExecutorMissing as missing:
+            message = f"Node '{step}' is for '{teammate_id}', a coding agent. {missing}"
+            yield Problem("executor_missing", message, step, "agent")
+
+
+def take_coding_turn(
+    claim: Claim, program: Program, step: AgentStep, trail: Sequence[Visit], stop: threading.Event
+) -> Attempt:
+    """A program that fails is the node's error. A budget that is passed fails the run."""
+    run, teammate = claim.run, find_teammate(step.agent or DEFAULT_TEAMMATE)
+    if not teammate.executor:
+        return take_turn(claim, program, step, trail)
+    inputs = run.order["inputs"]
+    goal, earlier = prompts.goal_of(program.ir.goal, inputs), journal.earlier(run, program, trail)
+    text = prompts.step_prompt(step, goal, inputs, earlier, prompts.ROOM)
+    job = Job(
+        prompt=f"{teammate.introduction}\n\n{text}",
+        folder=_folder_of(run),
+        log_path=unsupervised.log_of(run),
+        charge=teammate.pk,
+        longest_seconds=step.timeout,
+        stop=stop,
+    )
+    outcome = unsupervised.work(claim, teammate, job)
+    if outcome.error_code == "budget_exceeded":
+        raise Failure(outcome.error_code, outcome.error_message)
+    if outcome.error_code:
+        attempt = Attempt(erred(outcome.error_code, outcome.error_message))
+    else:
+        attempt = read_reply(outcome.text, step.verdict)
+    detail = "\n".join(
+        filter(None, (attempt.detail, unsupervised.unverified(teammate, job.folder)))
+    )
+    return replace(attempt, prompt=text, detail=detail)
+
+
+def _folder_of(run: Run) -> Path:
+    run.folder.mkdir(parents=True, exist_ok=True)
+    return Path(run.working_copy or run.folder)
