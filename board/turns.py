@@ -1,16 +1,21 @@
 """Executing a turn: one prompt to a teammate, its reply, and the move that follows."""
 
+from dataclasses import replace
+
 from django.conf import settings
 
 from board import flow
+from board.coding_turns import coding_turn
 from board.editing import editing
 from board.models import Card, Message
 from board.placement import run_actions
 from board.prompts import turn_prompt
 from kandev.agents.calls import ask, find_model, find_teammate
+from kandev.agents.models import Teammate
 from kandev.agents.replies import split_verdict
 from kandev.runs import ledger
 from kandev.runs.claims import Claim
+from kandev.runs.partial_replies import PartialReply
 
 SUCCESS = ("succeeded", "success")
 
@@ -19,14 +24,24 @@ def take_turn(claim: Claim) -> None:
     run = claim.run
     assert run.card_id is not None
     teammate = find_teammate(run.order["teammate"])
-    with claim.writing():
-        prompt = turn_prompt(Card.objects.get(pk=run.card_id), run, teammate)
-    model = find_model(teammate.model)
-    reply = ask(claim, model, prompt, charge=teammate.pk, deadline=settings.KANDEV_TURN_DEADLINE)
+    if teammate.executor:
+        reply, notice = coding_turn(claim, run.card_id, teammate)
+    else:
+        reply, notice = _ask(claim, run.card_id, teammate), ""
     with claim.writing(), editing(run.card_id) as card:
         ledger.succeed(run)
         card.messages.create(role=Message.Role.REPLY, author=teammate.pk, text=reply, run=run)
+        if notice:
+            card.messages.create(role=Message.Role.NOTICE, text=notice)
         _complete(card, reply)
+
+
+def _ask(claim: Claim, card_id: int, teammate: Teammate) -> str:
+    with claim.writing():
+        prompt = turn_prompt(Card.objects.get(pk=card_id), claim.run, teammate)
+    prompt = replace(prompt, on_text=PartialReply(claim))
+    model = find_model(teammate.model)
+    return ask(claim, model, prompt, charge=teammate.pk, deadline=settings.KANDEV_TURN_DEADLINE)
 
 
 def _complete(card: Card, reply: str) -> None:

@@ -26,7 +26,7 @@ class DraftFailed(Refusal):
 def draft_workflow(description: str, actor: Actor) -> dict[str, Any]:
     """Stores a run, so that the call is budgeted and metered, and nothing else."""
     if not has_builder():
-        raise Conflict("no_builder", "KANDEV_MODEL is 'none', so there is no builder.")
+        raise Conflict("no_builder", "The model is 'none', so there is no builder.")
     if reason := why_paused():
         raise Conflict("paused", f"{reason} Try again when they are resumed.")
     if reason := model_waiting_for():

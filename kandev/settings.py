@@ -10,7 +10,7 @@ django_stubs_ext.monkeypatch()  # lets classes such as ModelAdmin[Run] carry the
 env = Environment()
 
 KANDEV_HOME = env.home
-KANDEV_MODEL = env.text("KANDEV_MODEL", "local")
+KANDEV_MODEL = env.text("KANDEV_MODEL")  # if blank, see kandev.agents.provider
 KANDEV_MODEL_URL = env.text("KANDEV_MODEL_URL")
 KANDEV_MODEL_KEY = env.text("KANDEV_MODEL_KEY")
 KANDEV_TIMEZONE = env.timezone("KANDEV_TIMEZONE")

@@ -30,7 +30,9 @@ def find_model(spec: str = "") -> Model:
     except ModelError as error:
         raise Failure(error.code, error.message) from error
     if model is None:
-        raise Failure("no_model", "No model is set up. Set KANDEV_MODEL, and start Kandev again.")
+        raise Failure(
+            "no_model", "No model is set up. Connect one on the Agents page, or set KANDEV_MODEL."
+        )
     return model
 
 
@@ -43,7 +45,7 @@ def model_waiting_for(spec: str = "") -> str | None:
 
 def teammate_waiting_for(teammate_id: str) -> str | None:
     teammate = Teammate.objects.filter(pk=teammate_id).first()
-    return model_waiting_for(teammate.model) if teammate else None
+    return model_waiting_for(teammate.model) if teammate and not teammate.executor else None
 
 
 def ask(claim: Claim, model: Model, prompt: Prompt, *, charge: str, deadline: float) -> str:

@@ -4,8 +4,10 @@ from django.core.exceptions import ValidationError
 from django.core.validators import MinValueValidator
 from django.db import models
 
+from kandev.agents.executors.base import EXECUTORS
 from kandev.agents.providers.base import Tokens
 from kandev.agents.providers.registry import validate_spec
+from kandev.encryption import ConfigWithSecrets
 
 DEFAULT_TEAMMATE = "assistant"
 
@@ -27,7 +29,18 @@ class Teammate(models.Model):
         max_length=500,
         blank=True,
         validators=[validate_model_spec],
-        help_text="Such as openai:gpt-5. Leave empty to use KANDEV_MODEL.",
+        help_text="Such as openai:gpt-5. Leave empty for the default model.",
+    )
+    executor = models.CharField(
+        max_length=20,
+        blank=True,
+        choices=[(name, name) for name in EXECUTORS],
+        help_text="The coding agent that plays it. Leave empty for a model.",
+    )
+    executor_config = ConfigWithSecrets(
+        default=dict,
+        blank=True,
+        help_text='Such as {"model": "sonnet", "env": {"ANTHROPIC_API_KEY": "…"}}.',
     )
 
     class Meta:
@@ -40,6 +53,22 @@ class Teammate(models.Model):
     def introduction(self) -> str:
         """The start of its system prompt."""
         return f"You are {self.name}, a teammate on a work board. {self.role}".strip()
+
+
+class Provider(models.Model):
+    """Its one row is the default model that an operator connected, unless KANDEV_MODEL is set."""
+
+    id = models.PositiveSmallIntegerField(primary_key=True, default=1, editable=False)
+    model = models.CharField(max_length=500)
+    url = models.CharField(max_length=500, blank=True)
+    encrypted_key = models.TextField(blank=True, editable=False)
+
+    class Meta:
+        default_permissions = ["change"]
+        constraints = [models.CheckConstraint(condition=models.Q(id=1), name="one_provider")]
+
+    def __str__(self) -> str:
+        return self.model
 
 
 class Price(models.Model):

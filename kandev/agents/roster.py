@@ -1,8 +1,7 @@
 """Who is on the team."""
 
-from django.conf import settings
-
 from kandev.agents.models import DEFAULT_TEAMMATE, Teammate
+from kandev.agents.provider import current_provider
 from kandev.agents.providers.specs import parse_spec
 from kandev.errors import Conflict
 
@@ -30,8 +29,8 @@ def remove_teammate(teammate: Teammate) -> None:
 
 
 def models_in_use() -> set[str]:
-    return {settings.KANDEV_MODEL, *Teammate.objects.values_list("model", flat=True)} - {""}
+    return {current_provider().model, *Teammate.objects.values_list("model", flat=True)} - {""}
 
 
 def has_default_model() -> bool:
-    return parse_spec(settings.KANDEV_MODEL).provider != "none"
+    return parse_spec(current_provider().model).provider != "none"

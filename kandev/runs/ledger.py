@@ -71,6 +71,7 @@ def _release(run: Run, status: Status, **fields: Any) -> None:
         "status": status,
         "claim_token": None,
         "lease_expires_at": None,
+        "partial_reply": "",
         "waiting_for": "",
         "wake_at": None,
         **fields,

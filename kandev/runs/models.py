@@ -20,6 +20,7 @@ class Kind(models.TextChoices):
     BUILD = "build"
     WORKFLOW = "workflow"
     CODING = "coding"
+    TEST = "test", "provider test"
 
 
 class Cause(models.TextChoices):
@@ -55,6 +56,7 @@ class Run(models.Model):
     working_copy = models.TextField(blank=True, help_text="The repository that it works in.")
     order = models.JSONField(default=dict, help_text="What was asked. It never changes.")
     checkpoint = models.JSONField(default=dict, help_text="How far the work has come.")
+    partial_reply = models.TextField(blank=True, editable=False)
     waiting_for = models.TextField(blank=True)
     wake_at = models.DateTimeField(null=True, blank=True, help_text="When a wait is over.")
     error_code = models.CharField(max_length=50, blank=True)

@@ -1,9 +1,11 @@
 """A stand-in for a hosted model on loopback. It speaks Chat Completions and Messages.
 
 Each request takes the next scripted answer, else `default`: a text, or a dict sent as JSON text.
+A request that asks for a stream gets one, except from `raw`.
 """
 
 import json
+import re
 import select
 import threading
 from contextlib import suppress
@@ -60,6 +62,14 @@ class ModelServer:
         self._script.append(lambda handler: handler.wait(gate) and handler.answer(content, tokens))
         return gate
 
+    def stream(self, *pieces, tokens=TOKENS, breaks_off=False):
+        """Holds after each piece. Returns one event for each, which lets the stream go on."""
+        gates = [threading.Event() for _ in pieces]
+        self._script.append(
+            lambda handler: handler.stream(pieces, tokens, "complete", gates, breaks_off)
+        )
+        return gates
+
     def fail(self, status, message="The stand-in was told to fail."):
         self.raw({"error": {"type": "error", "message": message}}, status)
 
@@ -106,7 +116,21 @@ class _Handler(BaseHTTPRequestHandler):
 
     def answer(self, content, tokens, ending="complete"):
         text = content if isinstance(content, str) else json.dumps(content)
-        self.send(ENVELOPES[self.path](text, tokens, ending))
+        if self.received.body.get("stream"):
+            self.stream(re.findall(r"(?s).{1,20}", text), tokens, ending)
+        else:
+            self.send(ENVELOPES[self.path](text, tokens, ending))
+
+    def stream(self, pieces, tokens, ending, gates=(), breaks_off=False):
+        opening, middle, closing = STREAMS[self.path](self.received.body, pieces, tokens, ending)
+        self._begin(200, {"Content-Type": "text/event-stream"})
+        self.wfile.write(as_events(*opening))
+        for n, event in enumerate(middle):
+            self.wfile.write(as_events(event))
+            if gates and not self.wait(gates[n]):
+                return
+        if not breaks_off:
+            self.wfile.write(as_events(*closing))
 
     def send(self, body, status=200, headers=None):
         data = body if isinstance(body, bytes) else json.dumps(body).encode()
@@ -160,4 +184,49 @@ def _message(text, tokens, ending):
     }
 
 
+def as_events(*events):
+    lines = []
+    for event in events:
+        if isinstance(event, dict) and "type" in event:
+            lines.append(f"event: {event['type']}\n")
+        lines.append(f"data: {event if isinstance(event, str) else json.dumps(event)}\n\n")
+    return "".join(lines).encode()
+
+
+def _chunks(request, pieces, tokens, ending):
+    def chunk(delta, reason=None):
+        choice = {"index": 0, "delta": delta, "finish_reason": reason}
+        return {"id": "chatcmpl-1", "object": "chat.completion.chunk", "choices": [choice]}
+
+    closing = [chunk({}, FINISH_REASONS[ending])]
+    if request.get("stream_options", {}).get("include_usage"):
+        closing.append({"choices": [], "usage": _chat_completion("", tokens, ending)["usage"]})
+    middle = [chunk({"content": piece}) for piece in pieces]
+    return [chunk({"role": "assistant", "content": ""})], middle, [*closing, "[DONE]"]
+
+
+def _message_events(request, pieces, tokens, ending):
+    start = _message("", tokens and (tokens[0], 1), ending) | {"content": [], "stop_reason": None}
+    opening = [
+        {"type": "message_start", "message": start},
+        {"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": ""}},
+        {"type": "ping"},
+    ]
+    middle = [
+        {"type": "content_block_delta", "index": 0, "delta": {"type": "text_delta", "text": piece}}
+        for piece in pieces
+    ]
+    end = {
+        "delta": {"stop_reason": STOP_REASONS[ending]},
+        "usage": tokens and {"output_tokens": tokens[1]},
+    }
+    closing = [
+        {"type": "content_block_stop", "index": 0},
+        {"type": "message_delta", **end},
+        {"type": "message_stop"},
+    ]
+    return opening, middle, closing
+
+
+STREAMS = {"/v1/chat/completions": _chunks, "/v1/messages": _message_events}
 ENVELOPES = {"/v1/chat/completions": _chat_completion, "/v1/messages": _message}

@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from kandev.agents.calls import CallFailed, ask, find_model, find_teammate
 from kandev.agents.models import DEFAULT_TEAMMATE
+from kandev.agents.provider import current_provider
 from kandev.agents.providers.base import Message, Prompt
 from kandev.agents.providers.specs import parse_spec
 from kandev.runs.claims import Claim
@@ -62,7 +63,7 @@ def own_model(step: AgentStep) -> str:
     try:
         parse_spec(step.model)
     except ValueError:
-        provider = parse_spec(settings.KANDEV_MODEL).provider
+        provider = parse_spec(current_provider().model).provider
         # A name meant for some hosted model must not set off a download.
         return f"{provider}:{step.model}" if provider not in ("local", "none") else step.model
     return step.model

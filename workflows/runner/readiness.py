@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from django.conf import settings
 
+from kandev.agents.provider import current_provider
 from kandev.agents.providers.base import ModelError
 from kandev.agents.providers.registry import get_model
 from kandev.agents.providers.specs import parse_spec
@@ -11,13 +12,15 @@ from kandev.agents.roster import models_in_use
 from workflows.compiler.ir import IR, AgentStep, OutputStep
 from workflows.problems import Problem
 from workflows.runner.agent_steps import model_spec
+from workflows.runner.coding_steps import coding_steps
 from workflows.shapes import shorten
 
 
 def obstacles(ir: IR, model: str, serves_local_models: bool) -> Iterator[Problem]:
     """`model` overrides every step's. `serves_local_models` says that the caller starts them."""
     wanted: dict[str, str | None] = {model: None} if model else {}
-    for step in ir.steps:
+    by_programs = coding_steps(ir)
+    for step in (step for step in ir.steps if step.id not in by_programs):
         if isinstance(step, AgentStep) and not model and (spec := model_spec(step, {"model": ""})):
             wanted.setdefault(spec, step.id)
         destination = step.destination if isinstance(step, OutputStep) else None
@@ -38,7 +41,7 @@ def _model_fault(spec: str, serves_local_models: bool) -> str | None:
     try:
         parsed = parse_spec(spec)
     except ValueError:
-        return f"whose provider is not set up: KANDEV_MODEL is {settings.KANDEV_MODEL}."
+        return f"whose provider is not set up: the default model is {current_provider().model}."
     try:
         model = get_model(spec)
     except ModelError as error:

@@ -15,6 +15,7 @@ from typing import IO, Literal
 
 from django.conf import settings
 
+from kandev.agents.provider import current_provider
 from kandev.agents.providers.specs import parse_spec
 
 State = Literal["starting", "downloading", "converting", "ready", "failed"]
@@ -75,12 +76,12 @@ def status_file(name: str) -> StatusFile:
 
 
 def read_status(spec: str) -> Status:
-    """The status of the local model that `spec` names; blank means `KANDEV_MODEL`."""
-    name = parse_spec(spec or settings.KANDEV_MODEL).name
+    """The status of the local model that `spec` names; blank means the default model."""
+    name = parse_spec(spec or current_provider().model).name
     unserved = Status("starting", f"Waiting for `kandev up` to start the local model {name}.")
     return status_file(name).current() or unserved
 
 
 def is_served(spec: str) -> bool:
     """Whether some living process has taken on that local model."""
-    return status_file(parse_spec(spec or settings.KANDEV_MODEL).name).current() is not None
+    return status_file(parse_spec(spec or current_provider().model).name).current() is not None

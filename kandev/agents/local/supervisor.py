@@ -5,14 +5,14 @@ import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
-from django.conf import settings
-
 from kandev.agents.local.status import Status, status_file
+from kandev.agents.provider import current_provider
 from kandev.agents.providers.specs import parse_spec
 from kandev.children import Backoff, Child
 
 CHOOSE_ANOTHER = (
-    "To use another model, set KANDEV_MODEL to openai:<model>, anthropic:<model>, "
+    "To use another model, connect it on the Agents page, or set KANDEV_MODEL to "
+    "openai:<model>, anthropic:<model>, "
     "local:<hub name, folder or .gguf file> or none."
 )
 GRACE = 1.0
@@ -107,7 +107,7 @@ def _local_names(specs: Iterable[str]) -> set[str]:
     names = set()
     for text in specs:
         with suppress(ValueError):  # a call to such a model says what is wrong with its name
-            spec = parse_spec(text or settings.KANDEV_MODEL)
+            spec = parse_spec(text or current_provider().model)
             if spec.provider == "local":
                 names.add(spec.name)
     return names

@@ -39,7 +39,7 @@ def not_the_protocol(
     return ModelError(
         "model_bad_response",
         f"{endpoint} answered, but not with a {protocol} reply.{endpoint.complaint(body)} "
-        "Check that KANDEV_MODEL_URL is that API's base URL.",
+        f"Check that {endpoint.names.url} is that API's base URL.",
         tokens,
     )
 

@@ -13,6 +13,7 @@ from kandev.agents.providers.answers import (
 from kandev.agents.providers.base import Prompt, Tokens
 from kandev.agents.providers.endpoint import storable
 from kandev.agents.providers.hosted import PLACEHOLDER_KEY, HostedModel
+from kandev.agents.providers.streams import Stream
 
 API_VERSION = "2023-06-01"
 DEFAULT_MAX_TOKENS = 8192  # the protocol demands a limit
@@ -32,7 +33,8 @@ class AnthropicModel(HostedModel):
 
         from kandev.agents.providers.wire import Wire
 
-        wire = Wire(self.endpoint, _usage, {"anthropic-version": API_VERSION})
+        stream = _Events(prompt.on_text) if prompt.on_text else None
+        wire = Wire(self.endpoint, _usage, {"anthropic-version": API_VERSION}, stream)
         client = AsyncAnthropic(
             api_key=PLACEHOLDER_KEY,
             base_url=self.endpoint.url.removesuffix("/v1"),
@@ -53,6 +55,8 @@ class AnthropicModel(HostedModel):
         }
         if prompt.system:
             request["system"] = storable(prompt.system)
+        if prompt.on_text:
+            request["stream"] = True
         if prompt.schema:
             request["output_config"] = {"format": {"type": "json_schema", "schema": prompt.schema}}
         if prompt.reasoning_effort:
@@ -67,6 +71,30 @@ class AnthropicModel(HostedModel):
                 if text is not None and isinstance(reason, str | None):
                     return Answer(text, ENDINGS.get(reason, "complete"), tokens)
         raise not_the_protocol("Messages", body, self.endpoint, tokens)
+
+
+class _Events(Stream):
+    stop_reason: Any = None
+    usage: dict[str, Any] = {}
+
+    def take(self, event: Any) -> None:
+        match event:
+            case {"message": {"usage": dict(usage)}} | {"usage": dict(usage)}:
+                counts = {name: count for name, count in usage.items() if count is not None}
+                self.usage = self.usage | counts
+        match event:
+            case {"content_block": {"type": "text", "text": str(text)}}:
+                self.keep(text)
+            case {"delta": {"type": "text_delta", "text": str(text)}}:
+                self.keep(text)
+            case {"delta": {"stop_reason": reason}} if reason:
+                self.stop_reason, self.is_complete = reason, True
+            case {"type": "message_stop"}:
+                self.is_complete = True
+
+    def body(self) -> dict[str, Any]:
+        content = [{"type": "text", "text": self.kept()}]
+        return {"content": content, "stop_reason": self.stop_reason, "usage": self.usage}
 
 
 def _usage(body: Any) -> Tokens | None:

@@ -1,5 +1,6 @@
 """The one interface that every model has: one request, no tools, no retry."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
@@ -17,6 +18,8 @@ class Prompt:
     schema: dict[str, Any] | None = None  # a JSON Schema for the reply, where the provider has that
     max_tokens: int | None = None  # else the provider's own default
     reasoning_effort: str | None = None
+    # Makes the reply stream. It is given the text so far, a few times a second.
+    on_text: Callable[[str], None] | None = None
 
 
 @dataclass(frozen=True)

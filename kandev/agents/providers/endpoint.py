@@ -3,7 +3,7 @@
 import re
 import textwrap
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 HIDDEN = "[key]"
@@ -11,11 +11,24 @@ HIDDEN = "[key]"
 SHORTEST_SECRET = 12
 
 
+class SettingNames(NamedTuple):
+    """What advice calls the settings, which depends on where they were made."""
+
+    model: str
+    url: str
+    key: str
+
+
+IN_THE_ENVIRONMENT = SettingNames("KANDEV_MODEL", "KANDEV_MODEL_URL", "KANDEV_MODEL_KEY")
+IN_THE_CONSOLE = SettingNames("the provider's model", "the server's URL", "the provider's key")
+
+
 @dataclass(frozen=True)
 class Endpoint:
     url: str = field(repr=False)
     key: str = field(default="", repr=False)
     title: str = ""
+    names: SettingNames = IN_THE_ENVIRONMENT
 
     def __str__(self) -> str:
         address = urlsplit(self.url).netloc.rpartition("@")[2]
@@ -33,6 +46,12 @@ class Endpoint:
         """The server's text, fit to be stored and shown."""
         text = storable(text)
         return text.replace(self.key, HIDDEN) if len(self.key) >= SHORTEST_SECRET else text
+
+    def clean_so_far(self, text: str) -> str:
+        """Also without an end that may turn out to be the start of the key."""
+        text = self.clean(text)
+        starts = range(len(self.key) - 1, 0, -1) if len(self.key) >= SHORTEST_SECRET else ()
+        return next((text[:-n] for n in starts if text.endswith(self.key[:n])), text)
 
     def quote(self, text: str) -> str:
         """The server's words, as one short line for an error message."""

@@ -13,6 +13,7 @@ from kandev.agents.providers.answers import (
 from kandev.agents.providers.base import Prompt, Tokens
 from kandev.agents.providers.endpoint import storable
 from kandev.agents.providers.hosted import PLACEHOLDER_KEY, HostedModel
+from kandev.agents.providers.streams import Stream
 
 ENDINGS: dict[str | None, Ending] = {"length": "cut_off", "content_filter": "refused"}
 # OpenAI's reasoning models refuse `max_tokens`, while Ollama ignores its successor.
@@ -28,7 +29,8 @@ class OpenAIModel(HostedModel):
 
         from kandev.agents.providers.wire import Wire
 
-        wire = Wire(self.endpoint, _usage)
+        stream = _Chunks(prompt.on_text) if prompt.on_text else None
+        wire = Wire(self.endpoint, _usage, stream=stream)
         client = AsyncOpenAI(
             api_key=PLACEHOLDER_KEY, base_url=self.endpoint.url, max_retries=0, http_client=wire
         )
@@ -45,6 +47,8 @@ class OpenAIModel(HostedModel):
         if prompt.max_tokens:
             is_openai = self.endpoint.host.endswith(HOSTS_OF_OPENAI)
             request["max_completion_tokens" if is_openai else "max_tokens"] = prompt.max_tokens
+        if prompt.on_text:
+            request |= {"stream": True, "stream_options": {"include_usage": True}}
         if prompt.reasoning_effort:
             request["reasoning_effort"] = prompt.reasoning_effort
         if prompt.schema:
@@ -65,6 +69,28 @@ class OpenAIModel(HostedModel):
                 if text is not None and isinstance(reason, str | None) and reason != "error":
                     return Answer(text, ENDINGS.get(reason, "complete"), tokens)
         raise not_the_protocol("Chat Completions", body, self.endpoint, tokens)
+
+
+class _Chunks(Stream):
+    finish_reason: Any = None
+    usage: Any = None
+
+    def take(self, event: Any) -> None:
+        match event:
+            case {"usage": dict(usage)}:
+                self.usage = usage
+        match event:
+            case {"choices": [dict(choice), *_]}:
+                if isinstance(delta := choice.get("delta"), dict):
+                    self.keep(_text(delta.get("content")) or "")
+                    self.keep(_text(delta.get("refusal")) or "", "refusal")
+                if reason := choice.get("finish_reason"):
+                    self.finish_reason, self.is_complete = reason, True
+
+    def body(self) -> dict[str, Any]:
+        message = {"content": self.kept(), "refusal": self.kept("refusal")}
+        choice = {"message": message, "finish_reason": self.finish_reason}
+        return {"choices": [choice], "usage": self.usage}
 
 
 def _text(content: Any) -> str | None:

@@ -3,15 +3,15 @@
 import re
 from urllib.parse import urlsplit
 
-from django.conf import settings
-
 from kandev.agents.local.model import LocalModel
+from kandev.agents.provider import ProviderSettings, current_provider
 from kandev.agents.providers.anthropic import AnthropicModel
 from kandev.agents.providers.base import Model, ModelError
-from kandev.agents.providers.endpoint import Endpoint
+from kandev.agents.providers.endpoint import IN_THE_CONSOLE, IN_THE_ENVIRONMENT, Endpoint
 from kandev.agents.providers.hosted import HostedModel
 from kandev.agents.providers.openai import OpenAIModel
 from kandev.agents.providers.specs import parse_spec
+from kandev.encryption import is_encrypted, why_unreadable
 
 HOSTED: dict[str, type[HostedModel]] = {"openai": OpenAIModel, "anthropic": AnthropicModel}
 VISIBLE_ASCII = re.compile(r"[!-~]*")
@@ -23,38 +23,42 @@ def validate_spec(spec: str) -> None:
         parse_spec(spec)
 
 
-def get_model(spec: str = "") -> Model | None:
-    """The model of this name, else `KANDEV_MODEL`. Raises `ModelError` if it is not set up."""
+def get_model(spec: str = "", configured: ProviderSettings | None = None) -> Model | None:
+    """The model of this name, else the default one. Raises `ModelError` if it is not set up."""
+    configured = configured or current_provider()
     try:
-        provider, name = parse_spec(spec.strip() or settings.KANDEV_MODEL)
+        provider, name = parse_spec(spec.strip() or configured.model)
         if provider == "none":
             return None
         if provider == "local":
             return LocalModel(name)
-        return HOSTED[provider](name, _endpoint(provider))
+        return HOSTED[provider](name, _endpoint(provider, configured))
     except ValueError as error:
         raise ModelError("model_not_configured", str(error)) from None
 
 
-def _endpoint(provider: str) -> Endpoint:
-    url, key = settings.KANDEV_MODEL_URL.rstrip("/"), settings.KANDEV_MODEL_KEY
-    if parse_spec(settings.KANDEV_MODEL).provider != provider:
+def _endpoint(provider: str, configured: ProviderSettings) -> Endpoint:
+    url, key = configured.url, configured.key
+    names = IN_THE_ENVIRONMENT if configured.source == "environment" else IN_THE_CONSOLE
+    if parse_spec(configured.model).provider != provider:
         raise ValueError(
-            f"No {provider}: server is set up, since KANDEV_MODEL_URL and KANDEV_MODEL_KEY belong "
-            f"to KANDEV_MODEL, which is {settings.KANDEV_MODEL}. Clear the teammate's model, "
-            f"or set KANDEV_MODEL to {provider}:<model>."
+            f"No {provider}: server is set up, since the URL and the key belong to the default "
+            f"model, which is {configured.model}. Clear the teammate's model, "
+            f"or set {names.model} to {provider}:<model>."
         )
     if not url and not key:
         raise ValueError(
-            f"{provider}: models need a key. Set KANDEV_MODEL_KEY, or KANDEV_MODEL_URL for a "
-            "server that needs none, and start Kandev again."
+            f"{provider}: models need a key. Set {names.key}, or {names.url} for a server that "
+            "needs none."
         )
+    if is_encrypted(key):
+        raise ValueError(why_unreadable("The provider's key"))
     if not VISIBLE_ASCII.fullmatch(key):
-        raise ValueError("KANDEV_MODEL_KEY holds a space or an odd character. Copy it again.")
+        raise ValueError(f"The key holds a space or an odd character. Set {names.key} again.")
     if url and not _is_http_url(url):
         # The URL may hold a password, so it is not repeated.
-        raise ValueError("KANDEV_MODEL_URL is no URL. Give one like http://localhost:11434/v1.")
-    return Endpoint(url or HOSTED[provider].default_url, key)
+        raise ValueError(f"That is no URL. Set {names.url} to one like http://localhost:11434/v1.")
+    return Endpoint(url or HOSTED[provider].default_url, key, names=names)
 
 
 def _is_http_url(url: str) -> bool:

@@ -3,7 +3,7 @@
 import asyncio
 import json
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import aclosing, closing
 from typing import Any
 
@@ -11,16 +11,18 @@ import httpx2
 
 from kandev.agents.providers.base import ModelError, Tokens
 from kandev.agents.providers.endpoint import Endpoint
+from kandev.agents.providers.streams import Stream, is_event_stream
 
 MAX_RESPONSE_MB = 4
-REJECTED_KEY = ("model_unauthorized", "refused the key", "Check KANDEV_MODEL_KEY and its rights.")
+TELLING_INTERVAL = 0.21
+REJECTED_KEY = ("model_unauthorized", "refused the key", "Check {key} and its rights.")
 FAULTS = {
     401: REJECTED_KEY,
     403: REJECTED_KEY,
     404: (
         "model_not_found",
         "knows no such model or route",
-        "Check the model's name, and that KANDEV_MODEL_URL ends in /v1.",
+        "Check the model's name, and that {url} ends in /v1.",
     ),
     429: (
         "model_rate_limited",
@@ -29,7 +31,7 @@ FAULTS = {
     ),
 }
 FAULTS_BY_CLASS = {
-    3: ("model_redirected", "sent a redirect", "Set KANDEV_MODEL_URL to the final address."),
+    3: ("model_redirected", "sent a redirect", "Set {url} to the final address."),
     4: ("model_bad_request", "rejected the request", "Shorten the text, or choose another model."),
 }
 SERVER_FAULT = ("model_server_error", "had an error of its own", "Try again later.")
@@ -43,6 +45,7 @@ class Wire(httpx2.AsyncClient):
         endpoint: Endpoint,
         read_usage: Callable[[Any], Tokens | None],
         headers: dict[str, str] | None = None,
+        stream: Stream | None = None,
     ) -> None:
         # A proxy from the environment cannot reach this machine's loopback.
         super().__init__(timeout=None, trust_env=not endpoint.is_loopback)
@@ -53,13 +56,24 @@ class Wire(httpx2.AsyncClient):
         if endpoint.key:
             self._own_headers["Authorization"] = f"Bearer {endpoint.key}"
         self._body: Any = None
+        self._stream = stream
 
     def exchange(self, request: Callable[[], Awaitable[object]], ends_at: float) -> Any:
         """The JSON that `request` brings back before `time.monotonic()` reaches `ends_at`."""
         # Not asyncio.run: on its way out, that waits for a name lookup that is stuck.
         with closing(asyncio.new_event_loop()) as loop:
+            call = loop.create_task(self._within(ends_at - time.monotonic(), request))
             try:
-                loop.run_until_complete(self._within(ends_at - time.monotonic(), request))
+                # Told while the loop stands still, since Django's ORM refuses to run inside one.
+                while self._stream and not call.done():
+                    loop.run_until_complete(asyncio.wait([call], timeout=TELLING_INTERVAL))
+                    if not call.done():
+                        self._stream.on_text(self._endpoint.clean_so_far(self._stream.kept()))
+                loop.run_until_complete(call)
+            except ModelError as error:
+                if self._stream and error.tokens is None:
+                    error.tokens = self._read_usage(self._stream.body())
+                raise
             finally:
                 loop.run_until_complete(loop.shutdown_asyncgens())
         return self._body
@@ -90,12 +104,7 @@ class Wire(httpx2.AsyncClient):
             async with aclosing(response):
                 self._body = await self._read_json(response)
         except (httpx2.HTTPError, OSError) as error:
-            cause = self._endpoint.quote(str(error) or type(error).__name__)
-            raise ModelError(
-                "model_unreachable",
-                f"{self._endpoint} could not be reached, or hung up ({cause}). "
-                "Check that it is running and that its address is right.",
-            ) from None
+            raise self._unreachable(str(error) or type(error).__name__) from None
         if not response.is_success:
             raise self._fault(response.status_code)
         # The library is not shown the answer: it checks no types, and may log an echoed key.
@@ -103,20 +112,47 @@ class Wire(httpx2.AsyncClient):
 
     async def _read_json(self, response: httpx2.Response) -> Any:
         body = bytearray()
-        async for chunk in response.aiter_bytes():
+        chunks = response.aiter_bytes()
+        async for chunk in chunks:
             body += chunk
-            if len(body) > MAX_RESPONSE_MB * 2**20:
-                raise ModelError(
-                    "model_reply_too_large",
-                    f"{self._endpoint} sent more than {MAX_RESPONSE_MB} MB. Ask for less.",
-                )
+            if self._stream and response.is_success and is_event_stream(body):
+                self._stream.feed(bytes(body))
+                return await self._read_events(self._stream, chunks)
+            self._require_room(len(body))
         try:
             return json.loads(body.decode("utf-8-sig", "replace"), strict=False)
         except (ValueError, RecursionError):
             return None
 
+    async def _read_events(self, stream: Stream, chunks: AsyncIterator[bytes]) -> Any:
+        while stream.error is None and (chunk := await anext(chunks, None)) is not None:
+            stream.feed(chunk)
+            self._require_room(stream.size)
+        if stream.error is not None:
+            code, fault, advice = SERVER_FAULT
+            said = self._endpoint.complaint(stream.error)
+            raise ModelError(code, f"{self._endpoint} {fault}.{said} {advice}")
+        if not stream.is_complete:
+            raise self._unreachable("in the middle of its reply")
+        return stream.body()
+
+    def _require_room(self, size: int) -> None:
+        if size > MAX_RESPONSE_MB * 2**20:
+            raise ModelError(
+                "model_reply_too_large",
+                f"{self._endpoint} sent more than {MAX_RESPONSE_MB} MB. Ask for less.",
+            )
+
+    def _unreachable(self, cause: str) -> ModelError:
+        return ModelError(
+            "model_unreachable",
+            f"{self._endpoint} could not be reached, or hung up ({self._endpoint.quote(cause)}). "
+            "Check that it is running and that its address is right.",
+        )
+
     def _fault(self, status: int) -> ModelError:
         code, fault, advice = FAULTS.get(status) or FAULTS_BY_CLASS.get(status // 100, SERVER_FAULT)
         said = self._endpoint.complaint(self._body)
+        advice = advice.format_map(self._endpoint.names._asdict())
         message = f"{self._endpoint} {fault} (HTTP {status}).{said} {advice}"
         return ModelError(code, message, self._read_usage(self._body))

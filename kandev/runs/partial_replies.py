@@ -1,0 +1,34 @@
+"""The reply so far, for the page of a card whose turn is under way."""
+
+import logging
+import time
+
+from django.db import DatabaseError
+
+from kandev.runs.claims import Claim
+from kandev.runs.models import Run
+
+logger = logging.getLogger(__name__)
+
+LEAST_INTERVAL = 0.2
+LONGEST = 100_000
+
+
+class PartialReply:
+    """Call it with the text so far, as often as you like. It never fails the work."""
+
+    def __init__(self, claim: Claim) -> None:
+        self._row = Run.objects.filter(pk=claim.run.pk, claim_token=claim.token)
+        self._written = ""
+        self._next_at = 0.0
+
+    def __call__(self, text: str) -> None:
+        text = text[:LONGEST]
+        if text == self._written or time.monotonic() < self._next_at:
+            return
+        self._next_at = time.monotonic() + LEAST_INTERVAL
+        try:
+            self._row.update(partial_reply=text)
+            self._written = text
+        except DatabaseError as error:
+            logger.warning("Could not store a partial reply: %s", error)
