@@ -124,7 +124,7 @@ def _box(topology: Topology, node: Node) -> Box:
     }.get(kind)
     picks: list[str] = []
     if kind == "human":
-        picks = [choice for edge in edges if (choice := choice_of(edge))]
+        picks = [choice for edge in edges if (choice := choice_of(edge, topology))]
     elif kind in ("agent", "command"):
         ahead = [
             way

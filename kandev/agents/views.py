@@ -4,14 +4,13 @@ from django.views.decorators.http import require_safe
 
 from kandev.agents.executors.registry import installed
 from kandev.agents.models import Teammate
+from kandev.agents.provider import current_provider
 from kandev.pages import live_page
 
 
 @require_safe
 @permission_required("agents.view_teammate", raise_exception=True)
 def agents(request: HttpRequest) -> HttpResponse:
-    from kandev.agents.provider import current_provider
-
     context = {
         "teammates": Teammate.objects.all(),
         "coding_agents": installed(),

@@ -1,4 +1,4 @@
-"""Makes the README's pictures: `make screenshots`. With SCREENSHOTS set to a folder, every page's."""
+"""`make screenshots` makes the README's pictures. SCREENSHOTS=FOLDER makes every page's."""
 
 import os
 from pathlib import Path

@@ -1,5 +1,6 @@
 """Executing runs in this process, by the same Celery tasks that a worker would call."""
 
+import asyncio
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -15,7 +16,11 @@ MOST_RUNS = 300
 
 
 def execute(run):
-    import_string(find_kind(run.kind).task).run(run.pk)
+    task = import_string(find_kind(run.kind).task)
+    if asyncio._get_running_loop():  # Playwright's, and a model call needs one of its own
+        at_once(lambda: task.run(run.pk))
+    else:
+        task.run(run.pk)
 
 
 def work_once():
