@@ -9,12 +9,13 @@ from django.views.decorators.http import require_safe
 from board.attention import Attention
 from board.columns import Filter, columns_of
 from board.decisions import has_quorum
+from board.host.models import Repository
 from board.models import DEFAULT_BOARD, Card
 from board.proposals import proposed_report
 from board.routing import missing_stages
 from kandev.agents.models import DEFAULT_TEAMMATE, Teammate
 from kandev.pages import live_page, newest_first, number_in, text_in
-from kandev.runs.models import Run, Usage
+from kandev.runs.models import Kind, Run, Usage
 from kandev.runs.spending import totals
 from workflows.models import Workflow
 from workflows.saving import find_by_name
@@ -64,6 +65,9 @@ def card_detail(request: HttpRequest, card_id: int) -> HttpResponse:
         "decisions": card.decisions.select_related("reviewer"),
         "people": User.objects.filter(is_active=True).order_by("username"),
         "teammates": Teammate.objects.all(),
+        "coders": Teammate.objects.exclude(executor=""),
+        "repositories": Repository.objects.all(),
+        "coding_run": runs.filter(kind=Kind.CODING).first(),
         "page": newest_first(request, card.messages.all()),
         "runs": runs[:RECENT_RUNS],
         "live_run": card.live_run_id and runs.filter(pk=card.live_run_id).first(),

@@ -1,12 +1,18 @@
 """What holds on every page: it fits a phone, it is accessible, and text stays text."""
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests.browser.scene import set_scene
 from tests.factories import CardFactory
-from tests.support.browser import PHONE, Traffic, is_reachable, scrolls_sideways, settle
+from tests.support.browser import (
+    PHONE,
+    Traffic,
+    is_reachable,
+    scrolls_sideways,
+    serious_faults,
+    settle,
+)
 from tests.support.work import work
 
 pytestmark = pytest.mark.browser
@@ -17,15 +23,6 @@ MARKUP = "<img src=x id=planted onerror=alert(1)>"
 def awkward(name):
     """Markup, and then 120 characters with nowhere to break."""
     return f"{MARKUP} {name.replace(' ', '').ljust(120, 'W')}"
-
-
-def serious_faults(page):
-    found = Axe().run(page, options={"resultTypes": ["violations"]}).response["violations"]
-    return [
-        (fault["id"], [node["html"][:150] for node in fault["nodes"][:3]])
-        for fault in found
-        if fault["impact"] in ("serious", "critical")
-    ]
 
 
 def test_on_a_phone_in_the_dark_with_awkward_names(open_page, admin_user, model, site):

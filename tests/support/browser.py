@@ -2,6 +2,8 @@
 
 from urllib.parse import urlsplit
 
+from axe_playwright_python.sync_playwright import Axe
+
 from tests.support.tiers import program
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
@@ -59,3 +61,12 @@ def settle(page):
     page.locator("[aria-busy=true], graph-picture:empty, .htmx-request").first.wait_for(
         state="detached"
     )
+
+
+def serious_faults(page):
+    found = Axe().run(page, options={"resultTypes": ["violations"]}).response["violations"]
+    return [
+        (fault["id"], [node["html"][:150] for node in fault["nodes"][:3]])
+        for fault in found
+        if fault["impact"] in ("serious", "critical")
+    ]

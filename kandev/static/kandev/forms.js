@@ -8,6 +8,9 @@ import { ask, tell, withConfirmation } from "./dialogs.js";
 import { debounced, h } from "./dom.js";
 import { refresh } from "./live.js";
 
+// By selector: for a form whose body is not simply its fields, what makes the body of them.
+export const composers = new Map();
+
 function valuesOf(form, submitter) {
   const data = new FormData(form, submitter);
   const values = Object.fromEntries(data);
@@ -25,7 +28,8 @@ async function send(form, submitter) {
   const values = valuesOf(form, submitter);
   const actions = [["", "Cancel"], ["yes", submitter?.textContent ?? "Go on", "primary"]];
   if (how.ask && !(await ask("Are you sure?", h("p", {}, how.ask), actions))) return;
-  const write = (confirm) => api(how.method, how.api, confirm.length ? { ...values, confirm } : values);
+  const body = [...composers].find(([selector]) => form.matches(selector))?.[1](form, values) ?? values;
+  const write = (confirm) => api(how.method, how.api, confirm.length ? { ...body, confirm } : body);
   const reply = await withConfirmation(async (confirm) => (await write(confirm)) ?? {}, "Apply anyway");
   if (reply === null) return;
   tell(how.done ?? "", "success");
@@ -35,7 +39,6 @@ async function send(form, submitter) {
     if (field.value === values[field.name]) field.value = ""; // else more was typed meanwhile
     else if (field.value) form.edited = new Set([field.name]);
   }
-  form.dispatchEvent(new CustomEvent("sent", { detail: reply, bubbles: true }));
   if (how.then) location.assign(how.then.replace("{id}", reply.id));
 }
 

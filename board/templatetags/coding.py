@@ -1,0 +1,28 @@
+"""A supervised coding run, on its own page and on its card's."""
+
+import shlex
+from typing import Any
+
+from django import template
+
+from board.host import display
+
+LOG_TAIL = 20_000  # bytes
+TONES = {"executing": "running", "completed": "success", "blocked": "failed", "aborted": ""}
+
+register = template.Library()
+register.filter("as_command", shlex.join)
+
+
+@register.inclusion_tag("board/_coding.html", takes_context=True)
+def coding_panel(context: template.Context, run_id: int) -> dict[str, Any]:
+    coding = display.find_coding(run_id)
+    detail = display.detail_of(coding)
+    return {
+        "perms": context["perms"],
+        "coding": detail,
+        "tone": "running" if coding.is_busy else TONES.get(coding.state, "waiting"),
+        "api": f"/api/v1/coding-runs/{run_id}/",
+        "diff": display.diff_of(coding),
+        "log": display.log_of(coding, -LOG_TAIL),
+    }
