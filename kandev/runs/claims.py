@@ -10,10 +10,11 @@ from datetime import datetime, timedelta
 from typing import Any, Self
 
 from django.conf import settings
-from django.db import DatabaseError, connection, transaction
+from django.db import DatabaseError, InterfaceError, OperationalError, connection, transaction
 from django.utils import timezone
 
 from kandev.runs import ledger, signals
+from kandev.runs.kinds import find_kind
 from kandev.runs.ledger import Failure
 from kandev.runs.models import Run, Status
 from kandev.runs.statements import stored, write
@@ -89,7 +90,10 @@ class Claim:
         except Failure as failure:
             self._fail(failure)
             raise
-        except Exception:
+        except Exception as error:
+            kind = find_kind(self.run.kind)
+            if isinstance(error, OperationalError | InterfaceError) and kind and kind.resumable:
+                raise  # a database that was busy or restarting is a crash: the lease runs out
             message = "Kandev hit a fault of its own. The cause is in kandev.log."
             self._fail(Failure("internal_error", message))
             raise

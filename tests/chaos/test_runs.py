@@ -131,6 +131,7 @@ def test_runs_survive_kills(kandev, stand_in, tmp_path):
             else:
                 killed += worker.children(recursive=True)
                 worker.kill()
+            print(f"Kill {kill + 1} of {KILLS}, after {len(operator.tags)} runs had begun")
         eventually(lambda: operator.attend() and not operator.live, PATIENCE)
         eventually(lambda: forwarded(kandev, api), PATIENCE)
 

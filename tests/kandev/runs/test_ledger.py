@@ -1,15 +1,17 @@
 """Claims, leases, slots and the sweeper."""
 
 from datetime import timedelta
+from unittest.mock import Mock
 
 import pytest
+from django.db import OperationalError
 from django.utils import timezone
 
 from kandev.runs import ledger, worker
 from kandev.runs.claims import Claim, LostClaim
 from kandev.runs.models import Run
 from kandev.runs.sweeper import sweep
-from tests.support.running import fresh, start
+from tests.support.running import fresh, go_on, start
 from tests.support.work import at_once, eventually, execute
 
 pytestmark = pytest.mark.django_db
@@ -77,6 +79,16 @@ def test_a_fault_of_our_own_fails_the_run_without_telling_its_text():
         raise KeyError("private")
     assert fresh(claim.run).error_code == "internal_error"
     assert "private" not in fresh(claim.run).error_message
+
+
+def test_a_workflow_outlasts_a_database_that_was_away(monkeypatch):
+    run = start("start -> exit")
+    with monkeypatch.context() as patch:
+        patch.setattr(Claim, "save_checkpoint", Mock(side_effect=OperationalError("locked")))
+        with pytest.raises(OperationalError):
+            execute(run)
+    sweep(in_an_hour())
+    assert go_on(run).status == "succeeded"
 
 
 def test_a_full_queue_starves_no_other(settings, monkeypatch):
