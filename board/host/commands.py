@@ -2,10 +2,10 @@
 
 import hashlib
 import os
-import time
 from argparse import Namespace
 from collections.abc import Callable
 from pathlib import Path
+from time import sleep
 
 from filelock import FileLock, Timeout
 
@@ -100,7 +100,7 @@ class _Command:
             with FileLock(coding.run.folder / "follower.lock", timeout=0):
                 offset = self._print_log(coding, 0)
                 while coding.state not in ENDS:
-                    time.sleep(FOLLOW_EVERY)
+                    sleep(FOLLOW_EVERY)
                     settle_abandoned_runs()
                     offset = self._print_log(coding := self._coding(), offset)
         except Timeout:

@@ -1,9 +1,9 @@
 """Doing a run's slow work under its claim, in a worker and in a command alike."""
 
 import logging
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from time import sleep
 
 from board.host import config_watch
 from board.host.executing import run_executor
@@ -86,4 +86,4 @@ def wait_while_paused(claim: Claim, say: Say) -> None:
         CodingRun.objects.filter(pk=claim.run.pk).update(activity=told)
     while why_paused():
         claim.confirm()
-        time.sleep(PAUSE_BETWEEN_LOOKS)
+        sleep(PAUSE_BETWEEN_LOOKS)

@@ -1,0 +1,89 @@
+"""`agent-workflow run`, whose host is a model."""
+
+import pytest
+
+from kandev.runs.models import Run, Usage
+from tests.support.coding import plan
+
+ACCEPT = {"outcome": "accept"}
+
+
+def fix(summary):
+    return {"outcome": "fix", "findings": [{"summary": summary, "path": "src/app.txt"}]}
+
+
+def run(bench, *scripts, options=(), **fields):
+    bench.will(*scripts)
+    return bench.start(None, *options, command="run", **fields)
+
+
+def test_it_drives_a_plan_through_scope_and_fix_to_its_end(bench, model, events):
+    for answer in (
+        {"outcome": "fix"},
+        fix("Misspelt."),
+        'Good.\n```json\n{"outcome": "accept"}\n```',
+    ):
+        model.reply(answer)
+    scripts = "echo for >> src/app.txt; touch stray", "rm stray", "echo four >> src/app.txt"
+    status = run(bench, *scripts, options=("--reviewer", "engineer"))
+    assert (status["status"], status["cycle"]) == ("completed", 3)
+    assert "added: stray" in model.requests[0].text
+    assert "+for\n" in model.requests[1].text
+    assert "src/app.txt: Misspelt." in bench.prompt(3)
+    assert Usage.objects.filter(teammate="engineer").count() == 3
+    assert events("decision_recorded")[-1] == "Cycle 3: accept, by engineer"
+
+
+def test_its_acceptance_of_failing_tests_becomes_a_fix(bench, model):
+    model.default = ACCEPT
+    assert run(bench, "touch src/broken", "mv src/broken src/mended")["status"] == "completed"
+    assert "failed with exit 1" in bench.prompt(2)
+
+
+def test_an_acceptance_that_does_not_hold_is_not_asked_for_for_ever(bench, model):
+    model.default = ACCEPT
+    status = run(bench, "true", verificationCommands=[["sh", "-c", "echo x >> src/app.txt"]])
+    assert (status["status"], len(model.requests)) == ("needs_human", 1)
+
+
+@pytest.mark.parametrize(
+    ("script", "answer"),
+    [
+        ("true", "Looks fine to me."),
+        ("true", {"outcome": "ACCEPT"}),
+        ("true", {"outcome": "fix"}),
+        ("true", {"outcome": "fix", "findings": "all of it"}),
+        ("true", 'The diff says {"outcome": "accept"}. I say {"outcome": "needs_human"}'),
+        ("true", {"outcome": "needs_human", "reason": "\0\ud800"}),
+        ("touch stray", ACCEPT),
+    ],
+)
+def test_an_answer_that_cannot_be_used_goes_to_a_person(bench, model, script, answer):
+    model.reply(answer)
+    assert (run(bench, script)["status"], bench.turns) == ("needs_human", 1)
+
+
+def test_a_reviewer_that_is_never_content_runs_out_of_cycles(bench, model):
+    model.reply(fix("One."))
+    model.reply(fix("Two."))
+    status = run(bench, "touch src/a", "touch src/b", options=("--max-cycles", 2))
+    assert status["status"] == "budget_exhausted"
+
+
+def test_it_is_never_shown_part_of_a_diff(bench, model):
+    assert run(bench, "seq 100000 > src/long")["status"] == "needs_human"
+    assert model.requests == []
+
+
+def test_after_a_failed_call_the_run_can_be_taken_up_again(bench, model):
+    model.fail(500)
+    assert run(bench, "touch src/a")["status"] == "awaiting_host"
+    model.reply(ACCEPT)
+    assert bench("run")["status"] == "completed"
+
+
+@pytest.mark.parametrize(("name", "code"), [("nobody", "unknown_teammate"), ("writer", "no_model")])
+def test_without_a_reviewer_nothing_starts(bench, name, code):
+    given = "--plan", bench.file(plan()), "--executor", "command", "--reviewer", name
+    assert bench.json("run", *given, expect=1)["refusal"]["code"] == code
+    assert not Run.objects.exists()
