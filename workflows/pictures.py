@@ -8,11 +8,12 @@ from typing import Any
 from workflows.checking import Report
 from workflows.compiler.choices import choice_of
 from workflows.compiler.ir import IR, AgentStep, Comparison, Jump, OutputStep
-from workflows.graph import Graph, Node
+from workflows.graph import Edge, Graph, Node
 from workflows.topology import Topology
 
 # In a larger graph the hidden jumps would bury the edges, so only those that matter are drawn.
 MOST_NODES_WITH_JUMPS = 12
+FREE_TEXT = "free text"
 JUMP_LABELS = {"retry_target": "on failure", "goal_gate": "gate unmet"}
 LIVE_MARKS = {
     "working": ("working", "● running"),
@@ -55,7 +56,7 @@ def picture_of(report: Report) -> dict[str, Any] | None:
             way.source,
             way.target,
             way.action,
-            _limited(way.edge and (way.edge.label or way.edge.condition), way.max_visits),
+            _limited(way.edge and _edge_label(way.edge), way.max_visits),
         )
         for way in topology.transitions
     ]
@@ -149,11 +150,15 @@ def _step_caption(step: Any) -> str:
     return str(step.kind)
 
 
+def _edge_label(edge: Edge) -> str | None:
+    return edge.label or (FREE_TEXT if edge.freeform else edge.condition)
+
+
 def _jump_label(jump: Jump) -> str | None:
     test = jump.condition
     if isinstance(test, Comparison) and not jump.label:
         return test.key if test.op == "is_true" else f"{test.key} {test.op} {test.value}"
-    return jump.label or (test and "if …")
+    return jump.label or (FREE_TEXT if jump.freeform else test and "if …")
 
 
 def _limited(text: str | None, limit: int | None) -> str:

@@ -111,7 +111,7 @@ def test_an_example_is_saved_run_answered_retried_and_followed_live(page, model)
     expect(page.locator(".way.succeeded")).to_have_count(2)
     expect(page.locator("#steps")).to_contain_text("11 tokens in, 7 out")
     page.get_by_role("textbox").fill("Shorter, please.")
-    page.get_by_role("button", name="Revise").click()
+    page.get_by_role("button", name="Send").click()
     expect(page.locator("#run-heading")).to_contain_text("pending")
     work()
     assert "Shorter, please." in model.requests[-1].text
