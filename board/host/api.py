@@ -118,6 +118,7 @@ class CodingRunViewSet(viewsets.GenericViewSet[CodingRun]):
     """Supervised coding runs, by the run's id."""
 
     queryset = CodingRun.objects.select_related("run")
+    lookup_value_regex = "[0-9]{1,18}"  # a longer number overflows a foreign key's lookup
     needs = {
         **dict.fromkeys(("retrieve", "diff", "log", "take_patch", None), "runs.view_run"),
         **dict.fromkeys(

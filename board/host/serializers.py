@@ -7,7 +7,7 @@ from board.host.models import Repository
 from kandev.agents.executors.base import EXECUTORS
 from kandev.agents.models import Teammate
 from kandev.errors import Conflict
-from kandev.serializers import Form, NamedSerializer, Reference, Text, WholeNumber
+from kandev.serializers import Form, NamedSerializer, Reference, Switch, Text, WholeNumber
 
 
 class RepositorySerializer(NamedSerializer[Repository]):
@@ -40,7 +40,7 @@ class StartRequest(Form):
         EXECUTORS, required=False, help_text="With the settings of `agent-workflow.json`."
     )
     maxCycles = WholeNumber(min_value=1, max_value=MOST_CYCLES, required=False)
-    newTask = serializers.BooleanField(default=False, help_text="Begin a new conversation.")
+    newTask = Switch(default=False, help_text="Begin a new conversation.")
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         if "teammate" in attrs and "executor" in attrs:
