@@ -1,5 +1,6 @@
 import ast
 import json
+import re
 from contextlib import suppress
 
 import pytest
@@ -18,6 +19,7 @@ from workflows.schemas import schemas
 GRAPHS = contracts.cases(CONTRACTS / contracts.GRAPHS)
 FAULTS = contracts.cases(CONTRACTS / contracts.FAULTS)
 JUDGES = ("checking.py", "shapes.py", "pipeline_validation.py", "compiler/*.py", "formats/**/*.py")
+REFERENCE = ROOT / "docs" / "graphs.md"
 NO_FILE_HOLDS = {"unreadable_file"}
 
 
@@ -56,7 +58,7 @@ def test_every_problem_code_has_a_fixture():
 
 
 def test_the_reference_explains_every_code():
-    reference = (ROOT / "docs" / "graphs.md").read_text(encoding="utf-8")
+    reference = REFERENCE.read_text(encoding="utf-8")
     assert [case.name for case in FAULTS if f"`{case.name}`" not in reference] == []
 
 
@@ -165,3 +167,9 @@ def test_an_editor_marks_faults_of_shape_and_no_others(form):
 
     assert fits("unknown_target")
     assert not any(map(fits, ["wrong_type", "invalid_value", "missing_field"]))
+
+
+def test_the_four_forms_of_the_reference_compile_to_the_ir_that_it_shows():
+    blocks = re.findall(r"```\w+\n(.*?)```", REFERENCE.read_text(encoding="utf-8"), re.DOTALL)
+    *forms, shown = [block for block in blocks if "Make the tests pass." in block]
+    assert [check(draft_of(form)).ir.to_json() for form in forms] == [json.loads(shown)] * 4
