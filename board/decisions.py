@@ -3,6 +3,7 @@
 from board import flow, fuse
 from board.editing import editing
 from board.models import Card, Message
+from kandev.access import trail
 from kandev.errors import Conflict, Forbidden
 from kandev.roles import Actor
 from workflows.pipeline import TURN_TRIGGERS
@@ -43,4 +44,5 @@ def _judge_quorum(card: Card) -> None:
 
 def _tell(card: Card, actor: Actor, approved: bool, subject: str) -> None:
     verb = "approved" if approved else "rejected"
+    trail.record(actor, verb, f"{subject} on card {card.pk}")
     card.messages.create(role=Message.Role.NOTICE, text=f"{actor.name} {verb} {subject}.")

@@ -7,6 +7,7 @@ from board.cards import stop_work
 from board.editing import editing
 from board.models import Card
 from board.placement import land
+from kandev.access import trail
 from kandev.errors import Conflict
 from kandev.roles import Actor
 from kandev.runs import ledger
@@ -60,6 +61,9 @@ def apply_proposal(card_id: int, actor: Actor) -> None:
             notes.append(card, f"The proposal could not be applied: {refusal.message}")
         else:
             card.output = {"run_id": proposal["run_id"], "workflow_id": workflow.pk}
+            trail.record(
+                actor, "applied", f"the proposal on card {card.pk}", f"As workflow {workflow.pk}"
+            )
             _close_review(card, "done", actor)
             return
     raise refusal
@@ -68,6 +72,7 @@ def apply_proposal(card_id: int, actor: Actor) -> None:
 def reject_proposal(card_id: int, actor: Actor) -> None:
     with editing(card_id) as card:
         _proposal(card)
+        trail.record(actor, "rejected", f"the proposal on card {card.pk}")
         _close_review(card, "todo", actor)
 
 

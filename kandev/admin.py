@@ -1,9 +1,7 @@
 from typing import Any
 
-from django.contrib import admin
+from django.db import transaction
 from django.http import HttpRequest
-
-from kandev.models import Token
 
 
 class ReadOnly:
@@ -28,9 +26,10 @@ class FixedId:
         return ["id"] if obj else []
 
 
-@admin.register(Token)
-class TokenAdmin(ReadOnly, admin.ModelAdmin[Token]):
-    """`kandev issue_token` makes a token, and deleting it here revokes it."""
+class DeletesOneByOne:
+    """So that deleting several goes through `delete_model` too."""
 
-    list_display = ["id", "user", "is_agent", "created_at"]
-    list_select_related = ["user"]
+    @transaction.atomic
+    def delete_queryset(self: Any, request: HttpRequest, queryset: Any) -> None:
+        for row in queryset:
+            self.delete_model(request, row)

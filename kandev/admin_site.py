@@ -28,16 +28,22 @@ class AdminSite(admin.AdminSite):
             *super().get_urls(),
         ]
 
+    def password_change(
+        self, request: HttpRequest, extra_context: dict[str, Any] | None = None
+    ) -> Any:
+        """Django's own page would be neither rate-limited nor in the audit trail."""
+        return redirect("people")
+
     @method_decorator(login_not_required)
     def login(
         self, request: HttpRequest, extra_context: dict[str, Any] | None = None
     ) -> HttpResponse:
-        # These import the user model, which is not loaded when the site is made.
-        from django.contrib.auth.views import LoginView
+        # This imports the user model, which is not loaded when the site is made.
+        from kandev.access.signing_in import SignInView
 
         if request.user.is_authenticated and not self.has_permission(request):
             raise PermissionDenied
-        sign_in = LoginView.as_view(redirect_authenticated_user=True, next_page="admin:index")
+        sign_in = SignInView.as_view(redirect_authenticated_user=True, next_page="admin:index")
         return sign_in(request)  # type: ignore[return-value]
 
 

@@ -8,6 +8,7 @@ class KandevConfig(AppConfig):
     verbose_name = "Access"
 
     def ready(self) -> None:
+        from kandev.access import admin  # noqa: F401
         from kandev.home import furnish
 
         post_migrate.connect(furnish, sender=self)

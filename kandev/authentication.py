@@ -24,8 +24,10 @@ class BearerAuthentication(BaseAuthentication):
         token = Token.find(secret.strip())
         if token is None:
             raise AuthenticationFailed(
-                "This token is unknown or revoked. `kandev issue_token USER` makes a new one."
+                "This token is unknown or revoked, or has expired. "
+                "`kandev issue_token USER` makes a new one."
             )
+        token.note_use()
         return token.user, token
 
     def authenticate_header(self, request: Request) -> str:
@@ -52,6 +54,13 @@ class RolePermission(BasePermission):
         return f"{model.app_label}.{verb}_{model.model_name}"
 
 
+class InPerson(BasePermission):
+    def has_permission(self, request: Request, view: "APIView") -> bool:
+        actor_of(request).require_person("see or change who has access")
+        return True
+
+
 def actor_of(request: HttpRequest) -> Actor:
     token = getattr(request, "auth", None)
-    return Actor(cast(User, request.user), is_agent=isinstance(token, Token) and token.is_agent)
+    user = cast(User, request.user)
+    return Actor(user, token.is_agent, token.pk) if isinstance(token, Token) else Actor(user)

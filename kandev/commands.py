@@ -38,5 +38,5 @@ class HomeCommand(BaseCommand):
 def named_user(username: str) -> User:
     user = User.objects.filter(username=username, is_active=True).first()
     if user is None:
-        raise CommandError(f"There is no active user '{username}'. Add one at /admin/auth/user/.")
+        raise CommandError(f"There is no active user '{username}'. `kandev people` lists them.")
     return user

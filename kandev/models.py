@@ -1,14 +1,16 @@
 import hashlib
 import secrets
+from contextlib import suppress
 from datetime import timedelta
 from typing import Any, Self
 
 from django.conf import settings
 from django.contrib.auth.models import User
-from django.db import models
+from django.db import DatabaseError, models
 from django.utils import timezone
 
 LOGIN_LINK_LIFETIME = timedelta(days=1)
+LAST_USE_WITHIN = timedelta(minutes=5)  # so that reading seldom writes
 
 
 class Credential(models.Model):
@@ -19,6 +21,7 @@ class Credential(models.Model):
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE)
     digest = models.CharField(max_length=64, unique=True, editable=False)
     created_at = models.DateTimeField(default=timezone.now, editable=False)
+    expires_at = models.DateTimeField(null=True, editable=False)
 
     class Meta:
         abstract = True
@@ -27,21 +30,40 @@ class Credential(models.Model):
         return f"{self._meta.verbose_name} {self.pk} of {self.user}"
 
     @classmethod
-    def issue(cls, user: User, **fields: Any) -> str:
+    def make(cls, user: User, **fields: Any) -> tuple[Self, str]:
         secret = cls.prefix + secrets.token_urlsafe(32)
-        cls._default_manager.create(user=user, digest=_digest(secret), **fields)
-        return secret
+        return cls._default_manager.create(user=user, digest=_digest(secret), **fields), secret
+
+    @classmethod
+    def issue(cls, user: User, **fields: Any) -> str:
+        return cls.make(user, **fields)[1]
 
     @classmethod
     def find(cls, secret: str) -> Self | None:
         matching = cls._default_manager.filter(digest=_digest(secret), user__is_active=True)
-        return matching.select_related("user").first()
+        found = matching.select_related("user").first()
+        return None if found is None or found.has_expired else found
+
+    @property
+    def has_expired(self) -> bool:
+        return self.expires_at is not None and self.expires_at <= timezone.now()
 
 
 class Token(Credential):
     prefix = "kdv_"
 
     is_agent = models.BooleanField("agent's token", default=False)
+    name = models.CharField(max_length=100, blank=True)
+    last_used_at = models.DateTimeField(null=True, editable=False)
+
+    class Meta:
+        ordering = ["-id"]
+
+    def note_use(self) -> None:
+        now = timezone.now()
+        if self.last_used_at is None or self.last_used_at < now - LAST_USE_WITHIN:
+            with suppress(DatabaseError):  # on a full disk, reading must still work
+                Token.objects.filter(pk=self.pk).update(last_used_at=now)
 
 
 class LoginLink(Credential):
@@ -52,6 +74,63 @@ class LoginLink(Credential):
             return None
         deleted, _ = link.delete()  # of two browsers at once, only one deletes it
         return link.user if deleted else None
+
+
+class PasswordLink(Credential):
+    """Lets its holder set the user's password, once."""
+
+    is_invitation = models.BooleanField(default=False)
+    made_by = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.CASCADE, null=True, related_name="+"
+    )
+
+    class Meta:
+        default_permissions = ()
+        permissions = [("manage_people", "Can invite people, and change their roles")]
+
+
+class Attempt(models.Model):
+    """One try at something that is rate-limited."""
+
+    key = models.CharField(max_length=64, db_index=True)
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"Attempt {self.pk}"
+
+
+class AuditEntry(models.Model):
+    """Names things in words, not by foreign key, since it outlives them."""
+
+    class Via(models.TextChoices):
+        BROWSER = "browser", "browser"
+        TOKEN = "token", "token"
+        AGENT_TOKEN = "agent_token", "agent's token"
+        TEAMMATE = "teammate", "teammate"
+        COMMAND = "command", "command line"
+
+    created_at = models.DateTimeField(default=timezone.now)
+    by = models.CharField(max_length=150, blank=True, help_text="Empty for the command line.")
+    via = models.CharField(max_length=20, choices=Via)
+    token_id = models.BigIntegerField("token", null=True)
+    action = models.CharField(max_length=50)
+    subject = models.TextField()
+    detail = models.TextField(blank=True)
+
+    class Meta:
+        ordering = ["-id"]
+        default_permissions = ["view"]
+        verbose_name_plural = "audit trail"
+
+    def __str__(self) -> str:
+        return f"{self.who} {self.action} {self.subject}"
+
+    @property
+    def who(self) -> str:
+        return self.by or "The command line"
 
 
 def _digest(secret: str) -> str:

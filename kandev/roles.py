@@ -8,6 +8,7 @@ from kandev.errors import Forbidden
 
 FIRST_OPERATOR = "operator"
 RUN_PROGRAMS = "runs.run_programs"
+MANAGE_PEOPLE = "kandev.manage_people"
 ARM = "workflows.arm_workflow"
 
 _WORK = ("board.card", "workflows.workflow")
@@ -48,6 +49,7 @@ _OPERATOR = (
     _MEMBER
     | _permissions(_SETUP, "add", "change", "delete")
     | _permissions(("kandev.token",), "view", "delete")
+    | {MANAGE_PEOPLE, "kandev.view_auditentry"}
     | {"workflows.delete_channelmessage", "agents.change_provider", RUN_PROGRAMS, ARM}
 )
 ROLES = {"viewer": _VIEWER, "member": _MEMBER, "operator": _OPERATOR}
@@ -70,6 +72,7 @@ class Actor:
 
     user: User | None = None
     is_agent: bool = False
+    token_id: int | None = None
 
     @property
     def name(self) -> str:
@@ -85,3 +88,18 @@ class Actor:
     def require(self, permission: str, deed: str) -> None:
         if not self.may(permission):
             raise Forbidden("permission_denied", f"Your role cannot {deed}. Ask an operator.")
+
+    def has_charge_of(self, person: User) -> bool:
+        """Nobody manages an account that may do more than their own, which they could take over."""
+        if self.user is None:
+            return True
+        is_above = person.is_superuser and not self.user.is_superuser
+        needed = {MANAGE_PEOPLE, *person.get_all_permissions()}
+        return not is_above and self.user.has_perms(needed)
+
+    def require_charge_of(self, person: User) -> None:
+        self.require_person("manage people")
+        self.require(MANAGE_PEOPLE, "manage people")
+        if not self.has_charge_of(person):
+            message = f"{person} may do more than you may. Ask a superuser."
+            raise Forbidden("permission_denied", message)

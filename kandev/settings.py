@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +27,22 @@ KANDEV_URL = env.url("KANDEV_URL", "https", "http").rstrip("/")
 
 SECRET_KEY = env.secret_key()
 DEBUG = False
-ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", *env.words("KANDEV_ALLOWED_HOSTS")]
+KANDEV_ALLOWED_HOSTS = env.words("KANDEV_ALLOWED_HOSTS")
+ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", *KANDEV_ALLOWED_HOSTS]
+
+if KANDEV_URL:
+    _scheme, _, _address = KANDEV_URL.lower().split("/")[:3]
+    _address = _address.removesuffix(":443" if _scheme == "https:" else ":80")
+    ALLOWED_HOSTS.append(re.sub(r":\d+$", "", _address))
+    CSRF_TRUSTED_ORIGINS = [f"{_scheme}//{_address}"]
+if KANDEV_URL.startswith("https:"):  # so a proxy is in front
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT, SECURE_SSL_HOST = True, _address
+    # For programs on this machine, which do not pass the proxy.
+    SECURE_REDIRECT_EXEMPT = [r"^healthz$", r"^metrics/?$", r"^api/v1/"]
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_HSTS_SECONDS = 180 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 
 INSTALLED_APPS = [
     "kandev.apps.KandevAdminConfig",

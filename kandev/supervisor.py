@@ -16,9 +16,10 @@ from django.db import connection
 from django.utils.module_loading import import_string
 from filelock import FileLock, Timeout
 
+from kandev.access.exposure import require_allowed_hosts
 from kandev.children import Child
 from kandev.errors import Refusal
-from kandev.links import ALL_INTERFACES, base_url, new_login_link, remember_address, url_host
+from kandev.links import base_url, new_login_link, remember_address, url_host
 from kandev.roles import FIRST_OPERATOR
 
 logger = logging.getLogger(__name__)
@@ -39,6 +40,7 @@ class Supervisor:
         self.local_models = import_string("kandev.agents.local.supervisor.LocalModels")(say)
 
     def run(self) -> None:
+        require_allowed_hosts(self.host)
         for signum in (signal.SIGINT, signal.SIGTERM):
             signal.signal(signum, lambda *_: self.stopping.set())
         with _only_server_of_this_home():
@@ -82,8 +84,6 @@ class Supervisor:
 
     def _greet(self) -> None:
         self.say(f"Kandev is serving {base_url()} from {settings.KANDEV_HOME}. Ctrl-C stops it.")
-        if self.host in ALL_INTERFACES:
-            self.say("To reach it from another machine, name this one in KANDEV_ALLOWED_HOSTS.")
         if operator := User.objects.filter(username=FIRST_OPERATOR, is_active=True).first():
             self.say(f"Sign in as {operator}: {new_login_link(operator)}")
 

@@ -1,7 +1,7 @@
 from django.apps import apps
 from django.contrib import admin
 from django.contrib.auth.decorators import login_required
-from django.contrib.auth.views import LoginView, LogoutView
+from django.contrib.auth.views import LogoutView
 from django.urls import include, path
 from drf_spectacular.views import SpectacularSwaggerSplitView
 
@@ -20,7 +20,7 @@ api_reference = SpectacularSwaggerSplitView.as_view(url_name="schema")
 urlpatterns = [
     path("healthz", views.healthz),
     path("events/", events, name="events"),
-    path("login/", LoginView.as_view(), name="login"),
+    path("", include("kandev.access.urls")),
     path("login/<str:secret>/", views.follow_login_link, name="login_link"),
     path("logout/", LogoutView.as_view(), name="logout"),
     path("admin/", admin.site.urls),

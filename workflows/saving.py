@@ -12,19 +12,22 @@ from django.db.models import Value
 from django.db.models.functions import Lower
 from django.utils.text import slugify
 
+from kandev.access import trail
+from kandev.agents.unsupervised import require_leave_to_instruct
 from kandev.errors import Gone
 from kandev.roles import FIRST_OPERATOR, RUN_PROGRAMS, Actor
 from kandev.runs.ledger import cancel_run
 from kandev.runs.models import Run
 from workflows import signals
 from workflows.checking import Report, check
-from workflows.directory import current_directory
+from workflows.directory import current_directory, teammates_at_work_in
 from workflows.draft import Draft
 from workflows.errors import ConfirmationRequired, VersionConflict, WorkflowInvalid
 from workflows.graph import Graph
 from workflows.models import Workflow, WorkflowVersion
 from workflows.pipeline import Pipeline
 from workflows.problems import Problem
+from workflows.source_text import carried_over
 
 # These are routes beside `workflows/<id>/`.
 RESERVED_IDS = {"analyze", "draft", "import", "new"}
@@ -89,6 +92,8 @@ def vet(change: Change, actor: Actor, stored: Workflow | None) -> Report:
     if problems or any(cycle.severity == "blocking" for cycle in report.introduced):
         raise WorkflowInvalid(problems, report.introduced)
     require_program_permission(report.definition, actor, "save")
+    if stored:
+        signals.vetting.send(Workflow, workflow=stored, actor=actor)
     if report.introduced:
         accepted = set(change.confirm)
         if not change.confirm_all and any(c.identity not in accepted for c in report.introduced):
@@ -115,6 +120,8 @@ def require_program_permission(
 ) -> None:
     if isinstance(definition, Graph) and definition.runs_programs:
         actor.require(RUN_PROGRAMS, f"{deed} a workflow that runs commands")
+    if definition and not actor.may(RUN_PROGRAMS):
+        require_leave_to_instruct(teammates_at_work_in(definition), actor)
 
 
 @transaction.atomic
@@ -133,21 +140,34 @@ def _save(change: Change, actor: Actor) -> Workflow:
         workflow.enabled, workflow.next_firing_at = False, None
     workflow.save(force_insert=stored is None)
 
-    # A limit that was added on the way in is not in the file's text.
-    as_written = definition.get("max_node_visits") == change.draft.data.get("max_node_visits")
+    source_text, source_format = _source(change.draft, definition, previous)
     workflow.latest = workflow.versions.create(
         number=previous.number + 1 if previous else 1,
         definition=definition,
-        source_text=change.draft.source_text if as_written else "",
-        source_format=change.draft.source_format,
+        source_text=source_text,
+        source_format=source_format,
         author=actor.user,
     )
     workflow.save(update_fields=["latest"])
+    for cycle in report.introduced:
+        detail = f"Version {workflow.latest.number}, through '{cycle.step_name}' ({cycle.identity})"
+        trail.record(actor, "confirmed", f"a cycle in workflow {workflow.pk}", detail)
     if previous:
         signals.revised.send(
             Workflow, workflow=workflow, previous=previous.parsed, move_cards=change.move_cards
         )
     return workflow
+
+
+def _source(
+    draft: Draft, definition: dict[str, Any], previous: WorkflowVersion | None
+) -> tuple[str, str]:
+    """The text and format of a file that says exactly this. The text is empty if none does."""
+    if previous and not draft.source_format and (text := carried_over(previous, definition)):
+        return text, previous.source_format
+    # A limit that was added on the way in is not in the file's text.
+    as_written = definition.get("max_node_visits") == draft.data.get("max_node_visits")
+    return draft.source_text if as_written else "", draft.source_format
 
 
 def _merged(stored: dict[str, Any], sent: dict[str, Any]) -> dict[str, Any]:

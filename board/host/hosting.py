@@ -24,6 +24,7 @@ from board.host.transitions import (
     wake,
 )
 from board.host.vcs.base import Changes
+from kandev.access import trail
 from kandev.errors import Conflict, Refusal
 from kandev.roles import RUN_PROGRAMS, Actor
 from kandev.runs import ledger
@@ -111,6 +112,7 @@ def extend(coding: CodingRun, cycles: int, actor: Actor) -> None:
     with changing(coding):
         wake(coding)
         coding.max_cycles += cycles
+        trail.record(actor, "extended", f"coding run {coding.pk}", f"To {coding.max_cycles} cycles")
         text = f"To {coding.max_cycles} cycles by {actor.name}, model {coding.model or 'default'}"
         audit(coding, "workflow_extended", text)
         # A run that ran out while mending its scope has no review to decide on.
@@ -174,6 +176,12 @@ def _accept(
     if changes.tree_hash != coding.cycle.tree_hash:
         raise Conflict("tree_changed", TREE_CHANGED)
     with changing(coding):
+        trail.record(
+            actor,
+            "accepted",
+            f"coding run {coding.pk}",
+            f"Cycle {coding.cycle.number}, if it passes verification",
+        )
         coding.acceptance = {"decision": decision.to_json(), "by": actor.name}
         begin(coding, Work.ACCEPT, State.AWAITING_HOST, dispatch)
 

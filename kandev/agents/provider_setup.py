@@ -2,6 +2,7 @@
 
 from django.db import transaction
 
+from kandev.access import trail
 from kandev.agents.calls import ask
 from kandev.agents.models import DEFAULT_TEAMMATE, Provider
 from kandev.agents.provider import ProviderSettings, current_provider
@@ -35,12 +36,16 @@ def connect_provider(actor: Actor, model: str, url: str = "", key: str = "") -> 
         _model_of(wanted)
         fields = {"model": wanted.model, "url": wanted.url, "encrypted_key": encrypt(wanted.key)}
         Provider.objects.update_or_create(id=1, defaults=fields)
+        with_key = "a new key" if key and wanted.key else "its key" if wanted.key else "no key"
+        detail = f"{wanted.model}{f' at {wanted.url}' if wanted.url else ''}, with {with_key}"
+        trail.record(actor, "connected", "the provider", detail)
 
 
 def disconnect_provider(actor: Actor) -> None:
     _require_changeable(actor)
     with transaction.atomic():
-        Provider.objects.all().delete()
+        if Provider.objects.all().delete()[0]:
+            trail.record(actor, "disconnected", "the provider")
 
 
 def try_provider(actor: Actor, model: str, url: str = "", key: str = "") -> str:

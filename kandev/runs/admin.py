@@ -1,9 +1,13 @@
+from typing import Any
+
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
-from kandev.admin import Permanent
+from kandev.admin import DeletesOneByOne, Permanent
+from kandev.authentication import actor_of
 from kandev.errors import Refusal
+from kandev.runs.budget_changes import delete_budget, save_budget
 from kandev.runs.ledger import cancel_run
 from kandev.runs.models import Budget, Run, RunEvent, RunStep, Usage
 
@@ -60,5 +64,11 @@ class UsageAdmin(Permanent, admin.ModelAdmin[Usage]):
 
 
 @admin.register(Budget)
-class BudgetAdmin(admin.ModelAdmin[Budget]):
+class BudgetAdmin(DeletesOneByOne, admin.ModelAdmin[Budget]):
     list_display = ["__str__", "scope", "turns", "tokens", "cost"]
+
+    def save_model(self, request: HttpRequest, obj: Budget, form: Any, change: bool) -> None:
+        save_budget(obj, actor_of(request))
+
+    def delete_model(self, request: HttpRequest, obj: Budget) -> None:
+        delete_budget(obj, actor_of(request))

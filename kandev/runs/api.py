@@ -7,9 +7,11 @@ from rest_framework.decorators import action
 from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 from rest_framework.response import Response
+from rest_framework.serializers import BaseSerializer
 
 from kandev.authentication import actor_of
 from kandev.pagination import page_of
+from kandev.runs.budget_changes import delete_budget, save_budget
 from kandev.runs.ledger import cancel_run
 from kandev.runs.models import Budget, Pause, Run
 from kandev.runs.pausing import pause_agents, resume_agents
@@ -58,6 +60,18 @@ class BudgetViewSet(viewsets.ModelViewSet[Budget]):
         super().check_permissions(request)
         if request.method not in SAFE_METHODS:
             actor_of(request).require_person("change a budget")
+
+    def perform_create(self, serializer: BaseSerializer[Budget]) -> None:
+        self.perform_update(serializer)
+
+    def perform_update(self, serializer: BaseSerializer[Budget]) -> None:
+        budget = serializer.instance = serializer.instance or Budget()
+        for field, value in serializer.validated_data.items():
+            setattr(budget, field, value)
+        save_budget(budget, actor_of(self.request))
+
+    def perform_destroy(self, instance: Budget) -> None:
+        delete_budget(instance, actor_of(self.request))
 
 
 class PauseView(generics.GenericAPIView[Pause]):

@@ -2,22 +2,29 @@
 
 from typing import Any
 
+from django.db import transaction
 from django.http import HttpRequest
 from django.utils.functional import SimpleLazyObject
 
+from kandev.access import trail
 from kandev.roles import Actor
 from kandev.runs.models import Pause
 from kandev.runs.statements import select
 
 
+@transaction.atomic
 def pause_agents(actor: Actor) -> None:
-    Pause.objects.get_or_create(pk=1, defaults={"by": actor.name})
+    _, is_new = Pause.objects.get_or_create(pk=1, defaults={"by": actor.name})
+    if is_new:
+        trail.record(actor, "paused", "all agents")
 
 
+@transaction.atomic
 def resume_agents(actor: Actor) -> None:
     """The sweeper sends the waiting runs again."""
     actor.require_person("resume the agents")
-    Pause.objects.all().delete()
+    if Pause.objects.all().delete()[0]:
+        trail.record(actor, "resumed", "all agents")
 
 
 def why_paused() -> str | None:

@@ -6,6 +6,7 @@ from functools import cache
 import requests
 from django.test import Client
 from django.test.client import ClientHandler
+from django.utils import timezone
 
 from kandev.models import Token
 
@@ -25,7 +26,9 @@ class Api:
     @classmethod
     def of(cls, user, is_agent=False):
         """In this process, through Django's test client."""
-        token = Token.issue(user, is_agent=is_agent)
+        token = Token.issue(
+            user, is_agent=is_agent, last_used_at=timezone.now()
+        )  # so its first request is like any other
 
         def send(method, path, body):
             client = Client(headers={"Authorization": f"Bearer {token}"})

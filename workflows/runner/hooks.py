@@ -10,6 +10,7 @@ from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
+from kandev.access import trail
 from kandev.errors import Refusal
 from kandev.roles import ARM, Actor
 from kandev.runs.models import Cause, Run
@@ -39,12 +40,15 @@ def open_hook(workflow_id: str, actor: Actor) -> str:
     secret = secrets.token_urlsafe(32)
     workflow.hook_digest = _digest(secret)
     workflow.save(update_fields=["hook_digest"])
+    trail.record(actor, "opened", f"the webhook of workflow {workflow.pk}")
     return secret
 
 
+@transaction.atomic
 def close_hook(workflow_id: str, actor: Actor) -> None:
     actor.require(ARM, "close a webhook")
-    Workflow.objects.filter(pk=workflow_id).update(hook_digest="")
+    if Workflow.objects.filter(pk=workflow_id).exclude(hook_digest="").update(hook_digest=""):
+        trail.record(actor, "closed", f"the webhook of workflow {workflow_id}")
 
 
 def check_secret(workflow_id: str, secret: str) -> None:

@@ -7,6 +7,7 @@ from itertools import islice
 from django.db import transaction
 from django.utils import timezone
 
+from kandev.access import trail
 from kandev.errors import Conflict, Refusal
 from kandev.roles import ARM, Actor
 from kandev.runs import ledger
@@ -35,6 +36,9 @@ def arm(workflow_id: str, actor: Actor, now: datetime | None = None) -> Workflow
     if not workflow.enabled:
         workflow.armed_after_run = Run.objects.values_list("pk", flat=True).first() or 0
         _set_next_firing(workflow, next(firings(*workflow.schedule, now)))
+        trail.record(
+            actor, "armed", f"workflow {workflow.pk}", f"Version {workflow.current.number}"
+        )
     return workflow
 
 
@@ -42,6 +46,8 @@ def arm(workflow_id: str, actor: Actor, now: datetime | None = None) -> Workflow
 def disarm(workflow_id: str, actor: Actor) -> Workflow:
     actor.require(ARM, "switch a schedule off")
     workflow = lock_workflow(workflow_id)
+    if workflow.enabled:
+        trail.record(actor, "disarmed", f"workflow {workflow.pk}")
     _set_next_firing(workflow, None)
     return workflow
 

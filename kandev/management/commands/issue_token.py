@@ -1,8 +1,9 @@
 from argparse import ArgumentParser
 from typing import Any
 
+from kandev.access.tokens import issue_token
 from kandev.commands import HomeCommand, named_user
-from kandev.models import Token
+from kandev.roles import Actor
 
 
 class Command(HomeCommand):
@@ -15,6 +16,12 @@ class Command(HomeCommand):
             action="store_true",
             help="a token that can never apply, confirm, approve, answer or reset the fuse",
         )
+        parser.add_argument("--name", default="", help="what will use it")
+        parser.add_argument("--expires", type=int, metavar="DAYS", help="without it, never")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        self.stdout.write(Token.issue(named_user(options["user"]), is_agent=options["agent"]))
+        user = named_user(options["user"])
+        _, secret = issue_token(
+            user, Actor(), options["name"], options["agent"], options["expires"]
+        )
+        self.stdout.write(secret)

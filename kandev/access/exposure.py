@@ -1,0 +1,23 @@
+"""What must be set before Kandev listens to other machines."""
+
+from ipaddress import ip_address
+
+from django.conf import settings
+
+from kandev.errors import Refusal
+
+
+def require_allowed_hosts(host: str) -> None:
+    if not _is_loopback(host) and not settings.KANDEV_ALLOWED_HOSTS:
+        raise Refusal(
+            "allowed_hosts_required",
+            f"Listening on '{host}' opens Kandev to other machines. Set KANDEV_ALLOWED_HOSTS to "
+            "the host names by which people reach it.",
+        )
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"

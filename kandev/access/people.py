@@ -1,0 +1,96 @@
+"""Inviting colleagues, and changing what they may do."""
+
+from django.contrib.auth.models import Group, User
+from django.contrib.sessions.models import Session
+from django.core.exceptions import ValidationError
+from django.db import IntegrityError, transaction
+from django.db.models import Exists, OuterRef, QuerySet
+
+from kandev.access import trail
+from kandev.access.passwords import SentLink, make_link, send_link
+from kandev.access.tokens import revoke_token
+from kandev.errors import Conflict, Refusal
+from kandev.models import LoginLink, PasswordLink, Token
+from kandev.roles import MANAGE_PEOPLE, ROLES, Actor
+
+
+def everyone() -> QuerySet[User]:
+    invitations = PasswordLink.objects.filter(user=OuterRef("pk"), is_invitation=True)
+    people = User.objects.annotate(is_invited=Exists(invitations))
+    return people.prefetch_related("groups").order_by("username")
+
+
+def role_of(person: User) -> str | None:
+    groups = {group.name for group in person.groups.all()}
+    return next((role for role in reversed(ROLES) if role in groups), None)
+
+
+def status_of(person: User) -> str:
+    """Of a person from `everyone`."""
+    if not person.is_active:
+        return "deactivated"
+    return "invited" if getattr(person, "is_invited", False) and not person.last_login else "active"
+
+
+def invite(actor: Actor, username: str, role: str, email: str = "") -> tuple[User, SentLink]:
+    actor.require_person("invite a colleague")
+    actor.require(MANAGE_PEOPLE, "invite a colleague")
+    person = User(username=username, email=email)
+    person.set_unusable_password()
+    _check(person)
+    try:
+        with transaction.atomic():
+            person.save()
+            person.groups.add(Group.objects.get(name=role))
+            url = make_link(person, actor.user, is_invitation=True)
+            trail.record(actor, "invited", person, f"As {role}")
+    except IntegrityError:
+        raise _taken(person) from None
+    return person, send_link(person, url, is_invitation=True)
+
+
+@transaction.atomic
+def change_person(
+    person: User, actor: Actor, role: str | None = None, is_active: bool | None = None
+) -> None:
+    person = User.objects.select_for_update().get(pk=person.pk)
+    actor.require_charge_of(person)
+    if person == actor.user:
+        raise Conflict("own_account", "Ask another operator to change your own account.")
+    if role and role != (before := role_of(person)):
+        person.groups.remove(*Group.objects.filter(name__in=ROLES))
+        person.groups.add(Group.objects.get(name=role))
+        trail.record(actor, "changed the role of", person, f"From {before or 'none'} to {role}")
+    if is_active is not None and is_active != person.is_active:
+        person.is_active = is_active
+        person.save(update_fields=["is_active"])
+        trail.record(actor, "reactivated" if is_active else "deactivated", person)
+        if not is_active:
+            shut_out(person, actor)
+
+
+def shut_out(person: User, actor: Actor) -> None:
+    """So that nothing old works again if the account is reactivated."""
+    for token in Token.objects.filter(user=person):
+        revoke_token(token, actor)
+    LoginLink.objects.filter(user=person).delete()
+    PasswordLink.objects.filter(user=person).delete()
+    for session in Session.objects.all():
+        if session.get_decoded().get("_auth_user_id") == str(person.pk):
+            session.delete()
+
+
+def _check(person: User) -> None:
+    try:
+        person.clean()
+        person.clean_fields()
+    except ValidationError as error:
+        faults = {field: " ".join(texts) for field, texts in error.message_dict.items()}
+        message = " ".join(f"{field}: {text}" for field, text in faults.items())
+        raise Refusal("invalid", message, fields=faults) from None
+    if User.objects.filter(username__iexact=person.username).exists():
+        raise _taken(person)
+
+
+def _taken(person: User) -> Conflict:
+    return Conflict("username_taken", f"The username '{person}' is taken. Choose another.")

@@ -1,0 +1,51 @@
+"""Issuing and revoking API tokens."""
+
+from datetime import timedelta
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from kandev.access import trail
+from kandev.errors import Refusal
+from kandev.models import Token
+from kandev.roles import Actor
+
+MOST_DAYS = 3650
+LONGEST_NAME = 100
+
+
+@transaction.atomic
+def issue_token(
+    user: User, actor: Actor, name: str = "", is_agent: bool = False, days: int | None = None
+) -> tuple[Token, str]:
+    actor.require_person("issue a token")
+    if days is not None and not 1 <= days <= MOST_DAYS:
+        raise Refusal("invalid", f"A token expires after 1 to {MOST_DAYS:,} days, or never.")
+    if len(name) > LONGEST_NAME or not name.isprintable():
+        raise Refusal("invalid", f"A token's name is one line of up to {LONGEST_NAME} characters.")
+    expires_at = timezone.now() + timedelta(days) if days else None
+    token, secret = Token.make(user, name=name, is_agent=is_agent, expires_at=expires_at)
+    trail.record(actor, "issued", token, _described(token))
+    return token, secret
+
+
+@transaction.atomic
+def revoke_token(token: Token, actor: Actor) -> None:
+    actor.require_person("revoke a token")
+    if token.user != actor.user:
+        actor.require("kandev.delete_token", "revoke another person's token")
+    trail.record(actor, "revoked", token, _described(token))
+    token.delete()
+
+
+def tokens_seen_by(actor: Actor) -> QuerySet[Token]:
+    tokens = Token.objects.select_related("user")
+    return tokens if actor.may("kandev.view_token") else tokens.filter(user=actor.user)
+
+
+def _described(token: Token) -> str:
+    kind = "for an agent" if token.is_agent else "for a person"
+    end = f"until {timezone.localdate(token.expires_at)}" if token.expires_at else "with no expiry"
+    return ", ".join(filter(None, [token.name, kind, end]))

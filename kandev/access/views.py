@@ -1,0 +1,51 @@
+from django.contrib.auth.decorators import permission_required
+from django.db.models import Q
+from django.http import HttpRequest, HttpResponse
+from django.views.decorators.http import require_safe
+
+from kandev.access.people import everyone, role_of, status_of
+from kandev.access.tokens import tokens_seen_by
+from kandev.authentication import actor_of
+from kandev.models import AuditEntry
+from kandev.pages import live_page, newest_first, text_in
+from kandev.roles import MANAGE_PEOPLE, ROLES
+
+SEE_THE_TRAIL = "kandev.view_auditentry"
+LATEST_ENTRIES = 8
+
+
+@require_safe
+def people(request: HttpRequest) -> HttpResponse:
+    actor = actor_of(request)
+    assert actor.user is not None
+    rows = [
+        {
+            "person": person,
+            "role": role_of(person),
+            "status": status_of(person),
+            "is_editable": person != actor.user
+            and (actor.user.is_superuser or not person.is_superuser),
+        }
+        for person in (everyone() if actor.may(MANAGE_PEOPLE) else ())
+    ]
+    context = {
+        "people": rows,
+        "roles": list(ROLES),
+        "own_role": role_of(actor.user),
+        "tokens": tokens_seen_by(actor),
+        "entries": AuditEntry.objects.all()[:LATEST_ENTRIES] if actor.may(SEE_THE_TRAIL) else (),
+    }
+    return live_page(request, "access/people.html", "access/_people.html", context)
+
+
+@require_safe
+@permission_required(SEE_THE_TRAIL, raise_exception=True)
+def audit_trail(request: HttpRequest) -> HttpResponse:
+    entries, query = AuditEntry.objects.all(), text_in(request, "q")
+    for word in query.split():
+        fields = ("by", "action", "subject", "detail")
+        entries = entries.filter(
+            Q(*((f"{each}__icontains", word) for each in fields), _connector=Q.OR)
+        )
+    context = {"page": newest_first(request, entries), "query": query}
+    return live_page(request, "access/audit.html", "access/_audit.html", context)
