@@ -52,14 +52,14 @@ def test_whatever_is_accepted_can_be_described_counted_and_fired():
         "1/",
         "jan",
     ]
-    for _ in range(120):
-        schedule = " ".join(draw.choices(fields, k=5))
+    for _ in range(60):
+        schedule = " ".join(draw.choice(["*", "1", draw.choice(fields)]) for _ in range(5))
         if schedule_fault(schedule) is None:
             accepted += 1
             assert describe_schedule(schedule)
             assert firings_a_month(schedule) > 0, schedule
             assert next_firings(schedule, "2026-01-01T00:00Z", 1), schedule
-    assert accepted > 8
+    assert 20 < accepted < 60
 
 
 @pytest.mark.parametrize("name", ["UTC", "Europe/Berlin", "America/Port-au-Prince", "Etc/GMT+5"])
