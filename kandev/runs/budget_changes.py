@@ -25,7 +25,7 @@ def _limits(budget: Budget) -> str:
     limits = {
         "{:,} turns": budget.turns,
         "{:,} tokens": budget.tokens,
-        "a cost of {:f}": budget.cost,
+        "a cost of {:f}": budget.cost and budget.cost.normalize(),
     }
     named = [words.format(most) for words, most in limits.items() if most is not None]
     return ", ".join(named) or "no limit"

@@ -39,6 +39,7 @@ async function send(form, submitter) {
     if (field.value === values[field.name]) field.value = ""; // else more was typed meanwhile
     else if (field.value) form.edited = new Set([field.name]);
   }
+  document.dispatchEvent(new CustomEvent("sent", { detail: reply })); // people.js shows its secret
   if (how.then) location.assign(how.then.replace("{id}", reply.id));
 }
 
