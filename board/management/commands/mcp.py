@@ -1,0 +1,16 @@
+import os
+from typing import Any
+
+from kandev.commands import HomeCommand
+
+
+class Command(HomeCommand):
+    help = (
+        "Serve Kandev's tools to a coding agent, over MCP on stdio, as the holder of KANDEV_TOKEN."
+    )
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        from board.mcp.server import serve
+
+        # Taken out, so that no program started from here inherits it.
+        serve(os.environ.pop("KANDEV_TOKEN", "").strip())
