@@ -26,6 +26,7 @@ QUIET = (
     *("user_message_chunk", "agent_thought_chunk", "tool_call_update", "plan"),
     *("available_commands_update", "current_mode_update", "config_option_update"),
 )
+COUNT_TOKENS_BY_TURN = ("opencode",)  # where the protocol asks for the conversation's total
 HARMLESS_TOOLS = ("read", "search", "think", "fetch")
 PLAN_MODES = ("plan", "read-only")
 
@@ -119,6 +120,8 @@ class Acp(EventReader):
 
     async def _take_turn(self, agent: ClientSideConnection) -> None:
         hello = await agent.initialize(protocol_version=PROTOCOL_VERSION)
+        if hello.agent_info and hello.agent_info.name.lower() in COUNT_TOKENS_BY_TURN:
+            self.progress.before = replace(self.progress.before, input_tokens=0, output_tokens=0)
         session: Session | None
         if handle := self.job.handle:
             session = await self._load(agent, handle, hello.agent_capabilities)

@@ -20,8 +20,9 @@ from kandev.agents.executors.progress import Spend, is_handle
 
 QUIET = (
     *("turn_status", "turn_started", "turn_phase", "turn_done", "user_message", "stream_attempt"),
-    *("reasoning", "tool_started", "tool_progress", "tool_result"),
+    *("reasoning", "tool_started", "tool_progress"),
 )
+OWN_RULES = 'It takes words such as "do not edit" in a prompt as a ban on all writes.'
 LONGEST_WHOLE_NAME = 200  # it shortens the name of a project with a longer path
 
 
@@ -38,6 +39,7 @@ class Reasonix(EventReader):
     def __init__(self, turn: Turn) -> None:
         super().__init__(turn)
         self._attempt: object = None
+        self._block = ""  # why its last tool was not run, if it was not
 
     def arguments(self) -> list[str]:
         mode = "read-only" if self.job.changes_nothing else "workspace-write"
@@ -62,6 +64,10 @@ class Reasonix(EventReader):
                 if not (tool := event["tool"]).get("partial"):
                     arguments = stores.parsed(tool.get("args", "").encode(errors="replace"))
                     self.progress.doing(tool_summary(tool["name"], arguments))
+            case "tool_result":
+                fault = str(event["tool"].get("err") or "")
+                self._block = fault if fault.startswith(("blocked", "denied")) else ""
+                self.progress.doing(fault)
             case "notice":
                 self.progress.doing(event["text"])
             case "usage":
@@ -84,6 +90,9 @@ class Reasonix(EventReader):
             )
         else:
             self.progress.say(text or self.progress.text)
+        if self._block and not self.job.changes_nothing:
+            message = f"Reasonix stopped when its last tool was {self._block}. {OWN_RULES}"
+            self.progress.fail("denied", message)
 
     @classmethod
     def check_session(

@@ -23,6 +23,7 @@ for line in sys.stdin:
     method, params = request["method"], request["params"]
     if method == "initialize":
         result = {"protocolVersion": 1, "agentCapabilities": {"loadSession": CAN_LOAD}}
+        result["agentInfo"] = {"name": os.environ.get("NAME", "scripted"), "version": "1"}
     elif method == "session/new":
         result = {"sessionId": "s-1", "configOptions": [{**choice, "options": []}]}
     elif method == "session/load":
@@ -89,3 +90,10 @@ def test_an_agent_that_cannot_resume_does_not_start_afresh(bench):
 def test_a_program_that_never_answers_times_out(bench):
     config = {"argv": ["sleep", "600"], "timeoutSeconds": 0.2}
     assert bench.run("acp", config).error_code == "timeout"
+
+
+def test_opencodes_tokens_are_no_running_total(bench):
+    usage = "result['usage'] = {'totalTokens': 110, 'inputTokens': 100, 'outputTokens': 10}"
+    for handle in (None, "s-1"):
+        bench.run("acp", agent(bench, usage, env={"NAME": "OpenCode"}), handle=handle)
+    assert bench.usage == [(100, 10, None)] * 2

@@ -5,6 +5,8 @@ from decimal import Decimal
 import pytest
 from django.utils import timezone
 
+from board.coding_turns import PLAN_MODE_IS_OVER
+from board.prompts import PLAN_MODE
 from kandev.agents.executors.base import ExecutorConfig
 from kandev.agents.executors.registry import check_session, probe, recover_handle
 from kandev.runs.models import Budget
@@ -51,12 +53,15 @@ def test_plan_mode_changes_nothing_and_ends_with_the_turn(bench, agent):
     file = bench.folder / "greeting.txt"
     agent.model.write(file, "hello")
     agent.model.say("Here is my plan.")
-    planned = bench.run(agent.name, agent.config, changes_nothing=True)
+    planned = bench.run(agent.name, agent.config, PLAN_MODE, changes_nothing=True)
     assert (planned.error_message, file.exists()) == ("", False)
 
     agent.model.forget_script()
     agent.model.write(file, "hello")
-    assert bench.run(agent.name, agent.config, handle=planned.handle).error_message == ""
+    assert (
+        bench.run(agent.name, agent.config, PLAN_MODE_IS_OVER, handle=planned.handle).error_message
+        == ""
+    )
     assert file.exists()
 
 
@@ -125,3 +130,10 @@ def test_a_reasonix_handle_is_recovered_only_if_folder_title_and_time_match(benc
     assert recover(since=timezone.now() - timedelta(microseconds=1)) is None
     bench.run("reasonix", agent.config, "# Greet the world")
     assert recover() is None, "two would fit, so neither is taken"
+
+
+@pytest.mark.parametrize("agent", ["reasonix"], indirect=True)
+def test_reasonix_is_not_taken_to_succeed_when_it_blocks_its_own_writes(bench, agent):
+    agent.model.write(bench.folder / "a", "a")
+    outcome = bench.run("reasonix", agent.config, "Write a. Do not change anything under docs.")
+    assert (outcome.error_code, (bench.folder / "a").exists()) == ("denied", False)
