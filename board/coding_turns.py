@@ -6,6 +6,7 @@ from pathlib import Path
 from django.conf import settings
 from django.db import IntegrityError
 
+from board.host.models import Worktree
 from board.models import Card
 from board.prompts import turn_prompt
 from board.worktrees import folder_for
@@ -49,6 +50,24 @@ def coding_turn(claim: Claim, card_id: int, teammate: Teammate) -> tuple[str, st
         raise Failure(outcome.error_code, outcome.error_message)
     notice = "" if card.plan_mode else unsupervised.unverified(teammate, folder)
     return outcome.text or "(It finished without a reply.)", notice
+
+
+def folders_needed(run: Run) -> list[Path]:
+    """What a worker's host must have for this turn. A model's turn needs nothing."""
+    if not unsupervised.coding_agents_among([run.order["teammate"]]):
+        return []
+    if worktree := Worktree.objects.filter(card_id=run.card_id).first():
+        return [worktree.folder]
+    if (
+        path := Card.objects.filter(pk=run.card_id or 0)
+        .values_list("repository__path", flat=True)
+        .first()
+    ):
+        return [Path(path)]
+    earlier = Run.objects.filter(
+        card_id=run.card_id, working_copy__endswith=f"/cards/{run.card_id}"
+    )
+    return [Path(folder) for folder in earlier.values_list("working_copy", flat=True)[:1]]
 
 
 def _take_folder(claim: Claim, card: Card) -> Path:

@@ -1,5 +1,6 @@
 from celery import shared_task
 
+from board.coding_turns import folders_needed
 from board.turns import take_turn
 from kandev.agents.calls import teammate_waiting_for
 from kandev.runs.kinds import RunKind, register
@@ -10,6 +11,7 @@ TURN = RunKind(
     Kind.TURN,
     task="board.tasks.turn",
     waiting_for=lambda run: teammate_waiting_for(run.order["teammate"]),
+    needs=folders_needed,
 )
 register(TURN)
 

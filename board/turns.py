@@ -1,6 +1,7 @@
 """Executing a turn: one prompt to a teammate, its reply, and the move that follows."""
 
 from dataclasses import replace
+from functools import partial
 
 from django.conf import settings
 
@@ -13,6 +14,7 @@ from board.prompts import turn_prompt
 from kandev.agents.calls import ask, find_model, find_teammate
 from kandev.agents.models import Teammate
 from kandev.agents.replies import split_verdict
+from kandev.database import persistently
 from kandev.runs import ledger
 from kandev.runs.claims import Claim
 from kandev.runs.partial_replies import PartialReply
@@ -28,7 +30,12 @@ def take_turn(claim: Claim) -> None:
         reply, notice = coding_turn(claim, run.card_id, teammate)
     else:
         reply, notice = _ask(claim, run.card_id, teammate), ""
-    with claim.writing(), editing(run.card_id) as card:
+    persistently(partial(_store_reply, claim, run.card_id, teammate, reply, notice))
+
+
+def _store_reply(claim: Claim, card_id: int, teammate: Teammate, reply: str, notice: str) -> None:
+    run = claim.run
+    with claim.writing(), editing(card_id) as card:
         ledger.succeed(run)
         card.messages.create(role=Message.Role.REPLY, author=teammate.pk, text=reply, run=run)
         if notice:

@@ -1,5 +1,7 @@
 """The builder's pass: grounding, exactly one model call, and the host's verdict on the answer."""
 
+from functools import partial
+
 from django.conf import settings
 
 from board.models import Card
@@ -10,6 +12,7 @@ from builder.outline import expand_outline, outline_prompt
 from builder.prompt import graph_prompt
 from kandev.agents.calls import ask, find_model
 from kandev.agents.models import DEFAULT_TEAMMATE
+from kandev.database import persistently
 from kandev.runs.claims import Claim
 from kandev.runs.ledger import Failure
 
@@ -20,9 +23,9 @@ def build_card(claim: Claim) -> None:
         task = Task.of(Card.objects.get(pk=claim.run.card_id))
     verdict = consult(claim, task)
     if verdict.report is None:
-        decline_automation(claim, verdict.reason)
+        persistently(partial(decline_automation, claim, verdict.reason))
     else:
-        stamp_proposal(claim, verdict.summary, verdict.report)
+        persistently(partial(stamp_proposal, claim, verdict.summary, verdict.report))
 
 
 def consult(claim: Claim, task: Task) -> Verdict:

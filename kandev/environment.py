@@ -4,8 +4,10 @@ import codecs
 import io
 import os
 import secrets
+import sys
 import tempfile
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -17,6 +19,16 @@ from django.core.exceptions import ImproperlyConfigured
 from dotenv import dotenv_values
 
 SQLITE = "django.db.backends.sqlite3"
+POSTGRESQL = "django.db.backends.postgresql"
+# So that a server which has vanished without a word is given up in half a minute.
+POSTGRESQL_OPTIONS = {
+    "application_name": "kandev",
+    "connect_timeout": 10,
+    "keepalives_idle": 15,
+    "keepalives_interval": 5,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 30_000,
+}
 
 
 class Environment:
@@ -96,6 +108,12 @@ class Environment:
                 "transaction_mode": "IMMEDIATE",
                 "timeout": 20,
             }
+        elif config["ENGINE"] == POSTGRESQL:
+            _require_psycopg(name)
+            config["ENGINE"] = "kandev.postgres"
+            config["OPTIONS"] = {**POSTGRESQL_OPTIONS, **config.get("OPTIONS", {})}
+        else:
+            raise ImproperlyConfigured(f"{name} must be a URL that starts with postgres://.")
         return config
 
     def secret_key(self) -> str:
@@ -109,6 +127,14 @@ class Environment:
         if not key:
             raise ImproperlyConfigured(f"{path} is empty. Delete it, and a new key is made.")
         return key
+
+
+def _require_psycopg(name: str) -> None:
+    if find_spec("psycopg") is None:
+        raise ImproperlyConfigured(
+            f"{name} names PostgreSQL, and its driver is not installed. Install Kandev with its "
+            f"`postgres` extra, or run: {sys.executable} -m pip install 'psycopg[binary]'"
+        )
 
 
 def _write_secret_key(path: Path) -> None:

@@ -5,7 +5,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import aclosing, closing
+from contextlib import aclosing, closing, suppress
 
 from django.contrib.auth.decorators import permission_required
 from django.core.handlers.asgi import ASGIRequest
@@ -13,6 +13,8 @@ from django.db import connection
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.http.response import HttpResponseBase
 from django.views.decorators.http import require_GET
+
+from kandev import announcements
 
 EVENT = "data: changed\n\n"
 HEADERS = {
@@ -33,11 +35,10 @@ stopping = threading.Event()
 def events(request: HttpRequest) -> HttpResponseBase:
     if not isinstance(request, ASGIRequest):
         return HttpResponse(EVENT, headers=HEADERS)  # WSGI cannot stream it, so the page polls
-    looks = (
-        _sqlite_looks(connection.settings_dict["NAME"])
-        if connection.vendor == "sqlite"
-        else _timed_looks()
-    )
+    if connection.vendor == "sqlite":
+        looks = _sqlite_looks(connection.settings_dict["NAME"])
+    else:
+        looks = _redis_looks(url) if (url := announcements.redis_url()) else _timed_looks()
     connection.close()
     return StreamingHttpResponse(_stream(looks), headers=HEADERS)
 
@@ -67,6 +68,29 @@ async def _sqlite_looks(path: str) -> AsyncGenerator[bool, None]:
                 version = seen
             yield version != seen
             seen = version
+
+
+async def _redis_looks(url: str) -> AsyncGenerator[bool, None]:
+    """Once Redis is lost it goes by the clock, until the browser connects again."""
+    from redis import RedisError
+    from redis.asyncio import Redis
+    from redis.asyncio.retry import Retry
+    from redis.backoff import NoBackoff
+
+    # A silent reconnection would hide that announcements were missed.
+    client = Redis.from_url(
+        url, socket_connect_timeout=announcements.TIMEOUT, retry=Retry(NoBackoff(), 0)
+    )
+    with suppress(RedisError, OSError):
+        async with client, client.pubsub() as news:
+            await news.subscribe(announcements.channel())
+            while True:
+                has_changed = False  # the first message confirms the subscription
+                while await news.get_message(timeout=TICK / 100):
+                    has_changed = True
+                yield has_changed
+    async for has_changed in _timed_looks():
+        yield has_changed
 
 
 async def _timed_looks() -> AsyncGenerator[bool, None]:

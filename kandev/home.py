@@ -12,6 +12,7 @@ from django.db.migrations.executor import MigrationExecutor
 from django.dispatch import Signal
 from filelock import FileLock
 
+from kandev.database import alone_among_hosts, lock_until_commit
 from kandev.roles import FIRST_OPERATOR, sync_roles
 
 # Sent once, with `operator`, in the transaction that seeds an empty home. Apps hear it in the
@@ -21,7 +22,7 @@ seeding = Signal()
 
 def prepare_home() -> None:
     """Migrate and seed, if that is needed. Commands that start together take turns."""
-    with FileLock(settings.KANDEV_HOME / "migrate.lock"):
+    with FileLock(settings.KANDEV_HOME / "migrate.lock"), alone_among_hosts("migrate"):
         if _needs_migrating() or not User.objects.exists():
             call_command("migrate", interactive=False, verbosity=0)
 
@@ -30,6 +31,7 @@ def furnish(**_: Any) -> None:
     if _needs_migrating():
         return
     with transaction.atomic():
+        lock_until_commit("seed")
         for app in apps.get_app_configs():
             create_permissions(app, verbosity=0)
         sync_roles()

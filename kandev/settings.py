@@ -22,6 +22,7 @@ KANDEV_COMMAND_ENV = env.words("KANDEV_COMMAND_ENV")
 KANDEV_RETENTION_DAYS = env.count("KANDEV_RETENTION_DAYS", 90)
 KANDEV_HOOKS_A_MINUTE = env.count("KANDEV_HOOKS_A_MINUTE", 10)
 KANDEV_LEASE = env.seconds("KANDEV_LEASE", 15)
+KANDEV_DRAIN = env.seconds("KANDEV_DRAIN", 8)
 KANDEV_SLOTS = env.count("KANDEV_SLOTS", 4)
 KANDEV_URL = env.url("KANDEV_URL", "https", "http").rstrip("/")
 
@@ -159,12 +160,20 @@ SPECTACULAR_SETTINGS = {
 }
 
 CELERY_BROKER_URL = env.url("KANDEV_BROKER_URL", "redis", "rediss", "redis+socket")
+CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any]
 if not CELERY_BROKER_URL:
     CELERY_BROKER_URL = "filesystem://localhost"
     CELERY_BROKER_TRANSPORT = "kandev.broker:Transport"
     CELERY_BROKER_TRANSPORT_OPTIONS = {"folder": KANDEV_HOME / "broker", "polling_interval": 0.05}
-    # A polled transport acknowledges only every two seconds, so any prefetch limit would stall it.
-    CELERY_WORKER_PREFETCH_MULTIPLIER = 0
+else:
+    # A request must not wait for a Redis that is away: workers also look in the database.
+    CELERY_BROKER_TRANSPORT_OPTIONS = {
+        "max_retries": 0,
+        "socket_connect_timeout": 2,
+        "socket_timeout": 5,
+    }
+# A pool of threads acknowledges only every second or two, so any prefetch limit would stall it.
+CELERY_WORKER_PREFETCH_MULTIPLIER = 0
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_TASK_IGNORE_RESULT = True

@@ -3,10 +3,7 @@
 import http.client
 import logging
 import os
-import signal
-import socket
 import sys
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 
@@ -18,14 +15,17 @@ from filelock import FileLock, Timeout
 
 from kandev.access.exposure import require_allowed_hosts
 from kandev.children import Child
+from kandev.database import habits
 from kandev.errors import Refusal
 from kandev.links import base_url, new_login_link, remember_address, url_host
 from kandev.roles import FIRST_OPERATOR
+from kandev.stopping import Stop
+from kandev.web import free_port
 
 logger = logging.getLogger(__name__)
 
 TICK = 1.0
-GRACE = 3.0
+UNNOTICED = 1.0  # a stop that is quicker needs no word
 PATIENCE_FOR_THE_LAST_SERVER = 3.0
 
 
@@ -34,17 +34,16 @@ class Supervisor:
         self.host = host
         self.port = port
         self.say = say
-        self.stopping = threading.Event()
-        self.sweep = import_string("kandev.runs.sweeper.sweep")
-        self.models_in_use = import_string("kandev.agents.roster.models_in_use")
-        self.local_models = import_string("kandev.agents.local.supervisor.LocalModels")(say)
+        self.stop = Stop()
+        self.sweeper = import_string("kandev.runs.sweeper.Sweeper")()
+        self.local_models = import_string("kandev.agents.local.keeper.Keeper")(say)
 
     def run(self) -> None:
         require_allowed_hosts(self.host)
-        for signum in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(signum, lambda *_: self.stopping.set())
+        habits.longest_stall = settings.KANDEV_LEASE
+        connection.close()
         with _only_server_of_this_home():
-            self.port = _free_port(self.host, self.port)
+            self.port = free_port(self.host, self.port)
             remember_address(self.host, self.port)
             web = self._service("web", self.host, str(self.port))
             children = [web, self._service("worker")]
@@ -53,15 +52,11 @@ class Supervisor:
                     child.start()
                 if self._wait_until_serving(web):
                     self._greet()
-                while not self.stopping.is_set():
+                while not self.stop.wait(0):
                     self._tend(children)
-                    self.stopping.wait(TICK)
+                    self.stop.wait(TICK)
             finally:
-                for child in children:
-                    child.terminate()
-                self.local_models.stop()
-                for child in children:
-                    child.stop(GRACE)
+                self._wind_down(children)
         self.say("Kandev has stopped.")
 
     def _service(self, name: str, *arguments: str) -> Child:
@@ -75,7 +70,7 @@ class Supervisor:
         return Child(name, [sys.executable, "-P", "-m", "kandev.services", name, *arguments], env)
 
     def _wait_until_serving(self, web: Child) -> bool:
-        while not self.stopping.wait(0.05):
+        while not self.stop.wait(0.05):
             if _is_healthy(url_host(self.host), self.port):
                 return True
             if not web.running:
@@ -90,12 +85,31 @@ class Supervisor:
     def _tend(self, children: list[Child]) -> None:
         for child in children:
             child.keep_alive()
+        self.sweeper.tend()
         try:
-            self.sweep()
-            self.local_models.keep_serving(self.models_in_use())
-        except Exception:  # a bad sweep must not take the web app and the worker down
-            logger.exception("The sweep failed; trying again")
+            self.local_models.tend()
+        except Exception:  # it must not take the web app and the worker down
+            logger.exception("Could not tend the local models; trying again")
             connection.close()
+
+    def _wind_down(self, children: list[Child]) -> None:
+        """The local model goes last, since calls to it may be under way."""
+
+        def any_is_running() -> bool:
+            return any(child.running for child in children)
+
+        for child in children:
+            child.terminate()
+        self.stop.linger(UNNOTICED, any_is_running)
+        if any_is_running():
+            self.say(
+                f"Finishing what is under way, for up to {settings.KANDEV_DRAIN:g} s. "
+                "Ctrl-C again stops at once."
+            )
+        self.stop.linger(settings.KANDEV_DRAIN, any_is_running)
+        for child in children:
+            child.stop(0)
+        self.local_models.stop()
 
 
 @contextmanager
@@ -113,18 +127,6 @@ def _only_server_of_this_home() -> Iterator[None]:
         yield
     finally:
         lock.release()
-
-
-def _free_port(host: str, port: int) -> int:
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    try:
-        with socket.create_server((host, port), family=family) as probe:
-            return int(probe.getsockname()[1])
-    except (OSError, OverflowError) as error:
-        raise Refusal(
-            "cannot_listen",
-            f"Cannot listen on {host}, port {port}: {error}. Choose another with --host or --port.",
-        ) from error
 
 
 def _is_healthy(host: str, port: int) -> bool:

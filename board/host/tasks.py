@@ -1,10 +1,13 @@
 """The coding loop's part in the worker, the sweeper and the pruning of old records."""
 
+import shutil
 from datetime import datetime
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from celery import shared_task
+from django.conf import settings
 from django.db import transaction
 from django.dispatch import receiver
 
@@ -17,7 +20,13 @@ from kandev.runs.retention import KEPT
 from kandev.runs.worker import work_on
 
 # Resumable, so that the worker which claims it again can settle it. No step is repeated unasked.
-CODING = RunKind(Kind.CODING, "board.host.tasks.code", waiting_for=lambda run: None, resumable=True)
+CODING = RunKind(
+    Kind.CODING,
+    "board.host.tasks.code",
+    waiting_for=lambda run: None,
+    resumable=True,
+    needs=lambda run: (Path(run.working_copy), run.folder),
+)
 register(CODING)
 
 
@@ -47,6 +56,9 @@ def release_what_is_done_with(before: datetime, **_: Any) -> None:
     from board.worktrees import remove_orphans
 
     remove_orphans()
+    for store in settings.KANDEV_HOME.glob("runs/starting-*"):  # of a start that was killed
+        if store.stat().st_mtime < before.timestamp():
+            shutil.rmtree(store, ignore_errors=True)
     folders = {worktree.folder for worktree in Worktree.objects.only("name")}
     old = CodingRun.objects.filter(run__finished_at__lt=before, run__checkpoint__has_key=KEPT)
     for coding in old.select_related("run"):

@@ -17,6 +17,7 @@ from board.editing import editing
 from board.host.documents import storable
 from board.host.models import CodingRun, State, Work
 from board.models import Message
+from kandev.database import lock_until_commit
 from kandev.errors import Conflict
 from kandev.roles import Actor
 from kandev.runs import ledger
@@ -70,6 +71,7 @@ def check_alone(root: Path, card_id: int | None) -> None:
 @contextmanager
 def alone(root: Path, card_id: int | None) -> Iterator[None]:
     """For making a run live. The constraints settle a race that the check cannot see."""
+    lock_until_commit("working_copies")
     check_alone(root, card_id)
     try:
         with transaction.atomic():
@@ -128,6 +130,7 @@ def rest(coding: CodingRun, state: State) -> None:
 
 def stop(coding: CodingRun, why: Stop) -> None:
     coding.stop_code, coding.stop_reason = why.code, storable(why.reason)
+    coding.refusal = None
     _enter(coding, why.state)
     audit(coding, f"workflow_{why.state}", why.code)
     ledger.fail(coding.run, ledger.Failure(why.code, coding.stop_reason))

@@ -7,6 +7,7 @@ from typing import Any
 from kandev.agents.models import Price, Teammate
 from kandev.agents.providers.base import Model, ModelError, Prompt, Tokens
 from kandev.agents.providers.registry import get_model
+from kandev.database import persistently, release_connection
 from kandev.runs.budgets import Call, reserve_call
 from kandev.runs.claims import Claim
 from kandev.runs.ledger import Failure
@@ -58,6 +59,7 @@ def ask(claim: Claim, model: Model, prompt: Prompt, *, charge: str, deadline: fl
             wanted, input_price=price.of(Tokens(1, 0)), output_price=price.of(Tokens(0, 1))
         )
     usage, max_tokens = reserve_call(claim, wanted)
+    release_connection()
     try:
         reply = model.complete(replace(prompt, max_tokens=max_tokens), deadline)
     except ModelError as error:
@@ -79,4 +81,4 @@ def _meter(usage: Usage, price: Price | None, tokens: Tokens | None) -> None:
     if tokens:
         cost = price.of(tokens) if price else None
         spent |= {"input_tokens": tokens.input, "output_tokens": tokens.output, "cost": cost}
-    Usage.objects.filter(pk=usage.pk).update(**spent)
+    persistently(lambda: Usage.objects.filter(pk=usage.pk).update(**spent))

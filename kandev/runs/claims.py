@@ -13,6 +13,7 @@ from django.conf import settings
 from django.db import DatabaseError, InterfaceError, OperationalError, connection, transaction
 from django.utils import timezone
 
+from kandev.database import is_passing, persistently
 from kandev.runs import ledger, signals
 from kandev.runs.kinds import find_kind
 from kandev.runs.ledger import Failure
@@ -74,7 +75,7 @@ class Claim:
         self.run.checkpoint = checkpoint
 
     def confirm(self) -> None:
-        if self._stop.is_set() or not self._row.exists():
+        if self._stop.is_set() or not persistently(self._row.exists):
             raise LostClaim
 
     @contextmanager
@@ -92,7 +93,10 @@ class Claim:
             raise
         except Exception as error:
             kind = find_kind(self.run.kind)
-            if isinstance(error, OperationalError | InterfaceError) and kind and kind.resumable:
+            if is_passing(error) and kind and not kind.resumable and persistently(self._hand_back):
+                raise LostClaim from error
+            is_away = isinstance(error, OperationalError | InterfaceError) or is_passing(error)
+            if is_away and kind and kind.resumable:
                 raise  # a database that was busy or restarting is a crash: the lease runs out
             message = "Kandev hit a fault of its own. The cause is in kandev.log."
             self._fail(Failure("internal_error", message))
@@ -107,6 +111,13 @@ class Claim:
         if self._stop.is_set() or not write(sql, *values):
             raise LostClaim
 
+    def _hand_back(self) -> bool:
+        """Only a run that has spent nothing may begin again."""
+        with self.writing():
+            if is_unspent := not self.run.calls.exists():
+                ledger.requeue(self.run)
+        return is_unspent
+
     def _fail(self, failure: Failure) -> None:
         with suppress(LostClaim), self.writing():
             ledger.fail(self.run, failure)
@@ -114,6 +125,7 @@ class Claim:
     def _renew_until(self, done: threading.Event) -> None:
         while not done.wait(settings.KANDEV_LEASE / RENEWALS_A_LEASE):
             try:
+                connection.ensure_connection()  # which may take longer than a lease
                 if not self._row.update(lease_expires_at=_lease_end()):
                     return
             except DatabaseError:

@@ -1,7 +1,8 @@
 """The run kinds that the installed apps can execute."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from pathlib import Path
 
 from kandev.runs.models import Run
 
@@ -12,6 +13,7 @@ class RunKind:
     task: str  # the Celery task, which is sent the run's id
     waiting_for: Callable[[Run], str | None]  # why a pending run cannot start yet
     resumable: bool = False  # whether a run that lost its lease is claimed again, or fails
+    needs: Callable[[Run], Iterable[Path]] = lambda _: ()  # what its worker's host must have
 
     @property
     def queue(self) -> str:

@@ -1,8 +1,11 @@
 """Fires timers, and puts right what a lost message or a dead worker left behind."""
 
 import logging
+import time
 from datetime import datetime, timedelta
 
+from django.conf import settings
+from django.db import Error, connection, transaction
 from django.utils import timezone
 
 from kandev.runs import ledger, signals
@@ -22,6 +25,31 @@ INTERRUPTED = Failure(
     "Kandev stopped while this was running. The model may have been called, so it was not "
     "called again.",
 )
+
+
+class Sweeper:
+    """Sweeps through faults. Any number of them may run at once."""
+
+    def __init__(self) -> None:
+        self._has_lost_the_database = False
+        self._resumes_at = 0.0
+
+    def tend(self) -> None:
+        try:
+            if self._has_lost_the_database:
+                connection.ensure_connection()
+                # No worker could renew its lease meanwhile, so each gets the time to.
+                self._resumes_at = time.monotonic() + settings.KANDEV_LEASE / 2
+                self._has_lost_the_database = False
+            if time.monotonic() >= self._resumes_at:
+                sweep()
+        except Error as error:
+            if not self._has_lost_the_database:
+                logger.warning("Cannot sweep until the database answers: %s", error)
+            self._has_lost_the_database = True
+            connection.close()
+        except Exception:
+            logger.exception("The sweep failed; trying again")
 
 
 def sweep(now: datetime | None = None) -> None:
@@ -61,7 +89,12 @@ def recover(run: Run, now: datetime) -> None:
 
 def _resend(now: datetime) -> None:
     overdue = Run.objects.filter(status=Status.PENDING, sent_at__lt=now - RESEND_AFTER)
-    runs = list(overdue.only("kind").order_by("sent_at", "id")[:MOST_RESENT])
-    Run.objects.filter(pk__in=[run.pk for run in runs]).update(sent_at=now)
+    oldest = overdue.only("kind").order_by("sent_at", "id")
+    if not overdue.exists():  # SQLite's lock is not taken for nothing
+        return
+    with transaction.atomic():
+        # Waiting for one row while holding others could deadlock.
+        runs = list(oldest.select_for_update(skip_locked=True)[:MOST_RESENT])
+        Run.objects.filter(pk__in=[run.pk for run in runs]).update(sent_at=now)
     for run in runs:
         ledger.send(run)

@@ -1,6 +1,7 @@
 """What a Celery task does with the run id that it is sent."""
 
 import threading
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
@@ -8,41 +9,78 @@ from django.conf import settings
 
 from kandev.runs import ledger
 from kandev.runs.claims import Claim, LostClaim
-from kandev.runs.kinds import RunKind
+from kandev.runs.kinds import RunKind, find_kind, registered_kinds
 from kandev.runs.models import Run, Status
 from kandev.runs.pausing import why_paused
+from kandev.runs.statements import places, select
+from kandev.runs.whereabouts import ELSEWHERE, why_not_here
+
+MOST_LOOKED_AT = 200
+
+# Once it is set, nothing new is started, and a graph is handed back between two steps.
+draining = threading.Event()
+slot_freed = threading.Event()
 
 # Each queue has slots of its own, so that long turns cannot starve a build or a delivery.
-_slots: dict[str, threading.Semaphore] = {}
+_taken: Counter[str] = Counter()
+_counting = threading.Lock()
 
 
 @contextmanager
 def slot(queue: str) -> Iterator[bool]:
-    """Whether one was free. A message that finds none is dropped, and sent again later."""
-    slots = _slots.setdefault(queue, threading.Semaphore(settings.KANDEV_SLOTS))
-    is_free = slots.acquire(blocking=False)
+    """Whether one was free. A message that finds none is dropped: its row stays in line."""
+    with _counting:
+        is_free = free_slots(queue) > 0
+        _taken[queue] += is_free
     try:
         yield is_free
     finally:
-        if is_free:
-            slots.release()
+        with _counting:
+            _taken[queue] -= is_free
+
+
+def free_slots(queue: str) -> int:
+    return 0 if draining.is_set() else settings.KANDEV_SLOTS - _taken[queue]
+
+
+def is_busy() -> bool:
+    with _counting:
+        return _taken.total() > 0
+
+
+def next_in_line() -> Iterator[tuple[RunKind, int]]:
+    """The oldest runs that this worker has the slots and the files for."""
+    room = {kind.name: free_slots(kind.queue) for kind in registered_kinds()}
+    if not (names := [name for name, free in room.items() if free]):
+        return
+    for run_id, name in select(
+        f"SELECT id, kind FROM runs_run WHERE status = 'pending' AND kind IN ({places(names)}) "
+        f"AND (waiting_for = '' OR waiting_for LIKE %s) ORDER BY id LIMIT {MOST_LOOKED_AT}",
+        *(*names, f"{ELSEWHERE}%"),
+    ):
+        if room[name] and (kind := find_kind(name)) and _is_worth_a_try(run_id, kind):
+            room[name] -= 1
+            yield kind, run_id
+
+
+def _is_worth_a_try(run_id: int, kind: RunKind) -> bool:
+    run = Run.objects.filter(pk=run_id).exclude(waiting_for="").first()
+    return run is None or why_not_here(run, kind) is None
 
 
 def work_on(run_id: int, kind: RunKind, execute: Callable[[Claim], None]) -> None:
     with slot(kind.queue) as is_free:
         if not is_free:
             return
-        has_worked = execute_if_ready(run_id, kind, execute)
-    in_line = Run.objects.filter(kind=kind.name, status=Status.PENDING, waiting_for="")
-    if has_worked and (following := in_line.only("kind").order_by("id").first()):
-        ledger.send(following)
+        execute_if_ready(run_id, kind, execute)
+    slot_freed.set()
 
 
 def execute_if_ready(run_id: int, kind: RunKind, execute: Callable[[Claim], None]) -> bool:
     pending = Run.objects.filter(pk=run_id, kind=kind.name, status=Status.PENDING)
     if (run := pending.first()) is None:
         return False
-    reason = why_paused() or kind.waiting_for(run) or ""
+    reason = why_paused() or why_not_here(run, kind) or kind.waiting_for(run) or ""
     if reason != run.waiting_for:
         pending.update(waiting_for=reason)
     if reason or (claim := Claim.take(run_id)) is None:

@@ -2,22 +2,27 @@
 
 import threading
 import time
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from functools import partial
+from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
 
 from kandev.agents.calls import model_waiting_for
+from kandev.database import persistently
 from kandev.runs import ledger
 from kandev.runs.claims import Claim
 from kandev.runs.models import Run
 from kandev.runs.pausing import why_paused
 from kandev.runs.processes import end_abandoned_groups
-from workflows.compiler.ir import AgentStep
+from kandev.runs.whereabouts import settle_here
+from kandev.runs.worker import draining
+from workflows.compiler.ir import AgentStep, CommandStep
 from workflows.runner import journal
 from workflows.runner.agent_steps import model_spec, take_turn
-from workflows.runner.changes import Attempt, Dropped, Started
+from workflows.runner.changes import Attempt, Change, Dropped, Started
 from workflows.runner.coding_steps import take_coding_turn
 from workflows.runner.command_steps import run_command
 from workflows.runner.jobs import Jobs
@@ -47,9 +52,12 @@ class _Execution:
         self.jobs = Jobs()
         self.refusals: dict[int, ledger.Failure] = {}  # by cursor, such as a budget's
         self.next_look = 0.0
+        self.is_storing = False  # whether this commit has been tried before
 
     def go(self) -> None:
         machine = self.machine
+        if self.coding_steps or any(isinstance(s, CommandStep) for s in machine.program.ir.steps):
+            settle_here(self.claim)
         machine.checkpoint.held_for_model = None
         machine.recover(self.coding_steps)
         try:
@@ -83,7 +91,7 @@ class _Execution:
         return self.machine.ending is not None
 
     def _may_start(self, step: Work) -> bool:
-        if len(self.jobs) >= MOST_AT_ONCE or self._refusal() or why_paused():
+        if len(self.jobs) >= MOST_AT_ONCE or self._refusal() or draining.is_set() or why_paused():
             return False
         if not isinstance(step, AgentStep) or step.id in self.coding_steps:
             return True
@@ -98,19 +106,33 @@ class _Execution:
         machine = self.machine
         machine.start_work(self._may_start)
         changes = machine.drain()
+        self.is_storing = False
+        persistently(partial(self._store, changes))
+        for change in changes:
+            if isinstance(change, Started) and not machine.ending:
+                self.jobs.launch(change.cursor, partial(self._work, change))
+            elif isinstance(change, Dropped):
+                self.jobs.drop(change.cursor)
+
+    def _store(self, changes: Sequence[Change]) -> None:
+        machine, checkpoint = self.machine, self.machine.checkpoint.to_json()
         with transaction.atomic():
-            self.claim.save_checkpoint(machine.checkpoint.to_json())
+            if self.is_storing and self._was_stored(checkpoint):
+                return
+            self.is_storing = True
+            self.claim.save_checkpoint(checkpoint)
             journal.record(self.run, machine.program, changes)
             if machine.ending and machine.ending.code:
                 ledger.fail(self.run, ledger.Failure(*machine.ending))
             elif machine.ending:
                 ledger.succeed(self.run)
                 journal.write_state_file(self.run.pk)
-        for change in changes:
-            if isinstance(change, Started) and not machine.ending:
-                self.jobs.launch(change.cursor, partial(self._work, change))
-            elif isinstance(change, Dropped):
-                self.jobs.drop(change.cursor)
+
+    def _was_stored(self, checkpoint: dict[str, Any]) -> bool:
+        """A connection may break after its commit has gone through. An ending ends the claim."""
+        with self.claim.writing():
+            same = Run.objects.filter(pk=self.run.pk, checkpoint=checkpoint)
+            return self.machine.ending is None and same.exists()
 
     def _work(self, started: Started, stop: threading.Event) -> Attempt:
         program, step = self.machine.program, started.step

@@ -8,6 +8,7 @@ from django.db.models import F, QuerySet
 from django.dispatch import Signal
 from django.utils import timezone
 
+from kandev.database import persistently
 from kandev.runs import ledger
 from kandev.runs.models import Run
 from workflows.models import Delivery
@@ -62,7 +63,7 @@ def attempt(delivery_id: int, now: datetime | None = None) -> None:
     except SendError as error:
         _failed(delivery, error, now)
     else:
-        _settle(delivery, Delivery.Status.SENT, "", f"Sent {delivery}.")
+        persistently(partial(_settle, delivery, Delivery.Status.SENT, "", f"Sent {delivery}."))
 
 
 def _failed(delivery: Delivery, error: SendError, now: datetime) -> None:

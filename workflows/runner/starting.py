@@ -10,6 +10,7 @@ from typing import Any
 from django.db import IntegrityError, transaction
 
 from kandev.agents.unsupervised import require_leave_to_instruct
+from kandev.database import lock_until_commit
 from kandev.errors import Conflict, Refusal, TooLarge
 from kandev.roles import RUN_PROGRAMS, Actor
 from kandev.runs import ledger
@@ -139,6 +140,8 @@ def _working_copy(repository: str) -> str:
 @contextmanager
 def _alone_in(working_copy: str) -> Iterator[None]:
     """The constraint settles a race for one folder. A folder within another is looked for."""
+    if working_copy:
+        lock_until_commit("working_copies")
     _refuse_if_in_use(working_copy)
     try:
         with transaction.atomic():

@@ -1,0 +1,71 @@
+"""Tells every web process, through Redis, that something was committed."""
+
+import atexit
+import threading
+import time
+from contextlib import suppress
+from functools import cache
+from typing import TYPE_CHECKING
+
+from django.conf import settings
+
+if TYPE_CHECKING:
+    from redis import Redis
+
+LEAST_INTERVAL = 0.1
+TIMEOUT = 2.0
+
+_unannounced = threading.Event()
+
+
+def redis_url() -> str | None:
+    """The broker's, as the redis library spells it."""
+    url: str = settings.CELERY_BROKER_URL
+    if not url.startswith("redis"):
+        return None
+    return url.replace("redis+socket://", "unix://").replace("virtual_host=", "db=")
+
+
+def channel() -> str:
+    """Redis shares channels among its databases, which may be other installations'."""
+    return f"kandev.changed.{settings.DATABASES['default']['NAME']}"
+
+
+def announce_change() -> None:
+    """Never waits. A burst of commits makes one announcement at once, and one after its end."""
+    if redis_url():
+        _start_announcer()
+        _unannounced.set()
+
+
+def flush() -> None:
+    if _unannounced.is_set() and (url := redis_url()):
+        from redis import RedisError
+
+        _unannounced.clear()
+        with suppress(RedisError):  # pages that have lost Redis look by the clock
+            _client(url).publish(channel(), b"")
+
+
+@cache
+def _client(url: str) -> "Redis":
+    from redis import Redis
+
+    return Redis.from_url(url, socket_timeout=TIMEOUT, socket_connect_timeout=TIMEOUT)
+
+
+@cache
+def _start_announcer() -> None:
+    announcing = threading.Lock()
+
+    def flush_in_turn() -> None:
+        with announcing:  # so that a command does not exit in the middle of one
+            flush()
+
+    def announce() -> None:
+        while _unannounced.wait():
+            flush_in_turn()
+            time.sleep(LEAST_INTERVAL)
+
+    threading.Thread(target=announce, daemon=True).start()
+    atexit.register(flush_in_turn)

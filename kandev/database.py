@@ -1,0 +1,83 @@
+"""What a database server needs, and SQLite's single writer does not."""
+
+import time
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TypeVar
+
+from django.db import Error, connection
+
+T = TypeVar("T")
+
+# A lost connection, a deadlock, a shutdown, a stalled transaction, too many connections.
+PASSING_STATES = ("08", "40", "57P", "25P03", "53300")
+PAUSES_BETWEEN_ATTEMPTS = (0.05, 0.2, 1.0)
+
+
+@dataclass
+class Habits:
+    """How this process treats PostgreSQL. A short command keeps these defaults."""
+
+    spares: int = 0  # closed connections that are kept for the next thread
+    patience: float = 0  # seconds for which it tries to connect
+    longest_stall: float = 0  # in a transaction; the server then takes its locks away
+
+
+habits = Habits()
+
+
+def is_on_a_server() -> bool:
+    return connection.vendor == "postgresql"
+
+
+def is_passing(error: BaseException) -> bool:
+    """Whether the server turned a statement down that it may well take next time."""
+    if not isinstance(error, Error) or not is_on_a_server():
+        return False
+    if state := getattr(error.__cause__, "sqlstate", None):
+        return bool(state.startswith(PASSING_STATES))
+    return isinstance(error.__cause__, connection.Database.OperationalError)  # type: ignore[attr-defined]
+
+
+def persistently(transact: Callable[[], T]) -> T:
+    """Tries again after a passing fault. It may have committed, so twice must do no harm."""
+    for pause in PAUSES_BETWEEN_ATTEMPTS:
+        try:
+            return transact()
+        except Error as error:
+            if connection.in_atomic_block or not is_passing(error):
+                raise
+        time.sleep(pause)
+    return transact()
+
+
+def release_connection() -> None:
+    """Before a long wait, so that a hundred calls under way do not hold a hundred."""
+    if habits.spares and is_on_a_server() and not connection.in_atomic_block:
+        connection.close()
+
+
+def lock_until_commit(name: str) -> None:
+    """For a check that no row's lock covers."""
+    if is_on_a_server():
+        _call("pg_advisory_xact_lock", name)
+
+
+@contextmanager
+def alone_among_hosts(name: str) -> Iterator[None]:
+    """Like `lock_until_commit`, for work of several transactions."""
+    if not is_on_a_server():
+        yield
+        return
+    _call("pg_advisory_lock", name)
+    try:
+        yield
+    finally:
+        _call("pg_advisory_unlock", name)
+
+
+def _call(function: str, name: str) -> None:
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT {function}(%s)", [zlib.crc32(f"kandev.{name}".encode())])

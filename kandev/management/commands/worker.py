@@ -1,0 +1,13 @@
+from typing import Any
+
+from kandev.agents.local.keeper import Keeper
+from kandev.commands import HomeCommand
+from kandev.runs.serving import serve_queues
+from kandev.stopping import Stop
+
+
+class Command(HomeCommand):
+    help = "Execute runs, and serve the local model. `kandev up` does this by itself."
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        serve_queues(Stop(), self.stdout.write, Keeper(self.stdout.write).tend)

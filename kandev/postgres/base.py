@@ -1,0 +1,99 @@
+"""Django's PostgreSQL backend, for a server that may restart while a model is being called.
+
+Django checks a connection only when a request begins, and psycopg's pool sleeps for seconds over
+each dead connection that it holds. Here the check costs no round trip, so every use makes it.
+"""
+
+import selectors
+import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import psycopg
+from django.db.backends.postgresql import base
+from psycopg.pq import TransactionStatus
+
+from kandev import announcements
+from kandev.database import habits
+
+PAUSE_BETWEEN_ATTEMPTS = 0.2
+WRITES = ("INSERT", "UPDATE", "DELETE")
+
+_spares: deque[psycopg.Connection[Any]] = deque()
+
+
+class DatabaseWrapper(base.DatabaseWrapper):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._has_written = False
+        self.execute_wrappers.append(self._note_writes)
+
+    def get_new_connection(self, conn_params: Any) -> Any:
+        with suppress(IndexError):
+            while not _is_ready(spare := _spares.pop()):
+                spare.close()
+            return spare
+        if seconds := habits.longest_stall:
+            limit = f"-c idle_in_transaction_session_timeout={int(seconds * 1000)}"
+            conn_params = {**conn_params, "options": f"{limit} {conn_params.get('options', '')}"}
+        gives_up_at = time.monotonic() + habits.patience
+        while True:
+            try:
+                return super().get_new_connection(conn_params)
+            except psycopg.OperationalError:
+                if time.monotonic() >= gives_up_at:
+                    raise
+            time.sleep(PAUSE_BETWEEN_ATTEMPTS)
+
+    def close_if_health_check_failed(self) -> None:
+        """Django calls this before each statement, and before it begins a transaction."""
+        is_between_transactions = self.autocommit and not self.in_atomic_block
+        if self.connection and is_between_transactions and _has_hung_up(self.connection):
+            self.close()
+
+    def _close(self) -> None:
+        # One that is closed within a transaction stays referred to, so it cannot be passed on.
+        is_wanted = len(_spares) < habits.spares and not self.in_atomic_block
+        if is_wanted and self.connection and _is_ready(self.connection):
+            _spares.append(self.connection)
+        else:
+            super()._close()  # type: ignore[misc]
+
+    def commit(self) -> None:
+        super().commit()
+        self._announce()
+
+    def rollback(self) -> None:
+        self._has_written = False
+        super().rollback()
+
+    def _note_writes(
+        self, execute: Callable[..., Any], sql: Any, params: Any, many: bool, context: Any
+    ) -> Any:
+        result = execute(sql, params, many, context)
+        if isinstance(sql, str) and sql.startswith(WRITES) and context["cursor"].rowcount:
+            self._has_written = True
+            if self.autocommit:
+                self._announce()
+        return result
+
+    def _announce(self) -> None:
+        if self._has_written:
+            self._has_written = False
+            announcements.announce_change()
+
+
+def _is_ready(connection: psycopg.Connection[Any]) -> bool:
+    is_idle = connection.info.transaction_status == TransactionStatus.IDLE
+    return is_idle and not _has_hung_up(connection)
+
+
+def _has_hung_up(connection: psycopg.Connection[Any]) -> bool:
+    """All that a server says unasked is its goodbye."""
+    if connection.closed:
+        return True
+    with selectors.PollSelector() as socket:
+        socket.register(connection.fileno(), selectors.EVENT_READ)
+        return bool(socket.select(0))

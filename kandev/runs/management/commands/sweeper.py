@@ -1,0 +1,24 @@
+from typing import Any
+
+from django.conf import settings
+from django.db import connection
+
+from kandev.commands import HomeCommand
+from kandev.database import habits
+from kandev.runs.sweeper import Sweeper
+from kandev.stopping import Stop
+
+TICK = 1.0
+
+
+class Command(HomeCommand):
+    help = "Fire schedules and recover runs, each second. `kandev up` does this by itself."
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        stop, sweeper = Stop(), Sweeper()
+        habits.longest_stall = settings.KANDEV_LEASE
+        connection.close()
+        self.stdout.write("The sweeper is ready.")
+        sweeper.tend()
+        while not stop.wait(TICK):
+            sweeper.tend()

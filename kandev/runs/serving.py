@@ -1,0 +1,106 @@
+"""The worker process: Celery's consumer, a look at the line now and then, and the drain."""
+
+import logging
+import os
+import threading
+import time
+from collections.abc import Callable
+from typing import NoReturn
+
+from django.conf import settings
+from django.db import connection
+
+from kandev import announcements
+from kandev.database import habits, is_on_a_server
+from kandev.runs import worker
+from kandev.runs.kinds import registered_queues
+from kandev.runs.processes import end_abandoned_groups
+from kandev.stopping import Stop
+
+logger = logging.getLogger(__name__)
+
+TICK = 0.5
+CHORES_EVERY = 2.0
+PATIENCE = 300  # for a database that is away; a paid reply waits that long to be stored
+
+
+def serve_queues(
+    stop: Stop, say: Callable[[str], None] = lambda _: None, tend: Callable[[], None] = lambda: None
+) -> NoReturn:
+    habits.spares, habits.patience = min(settings.KANDEV_SLOTS + 1, 4), PATIENCE
+    habits.longest_stall = settings.KANDEV_LEASE
+    connection.close()
+    consumer = _start_consumer(lambda: say("The worker is ready."))
+    threading.Thread(target=_look_around, args=[tend], daemon=True).start()
+    while consumer.is_alive() and not stop.wait(1):
+        pass
+    _drain(stop, say)
+    announcements.flush()
+    logging.shutdown()
+    # An ordinary exit would wait for every thread that is still in a call.
+    os._exit(0 if stop.wait(0) else 1)
+
+
+def _start_consumer(when_ready: Callable[[], None]) -> threading.Thread:
+    """Not `celery worker`, whose own handling of signals knows no deadline."""
+    from kandev.celery import app
+
+    os.environ["CELERY_SKIP_CHECKS"] = "1"  # Django's would import every page
+    queues = registered_queues()
+    controller = app.WorkController(
+        pool_cls="threads",
+        # A thread more than the slots, so that a message never waits behind one for a full kind.
+        concurrency=len(queues) * settings.KANDEV_SLOTS + 1,
+        queues=queues,
+        without_gossip=True,
+        without_mingle=True,
+        without_heartbeat=True,
+        ready_callback=lambda _: when_ready(),
+    )
+    consumer = threading.Thread(target=controller.start, daemon=True)
+    consumer.start()
+    return consumer
+
+
+def _look_around(tend: Callable[[], None]) -> None:
+    """In a thread, so that a database that is away cannot keep a signal from being heeded.
+
+    A message may have reached a worker that was full or lacks the run's files, or none at all.
+    """
+    next_chores = 0.0
+    while not worker.draining.is_set():
+        has_new_room = worker.slot_freed.wait(TICK)
+        worker.slot_freed.clear()
+        try:
+            if has_new_room or is_on_a_server():
+                for kind, run_id in worker.next_in_line():
+                    threading.Thread(target=_execute, args=[kind.task, run_id], daemon=True).start()
+            if time.monotonic() >= next_chores:
+                next_chores = time.monotonic() + CHORES_EVERY
+                tend()
+                if is_on_a_server():
+                    end_abandoned_groups()  # this host may have no sweeper
+        except Exception:
+            logger.exception("Could not look for work; trying again")
+            connection.close()
+
+
+def _execute(task: str, run_id: int) -> None:
+    from kandev.celery import app
+
+    try:
+        app.tasks[task].run(run_id)
+    except Exception:
+        logger.exception("Could not execute run %s", run_id)
+    finally:
+        connection.close()
+
+
+def _drain(stop: Stop, say: Callable[[str], None]) -> None:
+    from celery.worker import state
+
+    worker.draining.set()
+    state.should_stop = 0  # type: ignore[attr-defined]  # an exit code
+    if worker.is_busy():
+        say(f"Finishing what is under way, for up to {settings.KANDEV_DRAIN:g} s.")
+    stop.linger(settings.KANDEV_DRAIN, worker.is_busy)
