@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import Field, field_validator
 
-from board.host.documents import Document, parse, read_file
+from board.host.documents import Count, Document, parse, read_file
 from kandev.agents.executors.base import EXECUTORS, ExecutorConfig
 from workflows.problems import did_you_mean
 
@@ -17,7 +17,7 @@ Layer = dict[str, Any]  # the keys that one file gives
 
 
 class Config(Document):
-    max_cycles: int = Field(default=5, ge=1, le=MOST_CYCLES)
+    max_cycles: Count = Field(default=5, le=MOST_CYCLES)
     verification_timeout_seconds: float | None = Field(default=None, gt=0)
     executors: dict[str, ExecutorConfig] = {}
 

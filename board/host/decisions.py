@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from board.host.documents import Document, FieldFault, Filled, Text, parse
+from board.host.documents import Count, Document, FieldFault, Filled, Text, parse
 
 INVALID_DECISION = "invalid_decision"
 SCOPE_PREFIX = "scope-"
@@ -18,7 +18,7 @@ class Finding(Document):
     )
     summary: Text = Field(default="", description="Required of an accepted finding.")
     path: Text | None = None
-    line: int | None = Field(default=None, ge=1)
+    line: Count | None = None
     rationale: Text = Field(default="", description="Required of a rejected finding.")
 
     @model_validator(mode="after")

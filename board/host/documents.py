@@ -3,12 +3,13 @@
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_camel
 from pydantic_core import ErrorDetails
 
 from kandev.errors import Refusal
 from workflows.formats.documents import decode, load_json
+from workflows.formats.errors import with_paste_hint
 from workflows.limits import MAX_BYTES
 from workflows.problems import UnreadableError
 
@@ -66,6 +67,12 @@ def _check_filled(text: str) -> str:
     return text
 
 
+def _without_point(number: Any) -> Any:
+    """To JSON Schema, 5.0 is an integer."""
+    return int(number) if isinstance(number, float) and number.is_integer() else number
+
+
+Count = Annotated[int, Field(ge=1), BeforeValidator(_without_point)]
 Text = Annotated[str, AfterValidator(_check_text)]
 Filled = Annotated[
     str, Field(min_length=1), AfterValidator(_check_text), AfterValidator(_check_filled)
@@ -73,13 +80,16 @@ Filled = Annotated[
 
 
 def read_file(path: Path, code: str) -> Any:
+    text = ""
     try:
         with path.open("rb") as file:
-            return load_json(decode(file.read(MAX_BYTES + 1))).data
+            text = decode(file.read(MAX_BYTES + 1))
+        return load_json(text).data
     except OSError as error:
         raise Refusal(code, f"Cannot read {path}: {error.strerror}.") from error
     except UnreadableError as error:
-        raise Refusal(code, f"{path}: {error}") from error
+        words = str(with_paste_hint(error, text)).replace(", or use YAML", "")
+        raise Refusal(code, f"{path}: {words}") from error
 
 
 def parse(shape: type[M], data: Any, code: str, subject: str) -> M:

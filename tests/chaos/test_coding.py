@@ -97,9 +97,9 @@ def test_racing_detached_and_suspended_commands_beside_a_server(bench, kandev):
     assert (api.get("coding-runs/1/")["status"], bench.turns) == ("aborted", 2)
 
 
-def test_web_shows_a_run_that_ctrl_c_then_stops(bench):
+def test_web_shows_a_run_that_ctrl_c_and_then_abort_stop(bench):
     (bench.folder / "hang").touch()
-    bench.will(hang(bench))
+    bench.will(hang(bench), hang(bench))
     with (
         bench.spawn("start", "--plan", bench.file(plan()), "--executor", "command") as command,
         bench.spawn("web", "--port", 0) as web,
@@ -120,3 +120,9 @@ def test_web_shows_a_run_that_ctrl_c_then_stops(bench):
         finally:
             command.kill()
             web.kill()
+
+    with bench.spawn("retry-execute", "--run", 1, "--json") as command:
+        programs = hanging_programs(bench)
+        bench.json("abort", "--run", 1, "--reason", "Enough.")
+        assert json.loads(command.communicate(timeout=60)[0])["status"] == "aborted"
+    eventually(lambda: all(map(has_ended, programs)))

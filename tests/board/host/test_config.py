@@ -74,6 +74,7 @@ def test_only_a_persons_change_of_model_is_no_scope_violation(bench):
     ("config", "named"),
     [
         ({"maxCycles": "5"}, "maxCycles: Must be a whole number."),
+        ({"maxCycles": 1001}, "maxCycles: Input should be less than or equal to 1000."),
         ({"maxcycles": 5}, "maxcycles: There is no such field."),
         ({"executors": {"cluade": {}}}, "Did you mean 'claude'?"),
         ({"executors": {"command": {"argv": "sh"}}}, "executors.command.argv: Must be a list."),

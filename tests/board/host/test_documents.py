@@ -97,6 +97,13 @@ def test_a_file_saved_on_windows_reads_like_a_clean_one(tmp_path, encoding):
     assert parse_plan(read_file(tmp_path / "plan.json", "invalid_plan")).to_json() == data
 
 
+def test_a_pasted_fence_is_named_and_a_whole_number_may_have_a_point(tmp_path):
+    (tmp_path / "plan.json").write_text("```json\n{}\n```")
+    with pytest.raises(Refusal, match="Remove the Markdown fence"):
+        read_file(tmp_path / "plan.json", "invalid_plan")
+    assert parse_decision(decision("fix", finding(line=12.0))).accepted[0].line == 12
+
+
 def test_the_contracts_have_not_drifted():
     assert {path.name: path.read_text() for path in CONTRACTS.iterdir()} == schemas(), (
         "Run: make contracts"

@@ -64,7 +64,7 @@ def test_a_stale_or_mismatched_binding_is_refused_and_kept(bench):
 
 
 def test_agys_unnamed_conversation_is_not_shared(bench):
-    done = '{"type": "result", "result": "Done."}'
+    done = '{"event": "result", "result": {"status": "SUCCESS", "response": "Done."}}'
     script = f"echo '{done}'"
     bench.configure({"executors": {"agy": {"argv": ["/bin/sh", "-c", script]}}})
     assert bench.start(None, "--task", "t", executor="agy")["session"] == "latest"

@@ -31,7 +31,7 @@ def onlooker(settings):
 def test_the_run_pages_need_no_sign_in(bench, onlooker):
     bench.reviewed("echo Hello.")
     assert f"Run {bench.run_id}" in onlooker.get("/", follow=True).text
-    assert "executor_completed" in onlooker.get(f"/runs/{bench.run_id}/").text.replace("r c", "r_c")
+    assert "attempt 1" in onlooker.get(f"/runs/{bench.run_id}/").text
     assert onlooker.get(f"/api/v1/coding-runs/{bench.run_id}/log/").json()["text"] == "Hello.\n"
 
 
