@@ -91,9 +91,8 @@ def test_a_workflow_outlasts_a_database_that_was_away(monkeypatch):
     assert go_on(run).status == "succeeded"
 
 
-def test_a_full_queue_starves_no_other(settings, monkeypatch):
+def test_a_full_queue_starves_no_other(settings):
     settings.KANDEV_SLOTS = 1
-    monkeypatch.setattr(worker, "_slots", {})
     first, second = start("start -> exit"), start("start -> exit")
     with worker.slot("kandev.turn"):
         execute(first)
