@@ -17,5 +17,5 @@ class SnapshotCopy(SurveyedCopy):
     def rules_for_executor(self) -> Sequence[str]:
         return (
             "This folder is not under version control. Run no git or svn command in it.",
-            "Do not edit .gitignore or .agent-workflowignore to hide a file: it still counts.",
+            "A file that you hide with .gitignore or .agent-workflowignore still counts.",
         )

@@ -59,7 +59,7 @@ class SvnCopy(SurveyedCopy):
         return (
             "Never run svn commit, svn switch, svn update or svn relocate. "
             "Leave your changes in the working copy.",
-            "Do not change anything under .svn, and do not add externals.",
+            "Leave .svn as it is, and do not add externals.",
             "Do not add ignore properties to hide a file: it still counts.",
         )
 
