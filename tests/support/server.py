@@ -49,12 +49,15 @@ class Kandev:
     def up(self):
         """Starts it, on the port that it had before, and gives the operator's API."""
         port = self.url.rpartition(":")[2] if self.url else 0
-        with self._terminal.open("w") as terminal:
-            self.process = subprocess.Popen(
-                self.argv("up", "--port", port), env=self.env, stdout=terminal, stderr=terminal
-            )
+        self.start("up", "--port", port)
         self.link, self.url = eventually(self._greeting, timeout=180).groups()
         return Api.at(self.url, self.token)
+
+    def start(self, *arguments):
+        with self._terminal.open("w") as terminal:
+            self.process = subprocess.Popen(
+                self.argv(*arguments), env=self.env, stdout=terminal, stderr=terminal
+            )
 
     def _greeting(self):
         assert self.process.poll() is None, self.output
