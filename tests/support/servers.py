@@ -41,13 +41,13 @@ class _Server:
         pass
 
     def start(self):
-        log = self.folder / "log"
-        with log.open("w") as output:
+        with (self.folder / "log").open("a") as output:
+            before = len(self.log)
             self.process = subprocess.Popen(
                 self.argv(), cwd=self.folder, stdout=output, stderr=output, **self.account
             )
         ends_at = time.monotonic() + PATIENCE
-        while "ready to accept connections" not in self.log.lower():
+        while "ready to accept connections" not in self.log[before:].lower():
             assert self.process.poll() is None, self.log
             assert time.monotonic() < ends_at, self.log
             time.sleep(0.02)

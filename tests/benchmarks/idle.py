@@ -1,0 +1,55 @@
+"""What `kandev up` costs while nothing happens: python -m tests.benchmarks.idle"""
+
+import os
+import tempfile
+import time
+from pathlib import Path
+
+import psutil
+import requests
+
+from tests.support.cluster import PATIENCE, model_at
+from tests.support.model_server import ModelServer
+from tests.support.server import Kandev
+from tests.support.work import eventually
+
+SECONDS = 20
+MOST_MB = 300
+MOST_PERCENT = 2
+
+
+def cpu_seconds(processes):
+    return sum(sum(process.cpu_times()[:2]) for process in processes)
+
+
+def main():
+    with tempfile.TemporaryDirectory() as scratch, ModelServer() as model:
+        kandev = Kandev(Path(scratch, "home"), **model_at(model))
+        try:
+            # It has been used, so what a page and a call import is counted.
+            card = kandev.up().add_card(step="in_progress")
+            requests.Session().get(kandev.link, timeout=PATIENCE).raise_for_status()
+            eventually(lambda: card["step"] == "in_review", PATIENCE)
+            time.sleep(1)
+            processes = [psutil.Process(kandev.process.pid), *kandev.children()]
+            before = cpu_seconds(processes)
+            time.sleep(SECONDS)
+            percent = 100 * (cpu_seconds(processes) - before) / SECONDS
+            memory = [process.memory_full_info() for process in processes]
+        finally:
+            kandev.kill_everything()
+    resident = sum(each.rss for each in memory) / 1e6
+    private = sum(each.uss for each in memory) / 1e6
+    print(
+        f"Idle memory: {resident:.0f} MB resident in {len(processes)} processes ({private:.0f} MB "
+        f"private), {resident / MOST_MB:.2f}x the limit (target: below {MOST_MB} MB)"
+    )
+    print(
+        f"Idle CPU: {percent:.2f}% of a core, {percent / MOST_PERCENT:.2f}x the limit "
+        f"(target: below {MOST_PERCENT}%)"
+    )
+    print(f"Load over the last minute: {os.getloadavg()[0]:.1f}, on {os.cpu_count()} cores")
+
+
+if __name__ == "__main__":
+    main()

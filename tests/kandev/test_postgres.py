@@ -1,0 +1,190 @@
+"""What only a database server can get wrong. TEST_ON_SERVERS=1 runs these."""
+
+import asyncio
+import socket
+import time
+from contextlib import aclosing
+from functools import partial
+
+import psycopg
+import pytest
+from django.db import Error, connection, transaction
+
+from kandev import announcements, events
+from kandev.database import habits, is_on_a_server
+from kandev.errors import Conflict
+from kandev.runs import worker
+from kandev.runs.claims import Claim
+from kandev.runs.models import Run
+from tests.support.running import TO_INBOX, delivered, finish, fresh, go_on, start
+from tests.support.work import at_once, call_in_flight, eventually, work, work_once
+
+pytestmark = [
+    pytest.mark.skipif(not is_on_a_server(), reason="needs TEST_ON_SERVERS=1"),
+    pytest.mark.django_db(transaction=True),
+]
+
+
+def hang_up_on_everyone():
+    with psycopg.connect(**connection.get_connection_params()) as other:
+        other.execute(
+            "SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity "
+            "WHERE datname = current_database() AND pid <> pg_backend_pid()"
+        )
+
+
+def hanging_up_once(at):
+    """The connection breaks just before the first statement that starts so."""
+    left = [at]
+
+    def wrapper(execute, sql, *rest):
+        if left and sql.startswith(at):
+            left.clear()
+            hang_up_on_everyone()
+        return execute(sql, *rest)
+
+    return connection.execute_wrapper(wrapper), left
+
+
+def test_a_reply_is_kept_though_the_connection_died_during_the_call(api, model):
+    card = api.add_card(step="in_progress")
+    with call_in_flight(model, "Kept."):
+        hang_up_on_everyone()
+    assert (card["step"], card.messages[-1]["text"]) == ("in_review", "Kept.")
+
+
+@pytest.mark.parametrize(
+    "at", ["INSERT INTO runs_usage", 'UPDATE "runs_usage"', 'INSERT INTO "board_message"']
+)
+def test_a_turn_whose_connection_breaks_calls_the_model_once(api, model, at):
+    card = api.add_card(step="in_progress")
+    breaking, left = hanging_up_once(at)
+    with breaking:
+        work()
+    assert not left
+    [run] = card.runs
+    assert (run["status"], len(run["usage"]), len(model.requests)) == ("succeeded", 1, 1)
+
+
+def test_a_step_whose_commit_breaks_is_stored_once(model):
+    breaking, left = hanging_up_once('INSERT INTO "workflows_channelmessage"')
+    with breaking:
+        run = finish(f'say [prompt="Hi"]; {TO_INBOX} start -> say -> exit')
+    assert not left
+    assert (run.status, len(delivered(run)), len(model.requests)) == ("succeeded", 1, 1)
+
+
+def test_a_step_whose_commit_went_through_unacknowledged_is_stored_once(model, monkeypatch):
+    run = start('say [prompt="Hi"]; start -> say -> exit')
+    commit, left = connection.commit, [1]
+
+    def commit_and_break():
+        commit()
+        if left and run.steps.exists():
+            left.clear()
+            hang_up_on_everyone()
+            run.steps.exists()
+
+    monkeypatch.setattr(connection, "commit", commit_and_break)
+    work_once()
+    assert not left
+    assert (fresh(run).status, run.steps.count()) == ("succeeded", 3)
+
+
+def test_a_worker_frozen_in_a_transaction_loses_its_locks(monkeypatch):
+    claim = Claim.open("turn")
+    with monkeypatch.context() as patch:
+        patch.setattr(habits, "longest_stall", 0.2)
+        connection.close()
+        connection.ensure_connection()
+    take_over = partial(Run.objects.update, waiting_for="taken")
+    with pytest.raises(Error), claim.writing():
+        at_once(take_over)
+    assert fresh(claim.run).waiting_for == "taken"
+
+
+def test_of_two_runs_in_nested_folders_one_starts(tmp_path):
+    (tmp_path / "inner").mkdir()
+
+    def starts_in(folder):
+        try:
+            with transaction.atomic():
+                start("start -> exit", repository=str(folder))
+                time.sleep(0.2)
+        except Conflict:
+            return False
+        return True
+
+    both = [partial(starts_in, folder) for folder in (tmp_path, tmp_path / "inner")]
+    assert sorted(at_once(*both)) == [False, True]
+
+
+def test_a_run_waits_for_a_worker_that_has_its_repository(tmp_path):
+    (tmp_path / "repo").mkdir()
+    run = start("start -> exit", repository=str(tmp_path / "repo"))
+    (tmp_path / "repo").rmdir()
+    assert go_on(run).waiting_for == f"Waiting for a worker that has {tmp_path / 'repo'}."
+    assert not list(worker.next_in_line())
+    (tmp_path / "repo").mkdir()
+    assert [run_id for _, run_id in worker.next_in_line()] == [run.pk]
+    assert go_on(run).status == "succeeded"
+
+
+def test_a_run_stays_with_the_files_in_its_folder(api, settings, tmp_path):
+    settings.KANDEV_HOME = tmp_path / "first"
+    run = finish("""make [script="echo hi > file"]; read [script="cat file"]; ask [shape=hexagon]
+        start -> make -> ask; ask -> read [label="Go"]; read -> exit""")
+    api.post(f"runs/{run.pk}/answer/", {"node": "ask", "choice": "Go"})
+    settings.KANDEV_HOME = tmp_path / "second"
+    assert go_on(run).status == "pending"
+    settings.KANDEV_HOME = tmp_path / "first"
+    assert go_on(run).steps.get(node="read").output.strip() == "hi"
+
+
+def changes_seen(url, *deeds, looks_each=40):
+    """After the opening event, whether each deed led to another."""
+
+    async def watch():
+        async with aclosing(events._redis_looks(url)) as looks:
+
+            async def hears(most):
+                for _ in range(most):
+                    if await anext(looks):
+                        return True
+                    await asyncio.sleep(0.01)
+                return False
+
+            assert await hears(5000)
+            seen = []
+            for deed, is_expected in deeds:
+                while await hears(looks_each):
+                    pass
+                await asyncio.to_thread(at_once, deed)
+                seen.append(await hears(5000 if is_expected else looks_each))
+            return seen
+
+    return asyncio.run(watch())
+
+
+def test_only_a_commit_that_wrote_is_announced():
+    def write(is_undone=False):
+        with transaction.atomic():
+            Run.objects.create(kind="turn")
+            transaction.set_rollback(is_undone)
+
+    eventually(lambda: not announcements._unannounced.is_set())
+    deeds = [
+        (Run.objects.count, False),
+        (partial(Run.objects.update, waiting_for="nothing"), False),
+        (partial(write, is_undone=True), False),
+        (write, True),
+        (partial(Run.objects.update, waiting_for="a row"), True),
+    ]
+    assert changes_seen(announcements.redis_url(), *deeds) == [told for _, told in deeds]
+
+
+def test_without_redis_pages_go_by_the_clock():
+    with socket.socket() as unheard:
+        unheard.bind(("127.0.0.1", 0))
+        url = f"redis://127.0.0.1:{unheard.getsockname()[1]}/0"
+        assert changes_seen(url, (Run.objects.count, True), looks_each=1) == [True]
