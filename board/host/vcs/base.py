@@ -42,9 +42,11 @@ class Changes:
 class WorkingCopy(Protocol):
     """`store` is a folder of the run's own, outside the working copy, for indexes and snapshots."""
 
-    name: Literal["git", "svn", "none"]
     root: Path
     store: Path
+
+    @property
+    def name(self) -> Literal["git", "svn", "none"]: ...
 
     def capture(self) -> Baseline:
         """The preflight checks, and then the state to compare with. Raises `VcsError`."""

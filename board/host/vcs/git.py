@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
 
-from board.host.vcs import files
+from board.host.vcs import files, stamp_index
 from board.host.vcs.base import Baseline, ChangedPath, VcsError, printable
 from board.host.vcs.ignores import read_rules
 from board.host.vcs.programs import git, git_settings, without_filters
@@ -39,17 +39,17 @@ class GitCopy(SurveyedCopy):
         case = git(self.root, "config", "--type=bool", "core.ignoreCase", accept=(0, 1))
         selection.rules.ignores_case = case.strip() == "true"
         head = repositories[""]["head"]
-        return self._take(selection, identity=head) | {
-            "head": head,
-            "ids": "sha1" if len(head) == 40 else "sha256",
-            "repositories": repositories,
-        }
+        ids = "sha1" if len(head) == 40 else "sha256"
+        baseline = self._take(selection, identity=head)
+        with self._reading():
+            stamps = stamp_index.write_index(self._survey(baseline), self.store, ids)
+        return baseline | {"head": head, "ids": ids, "stamps": stamps, "repositories": repositories}
 
     def rules_for_executor(self) -> Sequence[str]:
         return (
             "Never run git commit, push, reset, stash, switch or rebase, and never create or "
             "delete a branch. Leave your changes in the working tree, unstaged.",
-            "Do not change anything under .git, such as its hooks or its configuration.",
+            "Leave .git as it is, with its hooks and its configuration.",
             "Do not add ignore rules to hide a file: it still counts.",
         )
 
@@ -67,6 +67,9 @@ class GitCopy(SurveyedCopy):
             if _hooks_digest(folder, Path(now["commonDir"])) != then["hooks"]:
                 return f"The repository's hooks changed{where}."
         return None
+
+    def _suspect_folders(self, baseline: Baseline) -> set[str] | None:
+        return stamp_index.suspect_folders(self.root, self.store, baseline["stamps"])
 
     def _add_scheduled(self, baseline: Baseline, found: dict[str, ChangedPath]) -> None:
         for prefix, state in baseline["repositories"].items():

@@ -22,6 +22,7 @@ def git(
     accept: Sequence[int] = (0,),
     feed: bytes = b"",
     into: IO[bytes] | None = None,
+    index: Path | None = None,
 ) -> str:
     environment = {
         name: value
@@ -36,6 +37,8 @@ def git(
         "GIT_TERMINAL_PROMPT": "0",
         "GIT_CONFIG_COUNT": str(len(settings)),
     }
+    if index:
+        environment["GIT_INDEX_FILE"] = str(index)
     for number, (key, value) in enumerate(settings.items()):
         environment |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
     return os.fsdecode(_run(["git", *arguments], folder, environment, accept, feed, into))

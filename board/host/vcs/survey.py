@@ -1,7 +1,7 @@
 """The record of a folder at the baseline, and what has changed in it since.
 
 Every mode finds its changes here, from the files themselves. No setting, attribute or index flag
-of git or svn takes part, so none can hide a change.
+of the working copy's takes part, so none can hide a change.
 """
 
 import hashlib
@@ -104,13 +104,22 @@ class Survey:
             if prefix + name in wanted
         }
 
-    def differences(self, excused: Callable[[str], bool]) -> Iterator[Difference]:
-        """Lists only the folders, and reads only the files, whose stamps have moved."""
+    def differences(
+        self, excused: Callable[[str], bool], suspects: set[str] | None
+    ) -> Iterator[Difference]:
+        """Lists only the folders, and reads only the files, whose stamps have moved.
+
+        `suspects`, if known, are the only folders in which a file's stamp can have moved.
+        """
         waiting = [""]
         while waiting:
             prefix = waiting.pop()
             folder = self.folders.get(prefix, _NEW_FOLDER)
-            if self._is_untouched(prefix, folder):
+            if suspects is None or prefix in suspects:
+                is_untouched = self._is_untouched(prefix, folder)
+            else:
+                is_untouched = files.has_stamp(f"{self.root}/{prefix}", folder.stamp)
+            if is_untouched:
                 waiting += [f"{prefix}{name}/" for name in _split(folder.folders)]
             else:
                 yield from self._compare(prefix, folder, waiting, excused)

@@ -40,11 +40,10 @@ class SurveyedCopy:
     def changes(self, baseline: Baseline, excused: Collection[str] = ()) -> Changes:
         skipped = frozenset(excused)
         with self._reading():
-            survey = self._survey(baseline)
-            found = {
-                path: self._describe(path, before, after)
-                for path, before, after in survey.differences(lambda p: printable(p) in skipped)
-            }
+            differences = self._survey(baseline).differences(
+                lambda path: printable(path) in skipped, self._suspect_folders(baseline)
+            )
+            found = {path: self._describe(path, old, new) for path, old, new in differences}
             self._add_scheduled(baseline, found)
         paths = tuple(found[path] for path in sorted(found))
         content = [baseline["identity"], [(path, found[path].digest) for path in sorted(found)]]
@@ -69,6 +68,9 @@ class SurveyedCopy:
                     patch.writelines(self._patch(baseline, path, old, new))
 
     def _history_drift(self, baseline: Baseline) -> str | None:
+        return None
+
+    def _suspect_folders(self, baseline: Baseline) -> set[str] | None:
         return None
 
     def _add_scheduled(self, baseline: Baseline, found: dict[str, ChangedPath]) -> None:
