@@ -4,8 +4,10 @@ from pathlib import Path
 
 import pytest
 
+from board.host.models import Worktree
 from tests.support.coding import FILES, finding
 from tests.support.coding_agents import REAL_AGENTS, real_agent
+from tests.support.work import work
 
 pytestmark = pytest.mark.coding_agents
 
@@ -55,3 +57,20 @@ def test_reasonix_reads_no_ban_on_writing_into_the_engines_prompts(any_bench):
         agent.model.write(stray, FILES["README"])
         bench.remedy("")
         assert bench("review")["status"] == "awaiting_host"
+
+
+def test_a_teammate_works_in_its_cards_worktree_and_not_in_the_repository(bench, api):
+    api.create("repositories/", {"id": "app", "path": str(bench.root)})
+    with real_agent("claude") as agent:
+        coder = {"id": "coder", "executor": "claude", "executor_config": agent.config}
+        api.create("teammates/", coder)
+        agent.model.write("src/app.txt", "four\n")
+        agent.model.say("I wrote four.")
+        card = api.add_card(assignee="coder", repository="app", step="in_progress")
+        work()
+        card.say("Thank you.")
+        work()
+    assert [run["error"] for run in card.runs] == [None, None]
+    assert "I wrote four." in agent.model.requests[-1]
+    assert (Worktree.objects.get().folder / "src/app.txt").read_text() == "four\n"
+    assert (bench.root / "src/app.txt").read_text() == FILES["src/app.txt"]
