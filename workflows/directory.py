@@ -2,11 +2,13 @@
 
 from django.core.validators import slug_re
 
-from kandev.agents.models import Teammate
+from kandev.agents.models import DEFAULT_TEAMMATE, Teammate
 from kandev.roles import Actor
 from workflows.draft import Directory
 from workflows.graph import Graph
 from workflows.models import Channel
+from workflows.pipeline import Pipeline
+from workflows.pipeline_validation import teammate_for
 
 INBOX = "inbox"
 LONGEST_ID = 50
@@ -20,18 +22,35 @@ def current_directory() -> Directory:
     return Directory(dict(Teammate.objects.values_list("id", "name")), deliverable_channels())
 
 
-def add_missing(graph: Graph, actor: Actor) -> None:
-    """Adds the teammates and channels that the graph names, where the name can be an id."""
+def teammates_at_work_in(definition: Pipeline | Graph) -> set[str]:
+    """Those that it names, where a coding agent would have its tools."""
+    if isinstance(definition, Graph):
+        nodes = [node for node in definition.nodes if node.role == "agent" and not node.no_tools]
+        return {node.agent or DEFAULT_TEAMMATE for node in nodes}
     directory = current_directory()
-    destinations = [node.destination for node in graph.nodes if node.role == "output"]
-    teammates = {node.agent for node in graph.nodes if node.role == "agent"}
-    channels = {each.target for each in destinations if each and each.kind == "channel"}
+    return {named for step in definition.steps if (named := teammate_for(step, directory))}
+
+
+def add_missing(definition: Pipeline | Graph, actor: Actor) -> None:
+    """Adds the teammates and channels that it names, where the name can be an id."""
+    directory = current_directory()
+    teammates, channels = _named_by(definition)
     for slug in _new_ids(teammates - directory.teammates.keys()):
         actor.require("agents.add_teammate", "add a teammate")
         Teammate.objects.get_or_create(id=slug, defaults={"name": _name_of(slug)})
     for slug in _new_ids(channels - directory.channels.keys()):
         actor.require("workflows.add_channel", "add a channel")
         Channel.objects.get_or_create(id=slug, defaults={"name": _name_of(slug)})
+
+
+def _named_by(definition: Pipeline | Graph) -> tuple[set[str | None], set[str | None]]:
+    if isinstance(definition, Pipeline):
+        return {step.agent for step in definition.steps}, set()
+    destinations = [node.destination for node in definition.nodes if node.role == "output"]
+    return (
+        {node.agent for node in definition.nodes if node.role == "agent"},
+        {each.target for each in destinations if each and each.kind == "channel"},
+    )
 
 
 def _new_ids(names: set[str | None]) -> list[str]:
