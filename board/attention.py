@@ -6,7 +6,7 @@ from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
 
 from board.decisions import has_quorum
-from board.models import Card
+from board.models import HELD_UP, Card
 from kandev.runs.models import Kind, Pause, Question, Run, Status
 from workflows.models import Workflow
 
@@ -16,7 +16,8 @@ MOST_OF_A_KIND = 100
 def waiting_for_a_person() -> Q:
     """A card with a proposal, a move to approve, or a pause of the fuse."""
     approval = Q(waiting__isnull=False, waiting__reason="approval")
-    return Q(proposal__isnull=False) | Q(paused__isnull=False) | approval
+    # HELD_UP adds nothing, but lets the database see that its index will do.
+    return HELD_UP & (Q(proposal__isnull=False) | Q(paused__isnull=False) | approval)
 
 
 @dataclass(frozen=True)

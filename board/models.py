@@ -14,6 +14,7 @@ from workflows.pipeline import Pipeline, Step
 
 DEFAULT_BOARD = "board"
 MAX_TITLE_LENGTH = 500
+HELD_UP = Q(proposal__isnull=False) | Q(paused__isnull=False) | Q(waiting__isnull=False)
 LIVE_RUN_FIELDS = ("id", "kind", "status", "waiting_for")
 
 
@@ -80,6 +81,7 @@ class Card(models.Model):
             models.Index(
                 fields=["workflow"], condition=Q(waiting__isnull=False), name="waiting_cards"
             ),
+            models.Index(fields=["updated_at"], condition=HELD_UP, name="cards_held_up"),
         ]
 
     def __str__(self) -> str:

@@ -48,4 +48,4 @@ def number_in(request: HttpRequest, name: str) -> int | None:
 
 
 def text_in(request: HttpRequest, name: str) -> str:
-    return request.GET.get(name, "").replace("\0", "").strip()[:200]
+    return request.GET.get(name, "").strip()[:200]

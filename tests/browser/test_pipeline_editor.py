@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 from tests.factories import CardFactory, WorkflowFactory, build_and_review, move, step
 from tests.support.browser import PHONE, Traffic, is_reachable, scrolls_sideways, settle
 from workflows.models import Workflow, WorkflowVersion
+from workflows.pipeline import Pipeline
 
 pytestmark = pytest.mark.browser
 
@@ -60,9 +61,8 @@ def edit(page):
 def with_old_cycle(steps):
     """As a pipeline stored before the guard would have it."""
     workflow = WorkflowFactory(name="Delivery", steps=[step("build")])
-    WorkflowVersion.objects.filter(workflow=workflow).update(
-        definition={"name": "Delivery", "steps": steps}
-    )
+    definition = Pipeline(name="Delivery", steps=steps).to_json()
+    WorkflowVersion.objects.filter(workflow=workflow).update(definition=definition)
     return workflow
 
 
@@ -330,8 +330,10 @@ def test_one_click_cures_a_blocked_edit_and_the_ceiling_follows(page, edit):
     editor.answer("Require approval")
     editor.answer("Apply anyway")
     expect(editor.moves("build").get_by_label("with approval")).to_be_checked()
+    editor.alert.get_by_role("button", name="Stop auto-starting Build").click()
+    expect(editor.alert.locator(".diagnostic")).to_have_count(1)
     editor.alert.get_by_role("button", name="Stop auto-starting Review").click()
-    editor.answer("Apply anyway")
+    expect(editor.alert).to_have_count(0)
     expect(page.locator("#ceiling")).to_have_text("Ceiling: 1 turn")
 
 
