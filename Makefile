@@ -6,13 +6,23 @@ MANAGE := DJANGO_SETTINGS_MODULE=tests.settings $(BIN)/python manage.py
 PIN := uv pip compile pyproject.toml --quiet --universal --python-version 3.11 \
 	--generate-hashes --no-header --no-annotate
 
-.PHONY: run test check contracts benchmarks pins
+# The tests that lean on the database or the queue.
+ON_SERVERS := tests/kandev/test_postgres.py tests/kandev/runs tests/kandev/access/test_attempts.py \
+	tests/workflows/test_saving.py tests/board/test_turns.py tests/board/test_wip_limits.py \
+	tests/board/test_decisions.py tests/builder/test_proposals.py tests/board/host/test_board.py \
+	$(addprefix tests/workflows/runner/test_,execution.py scheduling.py deliveries.py)
+
+.PHONY: run test test-servers check contracts benchmarks pins
 
 run: .venv/installed
 	@exec $(BIN)/kandev up $(ARGS)
 
 test: check
 	$(BIN)/pytest --numprocesses 2 --dist worksteal $(ARGS)
+
+test-servers: .venv/installed-dev
+	TEST_ON_SERVERS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal -m "not processes" \
+		$(or $(ARGS),$(ON_SERVERS))
 
 check: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -12,6 +12,7 @@ from contextlib import suppress
 from typing import Any
 
 import psycopg
+from django.db import OperationalError
 from django.db.backends.postgresql import base
 from psycopg.pq import TransactionStatus
 
@@ -28,7 +29,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self._has_written = False
-        self.execute_wrappers.append(self._note_writes)
+        self.execute_wrappers += [self._note_writes, self._read_again]
 
     def get_new_connection(self, conn_params: Any) -> Any:
         with suppress(IndexError):
@@ -78,6 +79,21 @@ class DatabaseWrapper(base.DatabaseWrapper):
             if self.autocommit:
                 self._announce()
         return result
+
+    def _read_again(
+        self, execute: Callable[..., Any], sql: Any, params: Any, many: bool, context: Any
+    ) -> Any:
+        """A read outside a transaction can be repeated on a new connection, whatever came of it."""
+        try:
+            return execute(sql, params, many, context)
+        except OperationalError:
+            is_read = isinstance(sql, str) and sql.startswith("SELECT")
+            is_streamed = isinstance(context["cursor"].cursor, psycopg.ServerCursor)
+            if not (is_read and self.autocommit and self.connection.closed) or is_streamed:
+                raise
+        self.close()
+        context["cursor"].cursor = self.cursor().cursor
+        return execute(sql, params, many, context)
 
     def _announce(self) -> None:
         if self._has_written:

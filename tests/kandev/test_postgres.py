@@ -66,6 +66,13 @@ def test_a_turn_whose_connection_breaks_calls_the_model_once(api, model, at):
     assert (run["status"], len(run["usage"]), len(model.requests)) == ("succeeded", 1, 1)
 
 
+def test_a_read_whose_connection_breaks_is_made_again(monkeypatch):
+    Run.objects.create(kind="turn")
+    hang_up_on_everyone()
+    monkeypatch.setattr(connection, "close_if_health_check_failed", lambda: None)
+    assert Run.objects.count() == 1
+
+
 def test_a_step_whose_commit_breaks_is_stored_once(model):
     breaking, left = hanging_up_once('INSERT INTO "workflows_channelmessage"')
     with breaking:
@@ -80,7 +87,7 @@ def test_a_step_whose_commit_went_through_unacknowledged_is_stored_once(model, m
 
     def commit_and_break():
         commit()
-        if left and run.steps.exists():
+        if left and at_once(run.steps.exists) == [True]:
             left.clear()
             hang_up_on_everyone()
             run.steps.exists()

@@ -2,9 +2,11 @@
 
 import asyncio
 import json
+import ssl
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import aclosing, closing
+from functools import cache
 from typing import Any
 
 import httpx2
@@ -37,6 +39,12 @@ FAULTS_BY_CLASS = {
 SERVER_FAULT = ("model_server_error", "had an error of its own", "Try again later.")
 
 
+@cache
+def _tls_context(trust_env: bool) -> ssl.SSLContext:
+    """Reading the authorities' certificates takes longer than all the rest of a request."""
+    return httpx2.create_ssl_context(trust_env=trust_env)
+
+
 class Wire(httpx2.AsyncClient):
     """The HTTP client that a provider's library is given. It raises only `ModelError`."""
 
@@ -48,7 +56,8 @@ class Wire(httpx2.AsyncClient):
         stream: Stream | None = None,
     ) -> None:
         # A proxy from the environment cannot reach this machine's loopback.
-        super().__init__(timeout=None, trust_env=not endpoint.is_loopback)
+        trust_env = not endpoint.is_loopback
+        super().__init__(timeout=None, trust_env=trust_env, verify=_tls_context(trust_env))
         self._endpoint = endpoint
         self._read_usage = read_usage
         self._own_headers = {"Content-Type": "application/json", "User-Agent": "kandev"}
