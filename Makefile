@@ -12,7 +12,10 @@ ON_SERVERS := tests/kandev/test_postgres.py tests/kandev/runs tests/kandev/acces
 	tests/board/test_decisions.py tests/builder/test_proposals.py tests/board/host/test_board.py \
 	$(addprefix tests/workflows/runner/test_,execution.py scheduling.py deliveries.py)
 
-.PHONY: run test test-servers check contracts benchmarks pins
+# Without bytecode, each process that a test starts would compile the project again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: run test test-servers check contracts benchmarks screenshots pins
 
 run: .venv/installed
 	@exec $(BIN)/kandev up $(ARGS)
@@ -38,6 +41,12 @@ contracts: .venv/installed-dev
 	$(MANAGE) spectacular --validate --fail-on-warn --file contracts/openapi.yaml
 	$(BIN)/python -m board.host.contracts contracts/agent-workflow
 	$(BIN)/python -m workflows.contracts contracts
+
+benchmarks: .venv/installed-dev
+	$(BIN)/python -m tests.benchmarks $(ARGS)
+
+screenshots: .venv/installed-dev
+	$(BIN)/pytest --quiet tests/browser/screenshots.py
 
 pins:
 	$(PIN) --output-file requirements.txt
