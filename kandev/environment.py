@@ -74,6 +74,13 @@ class Environment:
             raise ImproperlyConfigured(f"{name} is '{text}'. Give true or false.")
         return text.lower() in ("true", "1", "yes", "on")
 
+    def choice(self, name: str, *choices: str) -> str:
+        """The first is the default."""
+        text = self.text(name, choices[0])
+        if text.lower() not in choices:
+            raise ImproperlyConfigured(f"{name} is '{text}'. Give {' or '.join(choices)}.")
+        return text.lower()
+
     def url(self, name: str, *schemes: str) -> str:
         url = self.text(name)
         if url and url.partition("://")[0] not in schemes:

@@ -1,5 +1,6 @@
 """Every failure as `{"code", "message"}` under /api/, and as a plain page elsewhere."""
 
+import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,6 +13,7 @@ from rest_framework.response import Response
 from rest_framework.settings import api_settings
 from rest_framework.views import exception_handler
 
+from kandev import disk
 from kandev.errors import Refusal, TooLarge
 
 MOST_FIELDS_NAMED = 20
@@ -92,5 +94,7 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
+    if disk.is_disk_full(sys.exception()):
+        return failure(request, 507, "disk_full", disk.FULL)
     message = "Kandev failed to handle this. The cause is in kandev.log, in its home folder."
     return failure(request, 500, "server_error", message)

@@ -1,5 +1,6 @@
 """Bringing a home up to date: its tables, its roles and, when it is new, its seed."""
 
+from pathlib import Path
 from typing import Any
 
 from django.apps import apps
@@ -9,10 +10,11 @@ from django.contrib.auth.models import Group, User
 from django.core.management import call_command
 from django.db import connection, transaction
 from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.loader import MigrationLoader
 from django.dispatch import Signal
 from filelock import FileLock
 
-from kandev.database import alone_among_hosts, lock_until_commit
+from kandev.database import alone_among_hosts, is_on_a_server, lock_until_commit
 from kandev.roles import FIRST_OPERATOR, sync_roles
 
 # Sent once, with `operator`, in the transaction that seeds an empty home. Apps hear it in the
@@ -39,6 +41,18 @@ def furnish(**_: Any) -> None:
             operator = User.objects.create_superuser(FIRST_OPERATOR)
             operator.groups.add(Group.objects.get(name="operator"))
             seeding.send(sender=None, operator=operator)
+
+
+def has_database() -> bool:
+    """Asked first by what must not make one, as connecting to SQLite does."""
+    return is_on_a_server() or Path(connection.settings_dict["NAME"]).exists()
+
+
+def unknown_migrations(loader: MigrationLoader) -> list[str]:
+    """Those that a newer version has applied."""
+    squashed = {key for each in loader.disk_migrations.values() for key in each.replaces}
+    unknown = loader.applied_migrations.keys() - loader.disk_migrations.keys() - squashed
+    return sorted(f"{app}.{name}" for app, name in unknown)
 
 
 def _needs_migrating() -> bool:

@@ -181,20 +181,32 @@ CELERY_TASK_PUBLISH_RETRY = False  # the sweeper sends again what was lost
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 
+KANDEV_LOG_FORMAT = env.choice("KANDEV_LOG_FORMAT", "text", "json")
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "formatters": {
+        "line": {
+            "()": f"kandev.logs.{KANDEV_LOG_FORMAT.title()}Formatter",
+            "secrets": [KANDEV_MODEL_KEY, EMAIL_HOST_PASSWORD],
+        }
+    },
     "handlers": {
-        "terminal": {"class": "logging.StreamHandler", "formatter": "plain"},
+        "terminal": {
+            "class": "logging.StreamHandler",
+            "formatter": "line",
+            # JSON is for a collector. Text is for a person, who need not hear of every run.
+            "level": "INFO" if KANDEV_LOG_FORMAT == "json" else "WARNING",
+        },
         "file": {
-            "class": "logging.handlers.WatchedFileHandler",
+            "class": "kandev.logs.LogFile",
             "filename": KANDEV_HOME / "kandev.log",
-            "formatter": "plain",
+            "formatter": "line",
             "encoding": "utf-8",
+            "errors": "backslashreplace",
             "delay": True,
         },
     },
     "root": {"handlers": ["terminal", "file"], "level": "WARNING"},
-    "loggers": {"django.request": {"level": "ERROR"}},
+    "loggers": {"django.request": {"level": "ERROR"}, "kandev.runs": {"level": "INFO"}},
 }

@@ -7,6 +7,7 @@ from drf_spectacular.views import SpectacularSwaggerSplitView
 
 from kandev import views
 from kandev.events import events
+from kandev.metrics import MetricsView
 
 # The builder is optional, and comes first so that `workflows/draft/` is not read as an id.
 APPS = [
@@ -19,6 +20,7 @@ api_reference = SpectacularSwaggerSplitView.as_view(url_name="schema")
 
 urlpatterns = [
     path("healthz", views.healthz),
+    path("metrics", MetricsView.as_view()),
     path("events/", events, name="events"),
     path("", include("kandev.access.urls")),
     path("login/<str:secret>/", views.follow_login_link, name="login_link"),

@@ -6,6 +6,7 @@ import threading
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from contextvars import copy_context
 from datetime import datetime, timedelta
 from typing import Any, Self
 
@@ -14,6 +15,7 @@ from django.db import DatabaseError, InterfaceError, OperationalError, connectio
 from django.utils import timezone
 
 from kandev.database import is_passing, persistently
+from kandev.logs import about_run
 from kandev.runs import ledger, signals
 from kandev.runs.kinds import find_kind
 from kandev.runs.ledger import Failure
@@ -81,8 +83,15 @@ class Claim:
     @contextmanager
     def held(self) -> Iterator[None]:
         """Renew the lease while the block runs, and fail the run if the block raises."""
+        with about_run(self.run.pk), self._renewed():
+            yield
+
+    @contextmanager
+    def _renewed(self) -> Iterator[None]:
         done = threading.Event()
-        renewer = threading.Thread(target=self._renew_until, args=[done], daemon=True)
+        renewer = threading.Thread(
+            target=copy_context().run, args=[self._renew_until, done], daemon=True
+        )
         renewer.start()
         try:
             yield

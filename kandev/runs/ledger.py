@@ -19,6 +19,7 @@ from kandev.runs.models import Run, Status
 logger = logging.getLogger(__name__)
 
 CHANGING = ["status", "claim_token", "lease_expires_at", "wake_at"]
+MILESTONES = {"started", "waiting", "interrupted", "retried", "succeeded", "failed", "cancelled"}
 
 
 @dataclass(eq=False)
@@ -64,6 +65,16 @@ def locked(run: Run) -> Iterator[None]:
 
 def log(run: Run, kind: str, text: str = "") -> None:
     run.events.create(kind=kind, text=text)
+    if kind in MILESTONES:
+        transaction.on_commit(partial(_log_milestone, run, kind))
+
+
+def _log_milestone(run: Run, event: str) -> None:
+    """Without the event's text, which may quote a prompt or a reply."""
+    code = run.error_code if event == "failed" else None
+    facts = {"event": event, "kind": run.kind, "error_code": code}
+    words = f"{event} ({code})" if code else event
+    logger.info("%s %s", run.kind, words, extra={"run_id": run.pk, "facts": facts})
 
 
 def _release(run: Run, status: Status, **fields: Any) -> None:

@@ -12,6 +12,7 @@ from django.db import connection
 
 from kandev import announcements
 from kandev.database import habits, is_on_a_server
+from kandev.presence import show_life
 from kandev.runs import worker
 from kandev.runs.kinds import registered_queues
 from kandev.runs.processes import end_abandoned_groups
@@ -77,6 +78,7 @@ def _look_around(tend: Callable[[], None]) -> None:
                     threading.Thread(target=_execute, args=[kind.task, run_id], daemon=True).start()
             if time.monotonic() >= next_chores:
                 next_chores = time.monotonic() + CHORES_EVERY
+                show_life("worker")
                 tend()
                 if is_on_a_server():
                     end_abandoned_groups()  # this host may have no sweeper

@@ -8,6 +8,7 @@ from django.conf import settings
 from django.db import Error, connection, transaction
 from django.utils import timezone
 
+from kandev.presence import show_life
 from kandev.runs import ledger, signals
 from kandev.runs.kinds import find_kind, registered_kinds
 from kandev.runs.ledger import Failure
@@ -41,6 +42,7 @@ class Sweeper:
                 # No worker could renew its lease meanwhile, so each gets the time to.
                 self._resumes_at = time.monotonic() + settings.KANDEV_LEASE / 2
                 self._has_lost_the_database = False
+            show_life("sweeper")
             if time.monotonic() >= self._resumes_at:
                 sweep()
         except Error as error:
@@ -63,7 +65,8 @@ def sweep(now: datetime | None = None) -> None:
             try:
                 recover(run, now)
             except Exception:
-                logger.exception("Could not recover run %s", run.pk)  # the others must go on
+                # The others must go on.
+                logger.exception("Could not recover run %s", run.pk, extra={"run_id": run.pk})
     end_abandoned_groups()
     _resend(now)
     signals.sweeping.send_robust(None, now=now)  # which logs what a receiver raises

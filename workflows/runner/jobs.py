@@ -3,6 +3,7 @@
 import queue
 import threading
 from collections.abc import Callable
+from contextvars import copy_context
 
 from django.db import connection
 
@@ -31,7 +32,10 @@ class Jobs:
     def launch(self, cursor: int, job: Job) -> None:
         self._stops[cursor] = threading.Event()
         if len(self._threads) < len(self._stops):
-            self._threads.append(threading.Thread(target=self._work, daemon=True))
+            in_this_run = copy_context().run  # so that what it logs has the run's id
+            self._threads.append(
+                threading.Thread(target=in_this_run, args=[self._work], daemon=True)
+            )
             self._threads[-1].start()
         self._waiting.put((cursor, job))
 

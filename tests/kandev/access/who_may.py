@@ -100,6 +100,7 @@ operator! POST              pause/
 # These take a token or a cookie.
 BESIDE_THE_API = """
 account   GET       api/schema/
+viewer    GET       metrics
 """
 
 PAGES = """

@@ -1,0 +1,29 @@
+"""Room on the home's disk, and telling its lack from other faults."""
+
+import errno
+import shutil
+import sqlite3
+
+from django.conf import settings
+
+FULL = "Kandev's disk is full, so this was not saved. Free some room, and try again."
+POSTGRESQL_FULL = "53100"
+NEXT_TO_NOTHING = 2**20
+
+
+def free_bytes() -> int:
+    return shutil.disk_usage(settings.KANDEV_HOME).free
+
+
+def is_disk_full(error: BaseException | None) -> bool:
+    """Its context counts too, since the rollback after a failed write may fail in its turn."""
+    if error is None:
+        return False
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return True
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    if code == sqlite3.SQLITE_FULL or getattr(error, "sqlstate", None) == POSTGRESQL_FULL:
+        return True
+    if code in (sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN):  # of its side files
+        return free_bytes() < NEXT_TO_NOTHING
+    return is_disk_full(error.__context__)

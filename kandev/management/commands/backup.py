@@ -1,0 +1,22 @@
+from pathlib import Path
+from typing import Any
+
+from kandev.backups.command import BackupCommand
+from kandev.backups.taking import take_backup
+
+
+class Command(BackupCommand):
+    help = "Write the rows, the secret key and the run folders to a .tar.gz. Kandev may be running."
+
+    def handle(self, *args: Any, file: Path, **options: Any) -> None:
+        totals, left_out = take_backup(file)
+        self.stdout.write(
+            f"Wrote {sum(totals.rows.values()):,} rows and {totals.files:,} files to {file}. "
+            "It holds the secret key, so keep it private.\n"
+            "Left out: .env, the log, the local model, and your repositories with their links to "
+            "the worktrees."
+        )
+        if left_out:
+            self.stdout.write(
+                f"Also left out: {left_out:,} sockets, pipes or links that lead out of the folders."
+            )
