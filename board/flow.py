@@ -79,7 +79,7 @@ def try_moves(card: Card, trigger: str, *, after: int = -1, quorum_only: bool = 
 
 
 def waiting_move(card: Card) -> Move:
-    return card.pipeline.moves(card.current_step, card.wait["trigger"])[card.wait["index"]]
+    return card.pipeline.moves(card.current_step, card.wait["trigger"])[int(card.wait["index"])]
 
 
 def release_waiting(card: Card) -> None:

@@ -33,11 +33,11 @@ class Channel(filesystem.Channel):
         except FileNotFoundError:
             return []
 
-    def _put(self, queue: str, message: Any, **kwargs: Any) -> None:
+    def _put(self, queue: str, payload: dict[str, Any], **kwargs: Any) -> None:  # type: ignore[override]
         folder = self._folder(queue)
         folder.mkdir(parents=True, exist_ok=True)
         partial = folder / f"{time.time_ns()}-{uuid.uuid4().hex}.partial"
-        partial.write_text(dumps(message))
+        partial.write_text(dumps(payload))
         partial.rename(partial.with_suffix(".msg"))
 
     def _get(self, queue: str, timeout: float | None = None) -> Any:

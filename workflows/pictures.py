@@ -56,7 +56,7 @@ def picture_of(report: Report) -> dict[str, Any] | None:
             way.source,
             way.target,
             way.action,
-            _limited(way.edge and _edge_label(way.edge), way.max_visits),
+            _limited(_edge_label(way.edge) if way.edge else None, way.max_visits),
         )
         for way in topology.transitions
     ]
@@ -158,12 +158,12 @@ def _jump_label(jump: Jump) -> str | None:
     test = jump.condition
     if isinstance(test, Comparison) and not jump.label:
         return test.key if test.op == "is_true" else f"{test.key} {test.op} {test.value}"
-    return jump.label or (FREE_TEXT if jump.freeform else test and "if …")
+    return jump.label or (FREE_TEXT if jump.freeform else "if …" if test else None)
 
 
 def _limited(text: str | None, limit: int | None) -> str:
     shown = (text or "")[:200].replace("context.", "")
-    return " · ".join(filter(None, (shown, limit and f"at most {limit}")))
+    return " · ".join(filter(None, (shown, f"at most {limit}" if limit else "")))
 
 
 def _as_json(boxes: Iterable[Box], arrows: list[Arrow]) -> dict[str, Any]:

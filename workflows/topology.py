@@ -76,7 +76,8 @@ class Topology:
         trigger = self.graph.trigger
         if trigger is None:
             return []
-        drawn, hidden = defaultdict(list), defaultdict(list)
+        drawn: dict[str, list[str]] = defaultdict(list)
+        hidden: dict[str, list[str]] = defaultdict(list)
         for step in self.transitions:
             (drawn if step.edge else hidden)[step.source].append(step.target)
         successors = {

@@ -42,7 +42,7 @@ def status_of(coding: CodingRun) -> Json:
         }
     status = WorkflowStatus(
         run_id=str(coding.pk),
-        status=coding.state.value,  # type: ignore[arg-type]
+        status=coding.state.value,
         title=coding.frozen_plan["title"],
         executor=coding.executor,
         model=coding.model or None,

@@ -24,8 +24,8 @@ Handler = Callable[[HttpRequest], HttpResponseBase]
 class Onlooker(AnonymousUser):
     """May see runs, and nothing else."""
 
-    username = "onlooker"
-    is_active = True
+    username = "onlooker"  # type: ignore[assignment]
+    is_active = True  # type: ignore[assignment]
 
     @property
     def is_authenticated(self) -> bool:  # type: ignore[override]

@@ -128,7 +128,7 @@ def option(name: str, value: str | None) -> list[str]:
 
 
 def tokens(usage: Mapping[str, Any], *names: str) -> int:
-    return sum(int(value) for name in names if _is_amount(value := usage.get(name)))
+    return sum(int(usage[name]) for name in names if _is_amount(usage.get(name)))
 
 
 def money(value: object) -> Decimal | None:
