@@ -10,12 +10,12 @@ from django.utils import timezone
 from workflows.checking import Report
 from workflows.compiler.schedules import (
     describe_schedule,
-    firings,
     firings_a_month,
     schedule_fault,
     zone_fault,
 )
 from workflows.graph import Graph
+from workflows.runner.firings import firings
 
 FIRINGS_SHOWN = 3
 

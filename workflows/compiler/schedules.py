@@ -1,8 +1,7 @@
-"""Five-field cron in an IANA time zone: whether it is one, what it says, and when it fires."""
+"""Five-field cron in an IANA time zone: whether it is one, what it says, and how often it fires."""
 
 import re
 from collections import Counter
-from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -49,16 +48,6 @@ def zone_fault(name: str) -> str | None:
 
 def describe_schedule(schedule: str) -> str:
     return CronSim(schedule, _CYCLE_START).explain()
-
-
-def firings(schedule: str, zone: str, after: datetime) -> Iterator[datetime]:
-    """The times later than `after`, in the zone."""
-    latest = after.timestamp()
-    # Times of one zone compare by the wall clock, which shows an hour twice in autumn.
-    for time in CronSim(schedule, after.astimezone(ZoneInfo(zone))):
-        if time.timestamp() > latest:
-            latest = time.timestamp()
-            yield time
 
 
 @lru_cache(maxsize=256)

@@ -1,16 +1,16 @@
 import random
-from datetime import datetime, timedelta
-from itertools import islice, pairwise
+from datetime import datetime
+from itertools import islice
 
 import pytest
 
 from workflows.compiler.schedules import (
     describe_schedule,
-    firings,
     firings_a_month,
     schedule_fault,
     zone_fault,
 )
+from workflows.runner.firings import firings
 
 
 def next_firings(schedule, after, count, zone="Europe/Berlin"):
@@ -77,27 +77,6 @@ def test_a_near_zone_is_suggested(name):
 )
 def test_other_names_are_no_zones(name):
     assert "is no IANA time zone" in zone_fault(name)
-
-
-def test_a_daily_time_fires_once_when_clocks_go_back():
-    expected = ["2026-10-25T02:30+02:00", "2026-10-26T02:30+01:00"]
-    assert next_firings("30 2 * * *", "2026-10-24T12:00Z", 2) == expected
-
-
-@pytest.mark.parametrize("after", ["02:30+02:00", "02:45+02:00", "02:10+01:00", "02:30+01:00"])
-def test_nor_does_it_fire_again_when_asked_in_the_doubled_hour(after):
-    assert next_firings("30 2 * * *", f"2026-10-25T{after}", 1) == ["2026-10-26T02:30+01:00"]
-
-
-def test_a_skipped_time_fires_right_after_the_gap():
-    expected = ["2026-03-29T03:00+02:00", "2026-03-30T02:30+02:00"]
-    assert next_firings("30 2 * * *", "2026-03-28T12:00Z", 2) == expected
-
-
-@pytest.mark.parametrize("day", ["2026-03-28", "2026-10-24"])
-def test_an_hourly_schedule_keeps_its_pace_through_a_change(day):
-    times = map(datetime.fromisoformat, next_firings("0 * * * *", f"{day}T20:00Z", 10))
-    assert {later - earlier for earlier, later in pairwise(times)} == {timedelta(hours=1)}
 
 
 @pytest.mark.parametrize(
