@@ -57,7 +57,7 @@ def folders_needed(run: Run) -> list[Path]:
     if not unsupervised.coding_agents_among([run.order["teammate"]]):
         return []
     if worktree := Worktree.objects.filter(card_id=run.card_id).first():
-        return [worktree.folder]
+        return [worktree.store]  # which stays if the folder is deleted, so the turn can say so
     if (
         path := Card.objects.filter(pk=run.card_id or 0)
         .values_list("repository__path", flat=True)

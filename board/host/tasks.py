@@ -19,13 +19,20 @@ from kandev.runs.processes import end_abandoned_groups
 from kandev.runs.retention import KEPT
 from kandev.runs.worker import work_on
 
+
+def _folders_needed(run: Run) -> list[Path]:
+    """A worktree lies in the same home as the run's folder. If it is gone, the run says so."""
+    root = Path(run.working_copy)
+    return [run.folder] if root.is_relative_to(settings.KANDEV_HOME) else [root, run.folder]
+
+
 # Resumable, so that the worker which claims it again can settle it. No step is repeated unasked.
 CODING = RunKind(
     Kind.CODING,
     "board.host.tasks.code",
     waiting_for=lambda run: None,
     resumable=True,
-    needs=lambda run: (Path(run.working_copy), run.folder),
+    needs=_folders_needed,
 )
 register(CODING)
 

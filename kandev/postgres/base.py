@@ -18,6 +18,7 @@ from psycopg.pq import TransactionStatus
 
 from kandev import announcements
 from kandev.database import habits
+from kandev.postgres.operations import DatabaseOperations
 
 PAUSE_BETWEEN_ATTEMPTS = 0.2
 WRITES = ("INSERT", "UPDATE", "DELETE")
@@ -26,6 +27,8 @@ _spares: deque[psycopg.Connection[Any]] = deque()
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
+    ops_class = DatabaseOperations
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self._has_written = False

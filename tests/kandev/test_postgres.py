@@ -126,6 +126,13 @@ def test_of_two_runs_in_nested_folders_one_starts(tmp_path):
     assert sorted(at_once(*both)) == [False, True]
 
 
+def test_json_keeps_any_text():
+    texts = ["a\0b", "src/\udcff", "\\u0000", "\\\0", "\ufdd00041", "é😀"]
+    order = dict(zip(texts, reversed(texts), strict=True))
+    assert fresh(Run.objects.create(kind="turn", order=order)).order == order
+    assert Run.objects.values_list("order", flat=True).get(order=order) == order
+
+
 def test_a_run_waits_for_a_worker_that_has_its_repository(tmp_path):
     (tmp_path / "repo").mkdir()
     run = start("start -> exit", repository=str(tmp_path / "repo"))
