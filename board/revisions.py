@@ -11,6 +11,7 @@ from board.models import DEFAULT_BOARD, Card, Message
 from board.placement import place
 from board.routing import missing_stages
 from kandev.errors import Conflict
+from kandev.text import counted
 from workflows.errors import WorkflowInvalid
 from workflows.models import Workflow
 from workflows.pipeline import Pipeline
@@ -22,7 +23,9 @@ def check_board_can_go(board: Workflow) -> None:
         message = f"New cards go to '{DEFAULT_BOARD}' unless they name a board, so it must stay."
         raise Conflict("default_board", message)
     if cards := board.cards.count():
-        raise Conflict("board_holds_cards", f"{board} holds {_cards(cards)}. Delete them first.")
+        raise Conflict(
+            "board_holds_cards", f"{board} holds {counted(cards, 'card')}. Delete them first."
+        )
 
 
 def follow_revision(board: Workflow, previous: Pipeline, move_cards: Mapping[str, str]) -> None:
@@ -41,7 +44,8 @@ def _rehouse(board: Workflow, previous: Pipeline, move_cards: Mapping[str, str])
     problems = [
         Problem(
             "step_holds_cards",
-            f"The step {(previous.step(step) or previous.start_step).name} holds {_cards(cards)}. "
+            f"The step {(previous.step(step) or previous.start_step).name} holds "
+            f"{counted(cards, 'card')}. "
             "Say which of the remaining steps takes them (`move_cards`), or move them first.",
             node_id=step,
             field="move_cards",
@@ -67,8 +71,8 @@ def _check_stages(board: Workflow) -> None:
     unfinished = Q(deliverable=Card.Deliverable.WORKFLOW, output__isnull=True) & ~Q(step__in=done)
     if cards := board.cards.filter(unfinished | Q(proposal__isnull=False)).count():
         message = (
-            f"The board holds {_cards(cards)} marked workflow, and those need a step of each "
-            f"stage. This leaves none for {', '.join(missing)}."
+            f"The board holds {counted(cards, 'card')} marked workflow, and those need a step "
+            f"of each stage. This leaves none for {', '.join(missing)}."
         )
         raise WorkflowInvalid([Problem("missing_stages", message, field="steps")])
 
@@ -85,7 +89,3 @@ def _follow_waiting_move(card: Card, previous: Pipeline) -> None:
     card.waiting = None
     text = "The pipeline was edited, and the move that this card waited for is gone."
     card.messages.create(role=Message.Role.NOTICE, text=text)
-
-
-def _cards(count: int) -> str:
-    return f"{count} card{'' if count == 1 else 's'}"

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from builder.prompt import NODE_KINDS
-from kandev.agents.providers.endpoint import storable
 from kandev.agents.replies import json_objects
 from kandev.runs.ledger import Failure
+from kandev.text import storable
 from workflows.checking import Report
 from workflows.draft import Draft
 from workflows.errors import WorkflowInvalid

@@ -9,8 +9,8 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
-from kandev.agents.local.fitting import cut_middle
 from kandev.agents.providers.base import Message, Prompt
+from kandev.text import cut_middle
 
 LONGEST_TASK = 1500
 LONGEST_ROLE = 80

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
+from kandev.text import counted
 from workflows.checking import Report, check
 from workflows.draft import Draft
 from workflows.graph import Graph
@@ -117,7 +118,7 @@ def _standing(report: Report) -> str:
     verdict = "is blocked" if report.is_blocked else "is valid"
     if report.ceiling is None:
         return f"{subject} {verdict}, and has no ceiling.{_monthly(report)}"
-    ceiling = f"Ceiling: {_counted(report.ceiling, 'agent turn')} before a person must act."
+    ceiling = f"Ceiling: {counted(report.ceiling, 'agent turn')} before a person must act."
     return f"{subject} {verdict}. {ceiling}{_monthly(report)}"
 
 
@@ -131,7 +132,7 @@ def _monthly(report: Report) -> str:
     if report.ceiling is None:
         return f"{schedule}."
     turns = report.ceiling * firings_a_month(trigger.schedule)
-    return f"{schedule}, so up to {_counted(turns, 'turn')} a month with no person acting."
+    return f"{schedule}, so up to {counted(turns, 'turn')} a month with no person acting."
 
 
 def _totals(entries: list[Entry]) -> str:
@@ -143,9 +144,5 @@ def _totals(entries: list[Entry]) -> str:
         "warning": cycles["warning"],
         "notice": sum(len(report.notices) for report in reports),
     }
-    found = ", ".join(_counted(count, noun) for noun, count in counts.items() if count)
-    return f"Checked {_counted(len(reports), 'workflow')}: {found or 'all is well'}."
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    found = ", ".join(counted(count, noun) for noun, count in counts.items() if count)
+    return f"Checked {counted(len(reports), 'workflow')}: {found or 'all is well'}."

@@ -10,7 +10,7 @@ from time import sleep
 from filelock import FileLock, Timeout
 
 from board.host.display import ENDS, find_coding, log_of, status_of
-from board.host.documents import read_file, storable
+from board.host.documents import read_file
 from board.host.holding import Hold, settle_abandoned_runs
 from board.host.models import CodingRun
 from board.host.reports import final_report
@@ -19,6 +19,7 @@ from board.host.transitions import Dispatch
 from kandev.agents.models import Teammate
 from kandev.errors import Conflict, Refusal
 from kandev.roles import Actor
+from kandev.text import storable
 
 FOLLOW_EVERY = 0.2
 LONGEST_TASK = 200

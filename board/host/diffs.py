@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from board.host.vcs.base import printable
+from board.host.vcs.base import readable_name
 
 MOST_BYTES = 2 * 1024 * 1024
 MOST_LINES = 10_000
@@ -57,7 +57,7 @@ class _Reader:
                 self.file["hunks"].append({"header": _shown(line), "lines": []})
 
     def _open(self, path: str) -> None:
-        path = printable(path)
+        path = readable_name(path)
         self.file = self.files.get(path) or _new_file(path, "")
         self.seen.add(path)
         self.shown_of_file = 0

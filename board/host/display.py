@@ -5,12 +5,12 @@ from typing import Any
 from django.utils import timezone
 
 from board.host.diffs import read_diff
-from board.host.documents import storable
 from board.host.logs import read_log
 from board.host.models import STOPS, CodingRun, Cycle, State
 from board.host.reports import final_report, findings_of, stop_reason
 from board.host.status import ScopeViolation, WorkflowStatus
 from kandev.errors import Gone
+from kandev.text import storable
 
 Json = dict[str, Any]
 
@@ -24,10 +24,6 @@ def find_coding(run_id: int | str) -> CodingRun:
         if found:
             return found
     raise Gone("not_found", f"There is no coding run '{storable(text[:50])}'.")
-
-
-def latest_of_card(card_id: int) -> CodingRun | None:
-    return CodingRun.objects.select_related("run").filter(run__card_id=card_id).first()
 
 
 def status_of(coding: CodingRun) -> Json:

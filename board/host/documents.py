@@ -8,6 +8,7 @@ from pydantic.alias_generators import to_camel
 from pydantic_core import ErrorDetails
 
 from kandev.errors import Refusal
+from kandev.text import storable
 from workflows.formats.documents import decode, load_json
 from workflows.formats.errors import with_paste_hint
 from workflows.limits import MAX_BYTES
@@ -48,11 +49,6 @@ class FieldFault(ValueError):
     def __init__(self, field: str, message: str) -> None:
         super().__init__(message)
         self.field = field
-
-
-def storable(text: str) -> str:
-    """What a program printed, or a file is called, in a form that every database takes."""
-    return text.encode(errors="replace").decode().replace("\0", "\ufffd")
 
 
 def _check_text(text: str) -> str:

@@ -4,13 +4,13 @@ from django.utils import timezone
 
 from board.host import config_watch, convergence, gates, sessions
 from board.host.config import PROJECT_FILE
-from board.host.documents import storable
 from board.host.models import CodingRun, Cycle, State
 from board.host.prompts import executor_prompt
 from board.host.transitions import Stop, audit, rest
 from kandev.agents.executors.base import Job, Outcome
 from kandev.agents.executors.registry import execute
 from kandev.runs.claims import Claim
+from kandev.text import storable
 
 LONGEST_REPLY = 20_000
 

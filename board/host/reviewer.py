@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from django.conf import settings
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError
+from pydantic.json_schema import SkipJsonSchema
 
 from board.host import hosting
 from board.host.decisions import HostDecisionV1, parse_decision
 from board.host.display import ENDS, find_coding
-from board.host.documents import storable
 from board.host.holding import Hold, settle_abandoned_runs
 from board.host.models import CodingRun, State
 from board.host.prompts import plan_text, section
@@ -27,6 +27,7 @@ from kandev.errors import Conflict, Refusal
 from kandev.roles import Actor
 from kandev.runs.claims import Claim
 from kandev.runs.ledger import Failure
+from kandev.text import storable
 
 TICK = 0.2
 LONGEST_DIFF = 300_000
@@ -54,6 +55,7 @@ class _Finding(BaseModel):
 
     summary: str = Field(max_length=5_000)
     path: str | None = Field(default=None, max_length=1_000)
+    disposition: SkipJsonSchema[str] = Field(default="accept", exclude=True)
 
 
 class _Verdict(BaseModel):
@@ -61,7 +63,11 @@ class _Verdict(BaseModel):
 
     outcome: Literal["accept", "fix", "needs_human"]
     reason: str = Field(default="", max_length=5_000)
-    findings: list[_Finding] = Field(default=[], max_length=MOST_FINDINGS)
+    findings: list[_Finding] = Field(
+        default=[],
+        max_length=MOST_FINDINGS,
+        validation_alias=AliasChoices("findings", "findingDecisions"),  # as in a HostDecisionV1
+    )
 
 
 @dataclass(frozen=True)
@@ -190,7 +196,10 @@ def _decision_in(reply: str, coding: CodingRun) -> HostDecisionV1:
         (verdict,) = map(_Verdict.model_validate, found)
     except (ValidationError, ValueError):
         return _hand_over("The reviewer's answer was not one verdict in the form asked for.")
-    findings = [each.model_dump() for each in verdict.findings if each.summary.strip()]
+    # Under a fix every finding is sent on, so one that the reviewer put off must not be among them.
+    unwanted = ("reject", "followup") if verdict.outcome == "fix" else ("reject",)
+    wanted = (each for each in verdict.findings if each.disposition not in unwanted)
+    findings = [each.model_dump() for each in wanted if each.summary.strip()]
     if verdict.outcome == "needs_human":
         return _hand_over(verdict.reason or "The reviewer asked for a person.")
     if violations := coding.cycle.violations:

@@ -14,7 +14,6 @@ from django.utils import timezone
 
 from board import fuse
 from board.editing import editing
-from board.host.documents import storable
 from board.host.models import CodingRun, State, Work
 from board.models import Message
 from kandev.database import lock_until_commit
@@ -22,6 +21,7 @@ from kandev.errors import Conflict
 from kandev.roles import Actor
 from kandev.runs import ledger
 from kandev.runs.models import Kind, Run, Status
+from kandev.text import storable
 
 # Gives a pending run to whoever is to do its work. It is called in the transaction.
 Dispatch = Callable[[Run], None]
@@ -103,6 +103,7 @@ def wake(coding: CodingRun) -> None:
     if run.card_id:
         with editing(run.card_id) as card:
             card.error = None
+            card.waiting = None  # as at a new turn: the move could start a second run
 
 
 def count_turn(coding: CodingRun, actor: Actor) -> None:

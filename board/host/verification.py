@@ -1,19 +1,17 @@
 """Running the plan's verification commands: argument arrays, no shell, each with a deadline."""
 
-import os
-import selectors
 import shlex
 import subprocess
 import tempfile
 import time
 from typing import IO, TypedDict
 
-from board.host.documents import storable
 from board.host.models import CodingRun
 from kandev.runs.claims import Claim
+from kandev.runs.pipes import Pipes
 from kandev.runs.processes import plain_environment, started
+from kandev.text import storable
 
-POLL = 0.02
 SECONDS_BETWEEN_CLAIM_CHECKS = 1.0
 KEPT_TAIL = 8 * 1024
 LONGEST_LOG = 32 * 1024 * 1024
@@ -75,26 +73,18 @@ class _Output:
 
     def collect(self, claim: Claim, process: subprocess.Popen[bytes], ends_at: float) -> int | None:
         """Its exit code, or None if its time ran out. What it left running is not waited for."""
-        assert process.stdout is not None
-        assert process.stderr is not None
         checked_at = time.monotonic()
-        with selectors.DefaultSelector() as pipes:
-            pipes.register(process.stdout, selectors.EVENT_READ)
-            pipes.register(process.stderr, selectors.EVENT_READ)
+        with Pipes(process, self._add, self._add) as pipes:
             while process.poll() is None:
                 if (now := time.monotonic()) > ends_at:
                     return None
                 if now - checked_at > SECONDS_BETWEEN_CLAIM_CHECKS:
                     claim.confirm()
                     checked_at = now
-                self._read(pipes, POLL if pipes.get_map() else POLL / 10)
-            self._read(pipes, 0)
+                pipes.read()
+            pipes.read_the_rest()
         return process.returncode
 
-    def _read(self, pipes: selectors.BaseSelector, patience: float) -> None:
-        for key, _ in pipes.select(patience):
-            if chunk := os.read(key.fd, 1024 * 1024):
-                self.log.write(chunk[: max(LONGEST_LOG - self.log.tell(), 0)])
-                self.tail = (self.tail + chunk)[-KEPT_TAIL:]
-            else:
-                pipes.unregister(key.fileobj)
+    def _add(self, chunk: bytes) -> None:
+        self.log.write(chunk[: max(LONGEST_LOG - self.log.tell(), 0)])
+        self.tail = (self.tail + chunk)[-KEPT_TAIL:]

@@ -14,6 +14,7 @@ from kandev.runs.claims import Claim
 from kandev.runs.ledger import Failure
 from kandev.runs.models import Budget, Run, Usage
 from kandev.runs.statements import insert, select, stored
+from kandev.text import counted
 
 DEFAULT_TURNS_A_DAY = 1_000
 # Under a budget in tokens or money, a reply is limited to what has been reserved for it.
@@ -163,7 +164,7 @@ def _money(column: float | Decimal | None) -> Decimal | None:
 
 def _require_a_turn(budget: Budget, run: Run) -> None:
     if budget.turns is not None and _turns_under(budget, run) >= budget.turns:
-        raise _refusal(budget, f"{budget.turns:,} turn{'' if budget.turns == 1 else 's'}")
+        raise _refusal(budget, counted(budget.turns, "turn"))
 
 
 def _turns_under(budget: Budget, run: Run) -> int:

@@ -6,8 +6,8 @@ from urllib.parse import quote, unquote
 from django import forms
 from django.db.models import Count
 from django.http import QueryDict
-from django.template.defaultfilters import pluralize
 
+from kandev.text import counted
 from workflows.admin.fields import Line, step_picker
 from workflows.graph import Graph
 from workflows.models import Workflow
@@ -43,7 +43,7 @@ class RehousingForm(forms.Form):
         for step_id, cards in cards_by_step(board).items():
             if step_id not in self.steps and (step := board.pipeline.step(step_id)):
                 self.fields[PREFIX + quote(step_id, safe="")] = Line(
-                    label=f"{step.name} holds {cards} card{pluralize(cards)}. Move its cards to",
+                    label=f"{step.name} holds {counted(cards, 'card')}. Move its cards to",
                     initial=homes.get(step_id),
                     widget=step_picker(self.steps, homes.get(step_id, "")),
                 )

@@ -1,9 +1,7 @@
 """A command node's script. What people and models wrote reaches it as data, never as its text."""
 
 import json
-import os
 import re
-import selectors
 import subprocess
 import tempfile
 import threading
@@ -16,18 +14,19 @@ from typing import Any
 from django.conf import settings
 
 from kandev.runs.claims import Claim
+from kandev.runs.pipes import Pipes
 from kandev.runs.processes import plain_environment, started
+from kandev.text import cut_middle, storable
 from workflows.compiler.ir import CommandStep
 from workflows.runner import journal
 from workflows.runner.changes import Attempt
-from workflows.runner.context import as_text, clip, storable
+from workflows.runner.context import as_text
 from workflows.runner.deliverable import deliverable
 from workflows.runner.program import Program
 from workflows.runner.prompts import goal_of
 from workflows.runner.replies import erred, read_command
 from workflows.runner.state import Result, Visit
 
-POLL = 0.02
 KEPT_AT_EACH_END = 32 * 1024  # bytes of each stream
 MOST_OUTPUT = 32 * 1024 * 1024
 LONGEST_VARIABLE = 30_000  # characters; Linux allows 128 kB
@@ -45,7 +44,10 @@ def run_command(
     goal = goal_of(program.ir.goal, run.order["inputs"])
     given = {"goal": goal, "previous_output": text, "run_id": run.pk, "run_folder": run.folder}
     variables = _input_variables(run.order["inputs"], step.script) | given
-    env = {name: clip(storable(str(value)), LONGEST_VARIABLE) for name, value in variables.items()}
+    env = {
+        name: cut_middle(storable(str(value)), LONGEST_VARIABLE)
+        for name, value in variables.items()
+    }
     output = _Output(step.timeout or settings.KANDEV_COMMAND_DEADLINE, stop)
     try:
         run.folder.mkdir(parents=True, exist_ok=True)
@@ -105,12 +107,8 @@ class _Output:
 
     def collect(self, process: subprocess.Popen[bytes]) -> Result | None:
         """Reads until the shell exits, whatever it left behind. Or says why it must be ended."""
-        assert process.stdout is not None
-        assert process.stderr is not None
         ends_at = time.monotonic() + self.timeout
-        with selectors.DefaultSelector() as pipes:
-            pipes.register(process.stdout, selectors.EVENT_READ, self.stdout)
-            pipes.register(process.stderr, selectors.EVENT_READ, self.stderr)
+        with Pipes(process, self.stdout.add, self.stderr.add) as pipes:
             while process.poll() is None:
                 if self.stop.is_set():
                     return erred("cancelled", "It was ended.")
@@ -118,14 +116,6 @@ class _Output:
                     return erred("timeout", f"It was ended after {self.timeout:g} s.")
                 if self.stdout.size + self.stderr.size > MOST_OUTPUT:
                     return erred("too_much_output", f"It printed more than {MOST_OUTPUT >> 20} MB.")
-                self._read(pipes, POLL if pipes.get_map() else POLL / 10)
-            self._read(pipes, 0)
+                pipes.read()
+            pipes.read_the_rest()
         return None
-
-    def _read(self, pipes: selectors.BaseSelector, patience: float) -> None:
-        for key, _ in pipes.select(patience):
-            # More than a pipe holds, so that one read empties it.
-            if chunk := os.read(key.fd, 1024 * 1024):
-                key.data.add(chunk)
-            else:
-                pipes.unregister(key.fileobj)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import Any
 
+from kandev.text import cut_middle, storable
 from workflows.compiler.words import context_key
 
 MOST_KEYS = 200
@@ -16,7 +17,9 @@ DEEPEST = 5
 def as_context(values: Mapping[str, Any]) -> dict[str, str]:
     """A nested object's members get dotted keys."""
     return {
-        storable(context_key(key)[:LONGEST_KEY]): clip(storable(as_text(value)), LONGEST_VALUE)
+        storable(context_key(key)[:LONGEST_KEY]): cut_middle(
+            storable(as_text(value)), LONGEST_VALUE
+        )
         for key, value in islice(_flattened(values, "", DEEPEST), MOST_KEYS)
     }
 
@@ -43,20 +46,6 @@ def as_text(value: Any) -> str:
 
 def is_true(value: str) -> bool:
     return value.strip().casefold() not in ("", "false", "no", "0", "null", "none", "[]", "{}")
-
-
-def clip(text: str, length: int) -> str:
-    """Keeps both ends: output tends to say what it is first, and how it went last."""
-    if len(text) <= length:
-        return text
-    gap = "\n[… cut …]\n"
-    half = max(1, (length - len(gap)) // 2)
-    return text[:half] + gap + text[-half:]
-
-
-def storable(text: str) -> str:
-    """Without the characters that databases and environments refuse."""
-    return text.encode(errors="replace").decode().replace("\0", "\ufffd")
 
 
 def _flattened(values: Mapping[str, Any], prefix: str, depth: int) -> Iterator[tuple[str, Any]]:

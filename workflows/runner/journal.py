@@ -14,11 +14,12 @@ from django.utils import timezone
 from kandev.runs import ledger
 from kandev.runs.models import Question, Run, RunStep
 from kandev.runs.statements import insert, places, select
+from kandev.text import cut_middle
 from workflows.compiler.ir import IR
 from workflows.models import CompiledGraph, Pin
 from workflows.runner import notifications
 from workflows.runner.changes import Asked, Change, Delivered, Dropped, Finished, Noted
-from workflows.runner.context import clip, untrusted
+from workflows.runner.context import untrusted
 from workflows.runner.deliverable import deliverable
 from workflows.runner.deliveries import deliver
 from workflows.runner.machine import Machine
@@ -135,8 +136,8 @@ def _step_row(run: Run, program: Program, finished: Finished) -> RunStep:
         node=finished.node,
         visit=finished.visit,
         outcome=attempt.result.outcome,
-        prompt=clip(attempt.prompt, LONGEST_TEXT),
-        output=clip(attempt.text, LONGEST_TEXT),
+        prompt=cut_middle(attempt.prompt, LONGEST_TEXT),
+        output=cut_middle(attempt.text, LONGEST_TEXT),
         detail="\n".join(filter(None, (attempt.detail, reason))),
     )
 

@@ -1,5 +1,6 @@
 """The limits on a run's visits and turns. Each allows exactly its number."""
 
+from kandev.text import counted
 from workflows.compiler import ir
 from workflows.runner.changes import Ending
 from workflows.runner.program import Program
@@ -10,9 +11,9 @@ VISIT_LIMIT = "visit_limit"
 
 def refuse_visit(program: Program, tally: Tally, step: ir.Step) -> Ending | None:
     if step.max_visits and tally.counted[step.id] >= step.max_visits:
-        return Ending(VISIT_LIMIT, f"'{step.id}' has had its {_times(step.max_visits, 'visit')}.")
+        return Ending(VISIT_LIMIT, f"'{step.id}' has had its {counted(step.max_visits, 'visit')}.")
     if (limit := program.ir.step_limit) and tally.steps >= limit:
-        return Ending(VISIT_LIMIT, f"The run has had its {_times(limit, 'step')}, at '{step.id}'.")
+        return Ending(VISIT_LIMIT, f"The run has had its {counted(limit, 'step')}, at '{step.id}'.")
     return None
 
 
@@ -22,7 +23,7 @@ def count_jump(program: Program, checkpoint: Checkpoint, jump: ir.Jump) -> Endin
     taken = checkpoint.jumps.get(number := program.number_of(jump), 0)
     if taken >= jump.max_visits:
         edge = f"The edge from '{jump.step}' to '{jump.jump_to}'"
-        return Ending(VISIT_LIMIT, f"{edge} has had its {_times(taken, 'visit')}.")
+        return Ending(VISIT_LIMIT, f"{edge} has had its {counted(taken, 'visit')}.")
     checkpoint.jumps[number] = taken + 1
     return None
 
@@ -30,11 +31,7 @@ def count_jump(program: Program, checkpoint: Checkpoint, jump: ir.Jump) -> Endin
 def count_turn(ceiling: int | None, checkpoint: Checkpoint, step: ir.Step) -> Ending | None:
     """Only a retry, which begins in the middle with fresh limits, can come to the ceiling."""
     if ceiling is not None and checkpoint.turns >= ceiling:
-        message = f"The run has had its {_times(ceiling, 'turn')}, before '{step.id}'."
+        message = f"The run has had its {counted(ceiling, 'turn')}, before '{step.id}'."
         return Ending("ceiling_reached", message)
     checkpoint.turns += 1
     return None
-
-
-def _times(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"

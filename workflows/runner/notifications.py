@@ -6,8 +6,8 @@ from django.contrib.auth.models import User
 from kandev.links import base_url
 from kandev.roles import FIRST_OPERATOR
 from kandev.runs.models import Question, Run
+from kandev.text import cut_middle
 from workflows.models import Delivery, Notification, Workflow
-from workflows.runner.context import clip
 from workflows.runner.outbox import enqueue
 
 LONGEST_QUOTE = 4_000
@@ -30,7 +30,7 @@ def tell_of_failure(run: Run) -> None:
 def tell_of_question(run: Run, question: Question) -> None:
     choices = f"Choices: {', '.join(question.choices)}" if question.choices else ""
     parts = (question.prompt, question.subject, choices)
-    text = "\n\n".join(clip(part, LONGEST_QUOTE) for part in parts if part)
+    text = "\n\n".join(cut_middle(part, LONGEST_QUOTE) for part in parts if part)
     tell_owner(run, f"{run.order['name']} is waiting for an answer", text)
 
 

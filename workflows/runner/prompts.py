@@ -5,8 +5,9 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from kandev.text import cut_middle
 from workflows.compiler.ir import AgentStep, Verdict
-from workflows.runner.context import as_text, clip
+from workflows.runner.context import as_text
 
 # In characters. Each of the goal, the inputs and the earlier steps' output gets this much.
 ROOM = 24_000
@@ -30,7 +31,7 @@ def goal_of(written: str, inputs: Mapping[str, Any]) -> str:
 
 def with_goal(prompt: str, goal: str) -> str:
     share = max(100, LONGEST_TASK // max(1, len(_GOAL.findall(prompt))))
-    return clip(_GOAL.sub(lambda _: clip(goal, share), prompt), LONGEST_TASK)
+    return cut_middle(_GOAL.sub(lambda _: cut_middle(goal, share), prompt), LONGEST_TASK)
 
 
 def step_prompt(
@@ -42,10 +43,10 @@ def step_prompt(
 ) -> str:
     sections = []
     if goal:
-        sections.append(f"The goal of this workflow:\n{clip(goal, room)}")
+        sections.append(f"The goal of this workflow:\n{cut_middle(goal, room)}")
     if inputs:
         given = json.dumps(inputs, ensure_ascii=False, indent=1)
-        sections.append(f"Its inputs, as data:\n{clip(given, room)}")
+        sections.append(f"Its inputs, as data:\n{cut_middle(given, room)}")
     sections += _earlier_sections(earlier, room)
     task = with_goal(step.prompt, goal)
     sections.append(f"Your step:\n{task}" if sections else task)
@@ -58,7 +59,7 @@ def _earlier_sections(earlier: Sequence[Earlier], room: int) -> list[str]:
     """The room is shared evenly, and what a short text leaves goes to the longer ones."""
     texts = ["\n".join(filter(None, (each.text, each.detail))) for each in earlier]
     for done, index in enumerate(sorted(range(len(texts)), key=lambda i: len(texts[i]))):
-        texts[index] = clip(texts[index], room // (len(texts) - done))
+        texts[index] = cut_middle(texts[index], room // (len(texts) - done))
         room = max(0, room - len(texts[index]))
     return [
         f"Output of the earlier step '{each.name}' ({each.outcome}):\n{text}"

@@ -4,10 +4,11 @@ from collections.abc import Container
 from typing import Any
 
 from kandev.agents.replies import split_verdict
+from kandev.text import storable
 from workflows.compiler.ir import Verdict
 from workflows.compiler.words import FAILED, SUCCEEDED, outcome_of
 from workflows.runner.changes import Attempt
-from workflows.runner.context import as_context, storable, untrusted
+from workflows.runner.context import as_context, untrusted
 from workflows.runner.state import Result
 
 LONGEST_WORD = 200

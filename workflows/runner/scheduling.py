@@ -2,7 +2,6 @@
 
 import logging
 from datetime import datetime, timedelta
-from itertools import islice
 
 from django.db import transaction
 from django.utils import timezone
@@ -50,11 +49,6 @@ def disarm(workflow_id: str, actor: Actor) -> Workflow:
         trail.record(actor, "disarmed", f"workflow {workflow.pk}")
     _set_next_firing(workflow, None)
     return workflow
-
-
-def next_firings(workflow: Workflow, count: int) -> list[datetime]:
-    schedule = workflow.schedule
-    return list(islice(firings(*schedule, timezone.now()), count)) if schedule else []
 
 
 def fire_due(now: datetime) -> None:

@@ -10,6 +10,7 @@ from dataclasses import replace
 from workflows.compiler.choices import find_choice
 from workflows.compiler.conditions import comparisons, number
 from workflows.compiler.ir import AgentStep, Comparison, ConditionStep, Jump, Step
+from workflows.compiler.verdicts import MOST_CONDITIONS_AHEAD
 from workflows.compiler.words import FAILED, SUCCEEDED, context_key, outcome_of, spellings
 from workflows.problems import did_you_mean
 from workflows.runner.changes import Attempt
@@ -22,7 +23,6 @@ from workflows.runner.state import Cursor, Result
 ERROR, TIMEOUT = "error", "timeout"
 AS_UNPICKED = "*"  # as if no outcome had been picked
 FREE_TEXT = "(what the person wrote)"
-MOST_CONDITIONS_AHEAD = 20
 
 
 class BadPickError(ValueError):

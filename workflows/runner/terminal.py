@@ -7,9 +7,9 @@ from collections.abc import Callable
 from kandev.errors import Conflict, Refusal
 from kandev.roles import Actor
 from kandev.runs.models import Question, Run, RunStep
+from kandev.text import cut_middle, storable
 from workflows.reports import printable
 from workflows.runner.answering import answer_run
-from workflows.runner.context import clip, storable
 
 LONGEST_EXCERPT = 600
 UNTOLD_EVENTS = ("started", "succeeded", "failed", "waiting")  # the steps and the end say it
@@ -95,7 +95,9 @@ class Terminal:
 
 def _step_text(step: RunStep) -> str:
     visit = f" (visit {step.visit})" if step.visit > 1 else ""
-    said = [indented(clip(text, LONGEST_EXCERPT)) for text in (step.output, step.detail) if text]
+    said = [
+        indented(cut_middle(text, LONGEST_EXCERPT)) for text in (step.output, step.detail) if text
+    ]
     return "\n".join([printable(f"{step.node}{visit}: {step.outcome}"), *said])
 
 

@@ -17,7 +17,7 @@ class VcsError(Exception):
         self.message = message
 
 
-def printable(name: str) -> str:
+def readable_name(name: str) -> str:
     """A name from the file system, as text that a database, JSON and a terminal all take."""
     return name.encode("utf-8", "surrogateescape").decode("utf-8", "backslashreplace")
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from board.host.vcs import files, stamp_index
-from board.host.vcs.base import Baseline, ChangedPath, VcsError, printable
+from board.host.vcs.base import Baseline, ChangedPath, VcsError, readable_name
 from board.host.vcs.ignores import read_rules
 from board.host.vcs.programs import git, git_settings, without_filters
 from board.host.vcs.survey import Entry, Selection
@@ -143,7 +143,7 @@ def _position(folder: Path) -> dict[str, Any]:
         common = folders[len(git_dir) + 1 : -1]
     return {
         "head": head,
-        "branch": printable(branch),
+        "branch": readable_name(branch),
         "gitDir": git_dir,
         "commonDir": os.path.realpath(folder / common),
     }

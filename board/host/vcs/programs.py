@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import IO
 
-from board.host.vcs.base import VcsError, printable
+from board.host.vcs.base import VcsError, readable_name
 
 TIMEOUT_SECONDS = 600
 WITHOUT_HOOKS = {"core.hooksPath": os.devnull, "core.fsmonitor": "false"}
@@ -95,6 +95,6 @@ def _run(
         message = f"{name} cannot be run ({error.strerror}). Install it, or use --vcs none."
         raise VcsError("vcs_missing", message) from None
     if done.returncode not in accept:
-        reason = printable(os.fsdecode(done.stderr)).strip()[-1000:]
+        reason = readable_name(os.fsdecode(done.stderr)).strip()[-1000:]
         raise VcsError("vcs_failed", f"{name} failed in {folder}: {reason}")
     return done.stdout or b""

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from board.host.vcs.base import VcsError, WorkingCopy, printable
+from board.host.vcs.base import VcsError, WorkingCopy, readable_name
 
 MODES = ("git", "svn", "none")
 
@@ -13,8 +13,10 @@ def find_root(folder: Path, vcs: str | None = None) -> tuple[str, Path]:
     if vcs and vcs not in MODES:
         raise VcsError("unknown_vcs", f"There is no mode {vcs!r}. Use git, svn or none.")
     real = Path(os.path.realpath(folder))
-    if printable(str(real)) != str(real):
-        raise VcsError("folder_name", f"The name {printable(str(real))} is not UTF-8. Rename it.")
+    if readable_name(str(real)) != str(real):
+        raise VcsError(
+            "folder_name", f"The name {readable_name(str(real))} is not UTF-8. Rename it."
+        )
     if not real.is_dir():
         raise VcsError("folder_missing", f"The folder {folder} does not exist.")
     for place in () if vcs == "none" else (real, *real.parents):

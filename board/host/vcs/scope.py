@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePath, PurePosixPath
 
-from board.host.vcs.base import Changes, VcsError, printable
+from board.host.vcs.base import Changes, VcsError, readable_name
 
 _ADMIN_NAMES = {".git", ".svn"}
 
@@ -58,7 +58,7 @@ def _normalize(entry: str, root: Path) -> str:
         raise refuse(f"leads outside {root}. Name a path inside it")
     if _is_admin(real.relative_to(root)):
         raise refuse("is in the records of git or svn, which no plan may change")
-    return printable(real.relative_to(root).as_posix())
+    return readable_name(real.relative_to(root).as_posix())
 
 
 def _is_admin(path: PurePath) -> bool:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO, Literal
 
 from board.host.vcs import files, patches
-from board.host.vcs.base import Baseline, ChangedPath, Changes, VcsError, printable
+from board.host.vcs.base import Baseline, ChangedPath, Changes, VcsError, readable_name
 from board.host.vcs.patches import Side
 from board.host.vcs.survey import CONTENT_FILE, Entry, Selection, Survey, damaged, take_survey
 
@@ -41,7 +41,7 @@ class SurveyedCopy:
         skipped = frozenset(excused)
         with self._reading():
             differences = self._survey(baseline).differences(
-                lambda path: printable(path) in skipped, self._suspect_folders(baseline)
+                lambda path: readable_name(path) in skipped, self._suspect_folders(baseline)
             )
             found = {path: self._describe(path, old, new) for path, old, new in differences}
             self._add_scheduled(baseline, found)
@@ -112,12 +112,12 @@ class SurveyedCopy:
         is_link = after is not None and after.mode == files.LINK
         is_admin = not {".git", f".{self.name}"}.isdisjoint(path.lower().split("/"))
         return ChangedPath(
-            path=printable(path),
+            path=readable_name(path),
             kind=kind,
             is_tracked=before is not None,
             digest=f"{after.mode}:{after.digest}" if after else "",
-            leads_to=printable(os.path.realpath(self.root / path)) if is_link else None,
-            disk_path="" if printable(path) == path else path,
+            leads_to=readable_name(os.path.realpath(self.root / path)) if is_link else None,
+            disk_path="" if readable_name(path) == path else path,
             is_in_patch=not is_admin and any(e and e.mode != files.OTHER for e in (before, after)),
         )
 
@@ -144,7 +144,7 @@ class SurveyedCopy:
             elif entry.source in spans:
                 _copy(blobs, *spans[entry.source], content)
             if files.digest_of(content) != entry.digest:
-                raise damaged(printable(path))
+                raise damaged(readable_name(path))
             yield Side(entry.mode, content)
 
     @contextmanager
@@ -170,7 +170,7 @@ class SurveyedCopy:
             if not self.root.is_dir():
                 message = f"The folder {self.root} does not exist."
                 raise VcsError("folder_missing", message) from None
-            place = printable(os.fsdecode(error.filename or self.root))
+            place = readable_name(os.fsdecode(error.filename or self.root))
             message = f"{place} cannot be used ({error.strerror}). Put that right, and try again."
             raise VcsError("unreadable", message) from None
 
@@ -194,5 +194,5 @@ def _copy(source: IO[bytes], offset: int, size: int, into: IO[bytes]) -> None:
 
 def some(paths: Iterable[str]) -> str:
     """The first few, for a message."""
-    names = [printable(path) for path in paths]
+    names = [readable_name(path) for path in paths]
     return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")

@@ -17,6 +17,7 @@ from acp.core import ClientSideConnection
 from pydantic import ValidationError
 
 from kandev.agents.executors.adapter import Event, EventReader, Turn, money, tokens, tool_summary
+from kandev.text import storable
 
 TIME_TO_LEAVE = 5  # seconds, in which it stores the conversation
 STEPS_TO_SETTLE = 20
@@ -137,7 +138,7 @@ class Acp(EventReader):
             config_id = choice.id if choice else "model"
             await agent.set_config_option(config_id, session_id=handle, value=self.config.model)
         self._is_prompted = True
-        text = self.job.prompt.encode(errors="replace").decode()
+        text = storable(self.job.prompt)
         block = schema.TextContentBlock(type="text", text=text)
         self._read_ending(await agent.prompt(session_id=handle, prompt=[block]))
 

@@ -2,6 +2,7 @@
 
 from kandev.agents.executors.adapter import Event, EventReader, Turn, option, tokens, tool_summary
 from kandev.agents.executors.progress import Spend
+from kandev.text import storable
 
 LATEST_CONVERSATION = "latest"  # the handle when Agy named none, so that only --continue is left
 LONGEST_TURN = "24h"  # its own limit is on the whole turn; Kandev's is on silence
@@ -20,7 +21,7 @@ class Agy(EventReader):
     def arguments(self) -> list[str]:
         is_degraded = self.job.handle == LATEST_CONVERSATION
         return [
-            *("-p", self.job.prompt.replace("\0", "").encode(errors="replace").decode()),
+            *("-p", storable(self.job.prompt)),
             *("--output-format", "stream-json", "--print-timeout", LONGEST_TURN),
             *("--mode", "plan" if self.job.changes_nothing else "accept-edits"),
             *(["--continue"] if is_degraded else option("--conversation", self.job.handle)),

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Self
 
+from kandev.text import storable
+
 LONGEST_REPLY = 200_000  # characters; the end is kept, since a verdict stands there
 LONGEST_ACTIVITY = 200
 MOST_UNTOLD_ACTIVITIES = 20
@@ -19,9 +21,9 @@ def is_handle(value: object) -> bool:
     return isinstance(value, str) and bool(_HANDLE.fullmatch(value))
 
 
-def printable(text: str) -> str:
+def plain_text(text: str) -> str:
     """Without a terminal's codes, or anything that a database would refuse."""
-    return _ESCAPES.sub("", text).encode(errors="replace").decode()
+    return storable(_ESCAPES.sub("", text))
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,7 @@ class Progress:
             self.handle = str(handle)
 
     def doing(self, summary: str) -> None:
-        if line := " ".join(printable(summary[: 4 * LONGEST_ACTIVITY]).split()):
+        if line := " ".join(plain_text(summary[: 4 * LONGEST_ACTIVITY]).split()):
             self.activities.append(line[:LONGEST_ACTIVITY])
 
     def say(self, text: str) -> None:
@@ -83,4 +85,4 @@ class Progress:
 
     def fail(self, code: str, message: str) -> None:
         """The first fault is the cause."""
-        self.error = self.error or (code, printable(message[:2000]).strip())
+        self.error = self.error or (code, plain_text(message[:2000]).strip())

@@ -20,7 +20,7 @@ from kandev.agents.executors.base import (
     Outcome,
 )
 from kandev.agents.executors.metering import Meter
-from kandev.agents.executors.progress import Progress, is_handle, printable
+from kandev.agents.executors.progress import Progress, is_handle, plain_text
 from kandev.agents.executors.watching import CappedLog, Watch, lost_conversation
 from kandev.runs.claims import Claim
 from kandev.runs.processes import plain_environment, started
@@ -46,7 +46,7 @@ def execute(claim: Claim, name: str, config: ExecutorConfig, job: Job) -> Outcom
         progress.fail("executor_missing", str(missing))
     except OSError as error:
         progress.fail("executor_failed", f"{adapter.title} could not run: {error}.")
-    text, handle = printable(progress.text).strip(), job.handle or progress.handle
+    text, handle = plain_text(progress.text).strip(), job.handle or progress.handle
     return Outcome(text, handle if adapter.needs_handle else None, *(progress.error or ()))
 
 
@@ -70,7 +70,7 @@ def probe(name: str, config: ExecutorConfig, folder: Path | None = None) -> str:
             message = f"{adapter.title} does not run: {error} {adapter.how_to_install}"
             raise ExecutorMissing(message) from error
         printed.seek(0)
-        return printable(printed.readline(200).decode(errors="replace")).strip()
+        return plain_text(printed.readline(200).decode(errors="replace")).strip()
 
 
 def find_program(name: str, config: ExecutorConfig, folder: Path) -> list[str]:

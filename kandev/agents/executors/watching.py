@@ -1,24 +1,22 @@
 """Following a running program: its log, its events, and every reason to end it."""
 
-import os
-import selectors
 import subprocess
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import IO, NamedTuple
 
 from kandev.agents.executors.adapter import Adapter
 from kandev.agents.executors.metering import Meter
-from kandev.agents.executors.progress import printable
+from kandev.agents.executors.progress import plain_text
 from kandev.agents.executors.redacting import Redactor
 from kandev.runs.claims import Claim
+from kandev.runs.pipes import Pipes
 
-POLL = 0.02
 BETWEEN_REPORTS = 0.25
 LONGEST_LOG = 64 * 1024 * 1024  # bytes of one turn; past it, only the end is added
 KEPT_END = 256 * 1024
 KEPT_COMPLAINT = 4_000
-CHUNK = 1024 * 1024  # more than a pipe holds, so that one read empties it
 
 
 class CappedLog:
@@ -59,19 +57,17 @@ class Watch:
     @property
     def complaint(self) -> str:
         """The end of standard error."""
-        return printable(self._stderr.decode(errors="replace")).strip()
+        return plain_text(self._stderr.decode(errors="replace")).strip()
 
     def follow(self, process: subprocess.Popen[bytes]) -> None:
         """Until it exits, whatever it left behind, or until it must be ended."""
-        assert process.stdout is not None
-        assert process.stderr is not None
         out = _Stream(self._adapter.feed, Redactor(self._adapter.turn.env))
         err = _Stream(self._keep_complaint, Redactor(self._adapter.turn.env))
-        with selectors.DefaultSelector() as pipes:
-            pipes.register(process.stdout, selectors.EVENT_READ, out)
-            pipes.register(process.stderr, selectors.EVENT_READ, err)
+        with Pipes(process, partial(self._hear, out), partial(self._hear, err)) as pipes:
             while process.poll() is None and self._adapter.attend():
-                self._read(pipes, POLL)
+                pipes.read()
+                # Time spent on Kandev's own work is not the program's silence.
+                self._silence = time.monotonic() - self._heard_at
                 self._tell_handle()
                 if fault := self._reason_to_end():
                     self._progress.error = fault
@@ -79,7 +75,7 @@ class Watch:
                 if time.monotonic() > self._report_at:
                     self._claim.confirm()
                     self._tell_progress()
-            self._read(pipes, 0)
+            pipes.read_the_rest()
         for stream in (out, err):
             self._take(stream, stream.redactor.rest())
         self._adapter.feed(b"")
@@ -89,15 +85,9 @@ class Watch:
         self._tell_handle()
         self._tell_progress()
 
-    def _read(self, pipes: selectors.BaseSelector, patience: float) -> None:
-        for key, _ in pipes.select(patience):
-            if chunk := os.read(key.fd, CHUNK):
-                self._take(key.data, key.data.redactor.clean(chunk))
-                self._heard_at = time.monotonic()
-            else:
-                pipes.unregister(key.fileobj)
-        # Time spent on Kandev's own work is not the program's silence.
-        self._silence = time.monotonic() - self._heard_at
+    def _hear(self, stream: _Stream, chunk: bytes) -> None:
+        self._take(stream, stream.redactor.clean(chunk))
+        self._heard_at = time.monotonic()
 
     def _take(self, stream: _Stream, chunk: bytes) -> None:
         if chunk:
@@ -137,7 +127,7 @@ class Watch:
             self._job.on_activity(self._progress.activities.popleft())
         if self._progress.text != self._told_text:
             self._told_text = self._progress.text
-            self._job.on_text(printable(self._told_text))
+            self._job.on_text(plain_text(self._told_text))
         self._report_at = time.monotonic() + BETWEEN_REPORTS
 
 

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from kandev.agents.providers.base import Message, Prompt
+from kandev.text import cut_middle
 
-GAP = "\n[... left out ...]\n"
 MOST_CHARACTERS_A_TOKEN = 5
 TOKENS_AROUND_A_MESSAGE = 6  # the chat template's own
 SHORTEST_EXCERPT = 200
@@ -22,13 +22,6 @@ def fit(prompt: Prompt, most_tokens: int, count_tokens: Callable[[str], int]) ->
         if len(text.encode()) <= allowed or (tokens := count_tokens(text)) <= allowed:
             return fitted
         room = int(len(text) * 0.95 * most_tokens / (tokens + most_tokens - allowed))
-
-
-def cut_middle(text: str, length: int) -> str:
-    if len(text) <= length:
-        return text
-    half = max(length - len(GAP), 0) // 2
-    return text[:half] + GAP + text[len(text) - half :]
 
 
 def _within(prompt: Prompt, room: int) -> Prompt:

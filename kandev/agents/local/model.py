@@ -9,9 +9,10 @@ from kandev.agents.local.fitting import fit
 from kandev.agents.local.status import read_status
 from kandev.agents.providers.answers import accept
 from kandev.agents.providers.base import ModelError, Prompt, Reply
-from kandev.agents.providers.endpoint import Endpoint, storable
+from kandev.agents.providers.endpoint import Endpoint
 from kandev.agents.providers.openai import OpenAIModel
 from kandev.agents.providers.specs import DEFAULT_LOCAL_MODEL
+from kandev.text import storable
 
 CONTEXT_TOKENS = 3072
 MOST_PROMPT_TOKENS = 2000

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from kandev.agents.providers.base import ModelError, Prompt, Reply, Tokens
-from kandev.agents.providers.endpoint import Endpoint, storable
+from kandev.agents.providers.endpoint import Endpoint
+from kandev.text import storable
 
 MOST_TOKENS = 2**31 - 1
 

@@ -11,9 +11,9 @@ from kandev.agents.providers.answers import (
     text_of_blocks,
 )
 from kandev.agents.providers.base import Prompt, Tokens
-from kandev.agents.providers.endpoint import storable
 from kandev.agents.providers.hosted import PLACEHOLDER_KEY, HostedModel
 from kandev.agents.providers.streams import Stream
+from kandev.text import storable
 
 API_VERSION = "2023-06-01"
 DEFAULT_MAX_TOKENS = 8192  # the protocol demands a limit

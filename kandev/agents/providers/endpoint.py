@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
+from kandev.text import storable
+
 HIDDEN = "[key]"
 # Servers that need no key are often given a word as one, which a reply may well contain.
 SHORTEST_SECRET = 12
@@ -69,8 +71,3 @@ class Endpoint:
             ):
                 return f' It said: "{self.quote(said)}"'
         return ""
-
-
-def storable(text: str) -> str:
-    """PostgreSQL refuses NUL, and UTF-8 has no lone surrogates."""
-    return re.sub("[\ud800-\udfff]", "\ufffd", text.replace("\0", ""))

@@ -11,9 +11,9 @@ from kandev.agents.providers.answers import (
     text_of_blocks,
 )
 from kandev.agents.providers.base import Prompt, Tokens
-from kandev.agents.providers.endpoint import storable
 from kandev.agents.providers.hosted import PLACEHOLDER_KEY, HostedModel
 from kandev.agents.providers.streams import Stream
+from kandev.text import storable
 
 ENDINGS: dict[str | None, Ending] = {"length": "cut_off", "content_filter": "refused"}
 # OpenAI's reasoning models refuse `max_tokens`, while Ollama ignores its successor.

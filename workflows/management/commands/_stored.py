@@ -5,6 +5,7 @@ from argparse import ArgumentParser, ArgumentTypeError
 
 from django.core.management.base import CommandError
 
+from kandev.text import storable
 from workflows.checking import Report, check
 from workflows.draft import Directory
 from workflows.formats.files import read_paths
@@ -12,7 +13,6 @@ from workflows.management.commands._files import add_bound_loops
 from workflows.models import Workflow
 from workflows.problems import did_you_mean
 from workflows.reports import Entry, fails, printable, render_text, step_lines
-from workflows.runner.context import storable
 from workflows.saving import find_by_name
 
 

@@ -1,8 +1,9 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kandev.agents.local.fitting import GAP, fit
+from kandev.agents.local.fitting import fit
 from kandev.agents.providers.base import Message, Prompt
+from kandev.text import GAP
 
 
 def prompt_of(system, *texts):

@@ -1,0 +1,24 @@
+"""Text from people, models and programs, made fit to store or to show."""
+
+import re
+
+GAP = "\n[… cut …]\n"
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def storable(text: str) -> str:
+    """PostgreSQL and a program's environment refuse NUL, and UTF-8 has no lone surrogates."""
+    return _SURROGATE.sub("\ufffd", text.replace("\0", ""))
+
+
+def cut_middle(text: str, length: int) -> str:
+    """Keeps both ends: output tends to say what it is first, and how it went last."""
+    if len(text) <= length:
+        return text
+    half = max(length - len(GAP), 0) // 2
+    return text[:half] + GAP + text[len(text) - half :]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
