@@ -5,9 +5,11 @@ from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import transaction
+from django.db.models import QuerySet
 
 from board import flow, fuse
 from board.coding_access import require_leave_for_card
+from board.decisions import has_quorum
 from board.editing import admit_waiting, editing
 from board.host.models import Worktree
 from board.models import DEFAULT_BOARD, Card, Message
@@ -18,7 +20,7 @@ from kandev.roles import Actor
 from kandev.runs.ledger import supersede
 from kandev.runs.models import Kind, Run
 from workflows.models import Workflow
-from workflows.pipeline import Step
+from workflows.pipeline import TURN_TRIGGERS, Step
 from workflows.problems import did_you_mean
 from workflows.saving import lock_workflow
 from workflows.shapes import shorten
@@ -95,7 +97,8 @@ def move_card(card_id: int, step: str, actor: Actor) -> None:
 
 def delete_card(card_id: int) -> None:
     with editing(card_id) as card:
-        stop_work(card, "Its card was deleted.")
+        if run := _live_runs(card).first():
+            supersede(run, "Its card was deleted.")
         card.delete()
 
 
@@ -140,8 +143,13 @@ def retry_card(card_id: int, actor: Actor) -> None:
 
 
 def stop_work(card: Card, reason: str) -> None:
-    if run := Run.objects.live().select_for_update().filter(card_id=card.pk).first():
+    """A supervised coding run goes on: it belongs to no step, and an abort cannot be undone."""
+    if run := _live_runs(card).exclude(kind=Kind.CODING).first():
         supersede(run, reason)
+
+
+def _live_runs(card: Card) -> QuerySet[Run]:
+    return Run.objects.live().select_for_update().filter(card_id=card.pk)
 
 
 def _repeat_turn(card: Card, run: Run) -> None:
@@ -158,14 +166,25 @@ def _move(card: Card, step_id: str, actor: Actor) -> None:
         return
     step = _destination(card, step_id)
     require_leave_for_card(card, actor)
+    _check_no_coding_run(card)
     _check_room(card, step, actor)
     if actor.is_agent:
-        if card.awaits_approval:
-            actor.require_person("move a card that waits for approval")
+        _check_no_decision_is_skipped(card, step, actor)
         fuse.record_hop(card, "agent_token", "move", step)
     fuse.note_who_acts(card, actor)
     stop_work(card, f"{actor.name} moved the card to {step.name}.")
     flow.enter(card, step)
+
+
+def _check_no_decision_is_skipped(card: Card, step: Step, actor: Actor) -> None:
+    """A move by hand past an approval or a quorum would amount to approving."""
+    if card.awaits_approval:
+        actor.require_person("move a card that waits for approval")
+    if has_quorum(card):
+        actor.require_person("move a card out of a step in which reviewers decide")
+    moves = (move for on in TURN_TRIGGERS for move in card.pipeline.moves(card.current_step, on))
+    if any(move.action.requires_approval and move.destination.id == step.id for move in moves):
+        actor.require_person("make a move that needs approval")
 
 
 def _destination(card: Card, step_id: str) -> Step:
@@ -185,6 +204,12 @@ def _check_room(card: Card, step: Step, actor: Actor) -> None:
     """A person may pass a step's limit. A program may not."""
     if actor.is_agent and not has_room(card, step):
         raise Conflict("step_full", f"{step.name} is at its limit of {step.wip_limit} cards.")
+
+
+def _check_no_coding_run(card: Card) -> None:
+    if (run := card.live_run()) and run.kind == Kind.CODING:
+        message = f"{run}, a coding run, is still active on this card. Finish it or abort it first."
+        raise Conflict("coding_run_active", message, run_id=run.pk)
 
 
 def _check_no_worktree(card: Card) -> None:

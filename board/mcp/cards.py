@@ -60,7 +60,7 @@ class CommentOnCard(Tool):
 
 
 class MoveCard(Tool):
-    """Move a card to a step of its pipeline. This cancels what the card is doing."""
+    """Move a card to a step of its pipeline. This cancels its turn. A coding run must end first."""
 
     name = "move_card"
     card: Number
