@@ -3,7 +3,7 @@
 import pytest
 
 from kandev.runs.models import Run, Usage
-from tests.support.coding import plan
+from tests.support.coding import decision, finding, plan
 
 ACCEPT = {"outcome": "accept"}
 
@@ -32,6 +32,16 @@ def test_it_drives_a_plan_through_scope_and_fix_to_its_end(bench, model, events)
     assert "src/app.txt: Misspelt." in bench.prompt(3)
     assert Usage.objects.filter(teammate="engineer").count() == 3
     assert events("decision_recorded")[-1] == "Cycle 3: accept, by engineer"
+
+
+def test_it_may_answer_with_a_host_decision(bench, model):
+    later = finding("Rename it.", findingId="later", disposition="followup")
+    model.reply(decision("fix", finding("Misspelt."), later))
+    model.reply(decision("accept"))
+    status = run(bench, "echo for >> src/app.txt", "echo four >> src/app.txt")
+    assert status["status"] == "completed"
+    assert "Misspelt." in bench.prompt(2)
+    assert "Rename it." not in bench.prompt(2)
 
 
 def test_its_acceptance_of_failing_tests_becomes_a_fix(bench, model):
