@@ -8,6 +8,7 @@ from pathlib import Path
 import psutil
 import requests
 
+from tests.benchmarks import with_django  # noqa: F401
 from tests.support.cluster import PATIENCE, model_at
 from tests.support.model_server import ModelServer
 from tests.support.server import Kandev

@@ -12,6 +12,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+from tests.benchmarks import with_django  # noqa: F401
 from tests.benchmarks.bare_celery import bare_app
 from tests.support.cluster import PATIENCE, Cluster, model_at
 from tests.support.model_server import TOKENS, ModelServer

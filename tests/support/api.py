@@ -8,6 +8,8 @@ from django.test import Client
 from django.test.client import ClientHandler
 from django.utils import timezone
 
+from kandev.models import Token
+
 
 @cache
 def _handler():
@@ -24,8 +26,6 @@ class Api:
     @classmethod
     def of(cls, user, is_agent=False):
         """In this process, through Django's test client."""
-        from kandev.models import Token  # here, so that a benchmark needs no Django of its own
-
         token = Token.issue(
             user, is_agent=is_agent, last_used_at=timezone.now()
         )  # so its first request is like any other
