@@ -103,7 +103,7 @@ def _replace_rows(
             if last := totals.last_ids.get(name):
                 rows.continue_ids(table, last)
         name = "its tables"
-        connection.check_constraints()
+        rows.check_references()
     except (DataError, IntegrityError, ValidationError, ValueError, KeyError, TypeError) as error:
         cause = str(error).partition("\n")[0]
         message = f"{connection.display_name} cannot take a row of {name} in {path}: {cause}"

@@ -101,6 +101,14 @@ def continue_ids(table: Table, last: int) -> None:
         _execute("INSERT INTO sqlite_sequence (name, seq) VALUES (%s, %s)", name, last)
 
 
+def check_references() -> None:
+    if is_on_a_server():
+        # And it stays so, since a table with checks pending cannot be altered by a migration.
+        _execute("SET CONSTRAINTS ALL IMMEDIATE")
+    else:
+        connection.check_constraints()
+
+
 def count(name: str) -> int:
     return int(_execute(f"SELECT count(*) FROM {_quoted(name)}"))
 

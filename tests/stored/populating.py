@@ -1,0 +1,105 @@
+"""A row of every table, each made as the product makes it."""
+
+import os
+from datetime import timedelta
+
+from django.conf import settings
+from django.contrib.auth.models import Permission, User
+from django.test import Client
+from django.utils import timezone
+
+from kandev.links import new_login_link
+from tests.factories import digest, line, move, proposal, quorum, step
+from tests.support.api import Api
+from tests.support.coding import Bench, plan
+from tests.support.model_server import ModelServer
+from tests.support.work import work
+from workflows.runner.scheduling import fire_due
+
+PROVIDER_KEY = "not-a-real-provider-key"
+AGENT_KEY = "not-a-real-agent-key"
+COSTS = """echo '{"type":"result","subtype":"success","result":"Done.","total_cost_usd":0.25}'"""
+
+
+def populate(folder):
+    """Gives the URL that the stand-in model had."""
+    settings.KANDEV_MODEL = ""
+    operator = User.objects.get(username="operator")
+    api, browser = Api.of(operator), Client()
+    browser.get(new_login_link(operator).removeprefix("http://127.0.0.1:8000"))
+    with ModelServer() as model:
+        api.put("provider/", {"model": "openai:stand-in", "url": model.url, "key": PROVIDER_KEY})
+        _people(api, browser, operator)
+        _main_job(api, model)
+        _review(api)
+        _waiting_run(api)
+        _coding_runs(api, folder)
+    api.post("pause/", {"paused": True})
+    return model.url
+
+
+def _people(api, browser, operator):
+    api.create("people/", {"username": "colleague", "role": "member"})
+    colleague = User.objects.get(username="colleague")
+    colleague.user_permissions.add(Permission.objects.get(codename="run_programs"))
+    new_login_link(operator)
+    Client().post("/login/", {"username": "colleague", "password": "a wrong one"})
+    price = {"model": "openai:stand-in", "input": "1.25", "output": "10"}
+    assert browser.post("/admin/agents/price/add/", price).status_code == 302
+
+
+def _main_job(api, model):
+    # Nothing sends the delivery: no worker runs here.
+    api.patch("channels/inbox/", {"webhook_url": "https://hooks.example/inbox"})
+    model.reply(proposal(digest()))
+    model.reply("A quiet week. Grüße, 你好 🙂")
+    card = api.add_card("Post a digest every Monday at 9", deliverable="workflow")
+    card.move("in_progress")
+    work()
+    workflow = card.post("proposal/apply")["output"]["workflow_id"]
+    api.post(f"workflows/{workflow}/arm/")
+    fire_due(timezone.now() + timedelta(days=8))
+    work()
+
+
+def _review(api):
+    steps = [step("review", auto=True, complete=[move("done", **quorum("all_approve"))])]
+    board = api.create("workflows/", {"name": "Reviews", "steps": [*steps, step("done")]})
+    card = api.add_card("Check it", workflow=board["id"], reviewers=["operator", "colleague"])
+    work()
+    card.decide("approve")
+
+
+def _waiting_run(api):
+    graph = line(
+        {"id": "start", "kind": "trigger"},
+        {"id": "write", "kind": "agent", "prompt": "Write the notes."},
+        {"id": "ask", "kind": "human", "prompt": "Send them?"},
+        {"id": "send", "kind": "output", "destination": {"kind": "owner"}},
+    )
+    graph["edges"][-1]["label"] = "Yes"
+    workflow = api.create("workflows/", {"name": "Notes", **graph})["id"]
+    run = api.post(f"workflows/{workflow}/run/", expect=202)["id"]
+    work()
+    assert api.get(f"runs/{run}/")["status"] == "waiting"
+
+
+def _coding_runs(api, folder):
+    bench = Bench(folder)
+    os.environ["HOME"], home = str(bench.home), os.environ["HOME"]
+    config = bench.config_of("command") | {"env": {"AGENT_KEY": AGENT_KEY}}
+    coder = {"id": "coder", "name": "Coder", "executor": "command", "executor_config": config}
+    api.create("teammates/", coder)
+    api.create("repositories/", {"id": "app", "path": str(bench.root)})
+    bench.will("echo four >> src/app.txt")
+    card = api.add_card("Count to four", repository="app", assignee="coder")
+    run = card.post("coding", {"plan": plan()}, 202)["runId"]
+    work()
+    api.post(f"coding-runs/{run}/review/", expect=202)
+    work()
+
+    os.chdir(bench.root)
+    bench.reviewed(f"echo four >> src/app.txt; {COSTS}; exit", "--task", "t", executor="claude")
+    bench.decide("accept")
+    os.chdir(folder.parent)
+    os.environ["HOME"] = home
