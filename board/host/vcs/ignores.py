@@ -1,7 +1,8 @@
 """Ignore rules in git's syntax, frozen as they were at the baseline.
 
-pathspec is not used: it lets `*.log` match a name that ends in a newline, and lets a rule for a
-folder decide about what is inside it, so it would hide files that git shows.
+pathspec's GitIgnoreSpec (1.1.1) is not used, since it hides files that git shows: to it, `d/**/`
+matches the file `d/a`, `?` matches `é`, and `*.log` matches a name that ends in a newline. It also
+misreads `[[:digit:]]`, and raises on rules that git accepts.
 """
 
 import os
