@@ -72,7 +72,7 @@ def check(
     else:
         report = _check_graph(data, directory, baseline, bound_loops)
     name = data.get("name")
-    problems = _placed(draft, [*draft.problems, *report.problems])
+    problems = _placed(draft, [*draft.problems, *map(draft.reword, report.problems)])
     return replace(
         report,
         name=(shorten(name, 200) if unstorable else name) if isinstance(name, str) else None,

@@ -1,6 +1,6 @@
 """A workflow as it was read or sent, before anything has judged it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,6 +15,8 @@ class Draft:
     notices: tuple[Notice, ...] = ()
     source_format: str = ""
     source_text: str = ""  # set when the file holds this workflow alone and stands by itself
+    # Puts a problem in the file's own terms, where they are not the JSON form's.
+    reword: Callable[[Problem], Problem] = field(default=lambda problem: problem, compare=False)
 
     def line_of(self, location: Location) -> int | None:
         """The line of that place, else of the nearest one that encloses it."""

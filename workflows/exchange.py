@@ -17,6 +17,7 @@ from workflows.formats import registry
 from workflows.guard.diagnostics import Diagnostic
 from workflows.models import Workflow
 from workflows.problems import UnreadableError
+from workflows.reports import Entry, step_lines
 from workflows.saving import Change, examine, find_by_name, save_workflow
 from workflows.source_text import is_envelope
 
@@ -39,15 +40,15 @@ class Imported:
 
 
 class ImportInvalid(WorkflowInvalid):
-    def __init__(self, refused: list[tuple[str, Report]]) -> None:
+    def __init__(self, refused: list[Entry]) -> None:
         self.refused = refused
         super().__init__(
-            [problem for _, report in refused for problem in report.problems], _cycles(refused)
+            [problem for entry in refused for problem in entry.report.problems], _cycles(refused)
         )
 
 
 class ImportUnconfirmed(ConfirmationRequired):
-    def __init__(self, refused: list[tuple[str, Report]]) -> None:
+    def __init__(self, refused: list[Entry]) -> None:
         self.refused = refused
         super().__init__(_cycles(refused))
 
@@ -58,7 +59,7 @@ def import_drafts(
 ) -> list[Imported]:
     """All or nothing. A refusal tells of every workflow that stood in the way."""
     imported: list[Imported] = []
-    refused: list[tuple[str, Report]] = []
+    refused: list[Entry] = []
     is_invalid = False
     for source, draft in drafts:
         change = Change(
@@ -82,9 +83,11 @@ def import_drafts(
         except WorkflowInvalid as refusal:
             is_invalid = True
             problems, cycles = tuple(refusal.problems), tuple(refusal.diagnostics)
-            refused.append((source, replace(report, problems=problems, diagnostics=cycles)))
+            report = replace(report, problems=problems, diagnostics=cycles)
+            refused.append(Entry(source, report, step_lines(draft)))
         except ConfirmationRequired as refusal:
-            refused.append((source, replace(report, diagnostics=tuple(refusal.diagnostics))))
+            report = replace(report, diagnostics=tuple(refusal.diagnostics))
+            refused.append(Entry(source, report, step_lines(draft)))
         else:
             outcome: Literal["created", "replaced"] = (
                 "replaced" if change.workflow_id else "created"
@@ -100,7 +103,7 @@ def import_text(text: str, name: str, actor: Actor, options: ImportOptions) -> l
     try:
         drafts = registry.read_text(text, name=name)
     except UnreadableError as error:
-        raise ImportInvalid([(name, Report(problems=error.problems))]) from error
+        raise ImportInvalid([Entry(name, Report(problems=error.problems))]) from error
     return import_drafts([(name, draft) for draft in drafts], actor, options)
 
 
@@ -138,5 +141,5 @@ def _rewrites(stored: Workflow, draft: Draft, options: ImportOptions) -> bool:
     return options.replace and bool(kept) and draft.source_text not in ("", kept)
 
 
-def _cycles(refused: list[tuple[str, Report]]) -> list[Diagnostic]:
-    return [diagnostic for _, report in refused for diagnostic in report.diagnostics]
+def _cycles(refused: list[Entry]) -> list[Diagnostic]:
+    return [diagnostic for entry in refused for diagnostic in entry.report.diagnostics]

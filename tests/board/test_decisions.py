@@ -115,3 +115,18 @@ def test_an_agent_cannot_change_the_reviewers(api, agent_api, panel):
     card = api.add_card(reviewers=["x", "y"])
     agent_api.patch(card.path, {"reviewers": ["x"]}, 403)
     assert sorted(card["reviewers"]) == ["x", "y"]
+
+
+def test_an_agent_cannot_move_a_card_past_a_quorum(card_on, agent_api, panel):
+    review = step("a", complete=[move("b", **quorum("all_approve"))])
+    card = card_on(review, step("b"), step("c"), reviewers=["x"])
+    assert card.through(agent_api).move("b", 403)["code"] == "person_required"
+    agent_api.patch(card.path, {"step": "c"}, 403)
+    assert card["step"] == "a"
+    assert card.move("b")["step"] == "b"
+
+
+def test_an_agent_cannot_make_a_move_before_its_approval_is_asked(card_on, agent_api):
+    card = card_on(step("a", auto=True, complete=[APPROVAL]), step("b"), step("c"))
+    assert card.through(agent_api).move("b", 403)["code"] == "person_required"
+    assert card.through(agent_api).move("c")["step"] == "c"

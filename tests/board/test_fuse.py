@@ -62,9 +62,8 @@ def test_an_agent_that_keeps_asking_for_builds_is_stopped(api, agent_api, model)
 @pytest.mark.parametrize("act", ["message", "move", "decision"])
 def test_a_persons_action_ends_the_pause(card_on, agent_api, act):
     review = step("a", auto=True, complete=[move("b", **quorum("all_approve"))])
-    card = card_on(review, step("b"), reviewers=["olive"])
+    card = card_on(step("b"), review, reviewers=["olive"])
     Card.objects.update(unattended_turns=25)
-    card.through(agent_api).move("b")
     assert card.through(agent_api).move("a")["status"] == "paused"
     {
         "message": lambda: card.say("Go on"),
@@ -72,5 +71,6 @@ def test_a_persons_action_ends_the_pause(card_on, agent_api, act):
         "decision": lambda: card.decide("approve"),
     }[act]()
     assert card["paused"] is None
-    card.through(agent_api).move("b")
+    Card.objects.update(step="b")  # no agent may leave a quorum, and a person's move would reset
+    Run.objects.update(status="cancelled")
     assert card.through(agent_api).move("a")["status"] == "running"

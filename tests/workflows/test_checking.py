@@ -147,3 +147,27 @@ def test_names_are_checked_only_against_a_directory():
     assert check(Draft(data)).valid
     report = check(Draft(data), directory=Directory({}, {}))
     assert codes(report.problems) == ["unknown_teammate", "unknown_channel"]
+
+
+@pytest.mark.parametrize(
+    ("text", "field", "words"),
+    [
+        ("steps: [{kind: agent, prompt: [x]}]", "steps[0].prompt", "steps[0].prompt must"),
+        ("steps: [{kind: trigger}, {kind: agent, agent: [x]}]", "steps[1].agent", "steps[1].agent"),
+        ("schedule: [1]\nsteps: [{kind: agent}]", "schedule", "schedule must"),
+        ("steps: [{id: a, kind: agent}, {id: a, kind: agent}]", "steps[1].id", "used by steps[0]"),
+    ],
+)
+def test_a_linear_file_is_told_of_its_steps(text, field, words):
+    problem = check(draft_of(f"name: A\n{text}")).problems[0]
+    assert problem.field == field
+    assert words in problem.message
+    assert "nodes[" not in problem.message
+
+
+def test_a_dot_file_is_told_of_nodes_and_edges_by_name():
+    report = check(draft_of("digraph A { start -> a\n a [max_retries=-1]\n a -> exit [weight=x] }"))
+    assert [problem.message.partition(" must")[0] for problem in report.problems] == [
+        "The max_retries of node 'a'",
+        "The weight of the edge from 'a' to 'exit'",
+    ]

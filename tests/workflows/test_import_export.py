@@ -70,6 +70,14 @@ def test_an_import_is_all_or_nothing(file, capsys):
     assert (stored(), Teammate.objects.filter(pk="zoe").exists()) == ([], False)
 
 
+@pytest.mark.parametrize(("shape", "severity"), [("box", "blocking"), ("hexagon", "warning")])
+def test_a_refused_import_gives_the_line_of_the_cycle(file, capsys, shape, severity):
+    text = f"digraph Spin {{\n a [shape={shape}]\n start -> a\n a -> a [label=Again]\n a -> exit }}"
+    with pytest.raises(CommandError):
+        command("import_workflows", file("a.dot", text))
+    assert f"a.dot:2: {severity}: cycle" in capsys.readouterr().err
+
+
 def test_an_upload_is_all_or_nothing(api):
     text = json.dumps({"workflows": [digest(), {"name": "Loop", "steps": build_and_review()}]})
     assert upload(api, text, 400)["diagnostics"][0]["severity"] == "blocking"

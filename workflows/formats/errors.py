@@ -1,5 +1,7 @@
 """The refusals that every format shares."""
 
+from typing import Literal
+
 from workflows.limits import MAX_BYTES, MAX_DEPTH
 from workflows.problems import Problem, UnreadableError
 from workflows.shapes import shorten
@@ -27,6 +29,11 @@ def too_large(subject: str, limit: str = SIZE_LIMIT, line: int | None = None) ->
 
 def too_many_workflows(line: int | None) -> UnreadableError:
     return too_large("The file", f"{MAX_WORKFLOWS:,} workflows", line)
+
+
+def too_many(key: Literal["nodes", "edges"], limit: int, line: int) -> UnreadableError:
+    message = f"The graph is over the limit of {limit:,} {key}. Split it."
+    return UnreadableError(Problem(f"too_many_{key}", message, field=key, line=line))
 
 
 def too_deep(line: int | None) -> UnreadableError:

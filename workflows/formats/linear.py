@@ -1,19 +1,24 @@
 """The linear form of a graph: steps that each lead to the next."""
 
+import re
+from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
+from workflows.draft import Draft
 from workflows.formats.documents import Document
 from workflows.formats.step_ids import IdMaker
 from workflows.graph import KIND_ALIASES, Graph
-from workflows.problems import Location
+from workflows.problems import Location, Problem
 
 TRIGGER_ID = "start"
 OUTPUT_ID = "exit"
 TRIGGER_KEYS = ("schedule", "timezone")
+_NODE_PATH = re.compile(r"\bnodes\[(\d{1,4})\](\.\w+)?")
 
 
-def read_linear(document: Document) -> Document:
+def read_linear(document: Document) -> Draft:
     """The same workflow as nodes and edges."""
     data = dict(document.data)
     steps = data.pop("steps")
@@ -31,10 +36,12 @@ def read_linear(document: Document) -> Document:
     lines.update(_node_lines(document.lines, offset))
 
     at = 0 if offset else kinds.index("trigger")
+    moved = set()
     for key in TRIGGER_KEYS:
         if key in data and key not in nodes[at]:
             nodes[at] = {**nodes[at], key: data.pop(key)}
             lines["nodes", at, key] = lines.get((key,), 1)
+            moved.add(f"nodes[{at}].{key}")
 
     # A step whose id is at fault is reported once, and not again for each of its edges.
     named = [node for node in nodes if isinstance(node, dict) and isinstance(node["id"], str)]
@@ -43,7 +50,8 @@ def read_linear(document: Document) -> Document:
         for source, target in pairwise(named)
         if _kind(source) != "output"
     ]
-    return Document({**data, "nodes": nodes, "edges": edges}, lines)
+    reword = partial(_as_steps, offset, moved)
+    return Draft({**data, "nodes": nodes, "edges": edges}, lines, reword=reword)
 
 
 def to_linear(graph: Graph) -> dict[str, Any] | None:
@@ -61,6 +69,19 @@ def to_linear(graph: Graph) -> dict[str, Any] | None:
         steps = steps[:-1]
     # A kind on every step is what tells this form from a pipeline.
     return {**data, "steps": [{"id": step["id"], "kind": _kind(step)} | step for step in steps]}
+
+
+def _as_steps(offset: int, moved: set[str], problem: Problem) -> Problem:
+    """`nodes[1].prompt` is what the author wrote as `steps[0].prompt`."""
+
+    def written(path: re.Match[str]) -> str:
+        if path[0] in moved:
+            return path[2].removeprefix(".")
+        index = int(path[1]) - offset
+        return f"steps[{index}]{path[2] or ''}" if index >= 0 else "the implied trigger"
+
+    field = problem.field and _NODE_PATH.sub(written, problem.field)
+    return replace(problem, message=_NODE_PATH.sub(written, problem.message), field=field)
 
 
 def _kind(node: Any) -> str | None:

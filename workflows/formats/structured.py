@@ -75,8 +75,7 @@ def _read_workflow(document: Document, prefer_linear: bool) -> Draft:
     if "nodes" in data or "edges" in data or not isinstance(data["steps"], list):
         return Draft(data, document.lines)
     if kind == "graph" or (kind is None and _is_linear(data, prefer_linear)):
-        graph = read_linear(Document(data, document.lines))
-        return Draft(graph.data, graph.lines)
+        return read_linear(Document(data, document.lines))
     return Draft(read_pipeline(data), document.lines)
 
 

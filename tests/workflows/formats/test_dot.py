@@ -293,6 +293,8 @@ NODES = st.fixed_dictionaries(
 @given(NODES, TEXT, EXTRAS)
 def test_any_graph_reads_back_as_it_was_written(node, name, extras):
     edge = {"from": node["id"], "to": node["id"], "weight": -2, **extras}
+    if "label" in edge:  # an edge's own field, which holds only text
+        edge["label"] = str(edge["label"])
     graph = Graph.model_validate(
         {"name": name, **extras, "nodes": [node | extras], "edges": [edge]}
     )

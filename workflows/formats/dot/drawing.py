@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from workflows.formats.errors import too_deep, too_large
+from workflows.formats.errors import too_deep, too_large, too_many
 from workflows.limits import MAX_BYTES, MAX_DEPTH, MAX_EDGES, MAX_NODES
 
 
@@ -85,7 +85,7 @@ class Drawing:
         """A node takes the defaults in force where it first appears."""
         if node_id not in self.nodes:
             if len(self.nodes) >= MAX_NODES:
-                raise too_large("The graph", f"{MAX_NODES:,} nodes", line)
+                raise too_many("nodes", MAX_NODES, line)
             defaults = [scope.node_defaults for scope in self._open]
             self.nodes[node_id] = Element(line, self._combine(defaults, line))
         for scope in reversed(self._open):
@@ -104,7 +104,7 @@ class Drawing:
         """Called for each arrow, so that an endless chain is refused before it has been read."""
         self._edges_written += count
         if self._edges_written > MAX_EDGES:
-            raise too_large("The graph", f"{MAX_EDGES:,} edges", line)
+            raise too_many("edges", MAX_EDGES, line)
 
     def connect(self, source: str, target: str, attributes: Attributes, line: int) -> None:
         """In a strict graph, an edge that is drawn again is the same edge."""

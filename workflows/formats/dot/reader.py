@@ -1,5 +1,7 @@
 """Reads Graphviz's DOT, with the leniencies that Attractor and Fabro files rely on."""
 
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from workflows.draft import Draft
@@ -7,8 +9,8 @@ from workflows.formats.dot.attributes import Fields, edge_fields, graph_fields, 
 from workflows.formats.dot.drawing import Drawing
 from workflows.formats.dot.parser import parse
 from workflows.graph import Node, Settings
-from workflows.problems import Location, Notice
-from workflows.shapes import shorten
+from workflows.problems import Location, Notice, Problem
+from workflows.shapes import field_path, shorten
 
 
 def read_dot(text: str) -> list[Draft]:
@@ -34,7 +36,22 @@ def _draft(drawing: Drawing) -> Draft:
         edges.append({"from": source, "to": target, **placed(fields, ("edges", index), edge.line)})
     fields = graph_fields(drawing.name, drawing.root.attributes, drawing.line)
     data = {**placed(fields, (), drawing.line), "nodes": nodes, "edges": edges}
-    return Draft(data, lines, notices=_misplaced(drawing))
+    return Draft(data, lines, notices=_misplaced(drawing), reword=partial(_by_name, data))
+
+
+def _by_name(data: dict[str, Any], problem: Problem) -> Problem:
+    """DOT has no lists, so `nodes[7].timeout` would tell its author nothing."""
+    path = field_path(problem.location)
+    match problem.location:
+        case ("nodes", int(index), _, *_) if problem.message.startswith(path):
+            owner = f"node '{shorten(data['nodes'][index]['id'])}'"
+        case ("edges", int(index), _, *_) if problem.message.startswith(path):
+            edge = data["edges"][index]
+            owner = f"the edge from '{shorten(edge['from'])}' to '{shorten(edge['to'])}'"
+        case _:
+            return problem
+    subject = f"The {field_path(problem.location[2:])} of {owner}"
+    return replace(problem, message=subject + problem.message.removeprefix(path))
 
 
 def _misplaced(drawing: Drawing) -> tuple[Notice, ...]:
