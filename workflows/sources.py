@@ -1,27 +1,17 @@
 """A workflow as text in an editor: reading it, and limiting its loops without losing a comment."""
 
-import difflib
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import NamedTuple
 
+from workflows.differences import DiffLine, differences
 from workflows.draft import Draft
 from workflows.formats import registry
 from workflows.graph import Graph
 from workflows.models import WorkflowVersion
 from workflows.problems import Problem, UnreadableError
 
-MOST_LINES_COMPARED = 5_000  # past this, finding the fewest changes takes too long
-_HUNK = re.compile(r"@@ -(\d+)\S* \+(\d+)")
 _WRITTEN_LIMIT = re.compile(r"""(max_node_visits["']?\s*[=:]\s*["']?)\d+""")
-
-
-class DiffLine(NamedTuple):
-    kind: str  # added, removed, same or hunk
-    old: int | None
-    new: int | None
-    text: str
 
 
 def read_one(text: str, file_name: str = "") -> Draft:
@@ -57,8 +47,7 @@ def changes_in(version: WorkflowVersion, previous: WorkflowVersion | None) -> li
     # Text beside a form that was written for it would differ in every line.
     is_as_written = version.source_text and (previous is None or previous.source_text)
     text_of = source_of if is_as_written else _written
-    old, new = (text_of(each).splitlines() if each else [] for each in (previous, version))
-    return list(_numbered(old[:MOST_LINES_COMPARED], new[:MOST_LINES_COMPARED]))
+    return differences(text_of(previous) if previous else "", text_of(version))
 
 
 def _written(version: WorkflowVersion) -> str:
@@ -78,18 +67,3 @@ def _texts_with_limit(text: str, format: str, limit: int) -> Iterator[str]:
         yield re.sub(r"(?m)^(?=name\s*=)", f"max_node_visits = {limit}\n", text, count=1)
     elif format == "yaml":
         yield f"{text.rstrip()}\nmax_node_visits: {limit}\n"
-
-
-def _numbered(old: list[str], new: list[str]) -> Iterator[DiffLine]:
-    at_old = at_new = 0
-    for line in list(difflib.unified_diff(old, new, lineterm=""))[2:]:
-        if hunk := _HUNK.match(line):
-            at_old, at_new = int(hunk[1]), int(hunk[2])
-            yield DiffLine("hunk", None, None, line)
-            continue
-        kind = {"+": "added", "-": "removed"}.get(line[0], "same")
-        yield DiffLine(
-            kind, None if kind == "added" else at_old, None if kind == "removed" else at_new, line
-        )
-        at_old += kind != "added"
-        at_new += kind != "removed"

@@ -14,29 +14,14 @@ from workflows.admin.rehousing import RehousingForm, cards_by_step, chosen_homes
 from workflows.checking import Report
 from workflows.draft import Draft
 from workflows.pipeline import Pipeline
-
-STARTER = {
-    "steps": [
-        {"id": "todo", "name": "To do"},
-        {
-            "id": "in_progress",
-            "name": "In progress",
-            "events": {
-                "on_enter": [{"type": "auto_start_agent"}],
-                "on_turn_complete": [{"type": "move_to_next"}],
-            },
-        },
-        {"id": "in_review", "name": "In review"},
-        {"id": "done", "name": "Done"},
-    ]
-}
+from workflows.starters import NEW_PIPELINE
 
 
 class PipelineEditor(Editor):
     template = "pipeline.html"
 
     def get(self, request: HttpRequest) -> HttpResponse:
-        pipeline = self.stored.pipeline if self.stored else Pipeline.model_validate(STARTER)
+        pipeline = self.stored.pipeline if self.stored else Pipeline.model_validate(NEW_PIPELINE)
         focus = whole_number(request.GET["step"]) if "step" in request.GET else None
         form = PipelineForm(pipeline, window_around(focus or 0, 0, len(pipeline.steps)))
         return self._draw(form, Findings(self.as_opened(Draft(form.definition))), {}, focus)

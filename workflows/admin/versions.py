@@ -1,22 +1,19 @@
 """A workflow's history, and going back to a part of it."""
 
-from difflib import unified_diff
-
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 
 from kandev.errors import Refusal
+from kandev.pages import PAGE_SIZE
 from workflows.admin.findings import Findings
 from workflows.admin.mixins import actor_of
 from workflows.admin.pages import Page, WritingPage
 from workflows.admin.rehousing import RehousingForm, chosen_homes
+from workflows.differences import differences
 from workflows.formats import registry
 from workflows.models import WorkflowVersion
 from workflows.saving import restore_version
-
-PAGE_SIZE = 50
-LINE_KINDS = {"+": "added", "-": "removed", "@": "gap"}
 
 
 class HistoryPage(Page):
@@ -54,14 +51,12 @@ class VersionPage(WritingPage):
 
     def _draw(self, old: WorkflowVersion, findings: Findings) -> HttpResponse:
         text, current = _as_yaml(old), _as_yaml(self.workflow.current)
-        diff = unified_diff(current.split("\n"), text.split("\n"), lineterm="")
-        changes = list(diff)[2:]  # without the names of two files
         rehousing = RehousingForm(self.workflow, old.parsed, chosen_homes(self.request.POST))
         return self.show(
             f"Version {old.number} of {self.workflow}",
             old=old,
             text=old.source_text or text,
-            changes=[(LINE_KINDS.get(line[0], "same"), line) for line in changes],
+            changes=differences(current, text),
             findings=findings,
             rehousing=rehousing,
             step_names=rehousing.steps.items(),
