@@ -7,7 +7,7 @@ from django.db.models import IntegerField, Q, QuerySet, Subquery
 
 from board.attention import waiting_for_a_person
 from board.models import Card
-from kandev.runs.models import Run
+from kandev.runs.models import Run, Status
 from workflows.models import Workflow
 from workflows.pipeline import Step
 
@@ -16,9 +16,14 @@ MOST_CARDS_A_COLUMN = 1_000
 MOST_COUNTED = 999
 STEPS_A_QUERY = 100  # databases limit how deep an expression may be
 
+
+def _with_a_run(*statuses: Status) -> Q:
+    return Q(pk__in=Run.objects.filter(status__in=statuses).values("card_id"))
+
+
 SHOWN = {
-    "running": Q(pk__in=Run.objects.filter(status__in=["pending", "running"]).values("card_id")),
-    "waiting": waiting_for_a_person(),
+    "running": _with_a_run(Status.PENDING, Status.RUNNING),
+    "waiting": waiting_for_a_person() | _with_a_run(Status.WAITING),
     "failed": Q(error__isnull=False),
     "workflow": Q(deliverable=Card.Deliverable.WORKFLOW),
 }

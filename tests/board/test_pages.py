@@ -7,6 +7,7 @@ from django.test.utils import CaptureQueriesContext
 from board.columns import CARDS_A_COLUMN
 from board.models import Card
 from kandev.markdown import LONGEST_RENDERED, render_markdown
+from kandev.runs.models import Run
 from tests.factories import CardFactory, WorkflowFactory, build_and_review, digest, step
 from workflows.checking import check
 from workflows.sources import read_one, with_visit_limit
@@ -106,3 +107,10 @@ def test_source_text_is_saved_through_the_guard(api):
 def test_markdown_stays_below_the_pages_headings_and_a_long_text_is_plain():
     assert "<h3>Title</h3>" in render_markdown("# Title")
     assert "&lt;b&gt;**" in render_markdown("<b>**" + "x" * LONGEST_RENDERED)
+
+
+def test_the_filter_for_what_needs_you_has_cards_whose_run_waits(browse):
+    card, _ = CardFactory(title="To review"), CardFactory(title="Idle")
+    Run.objects.create(kind="coding", status="waiting", card_id=card.pk, waiting_for="A review.")
+    columns = browse("/?show=waiting").context["columns"]
+    assert [each.title for column in columns for each in column.cards] == ["To review"]

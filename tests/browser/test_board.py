@@ -229,3 +229,35 @@ def test_a_proposal_is_rehearsed_with_no_call_and_then_rejected(page, model):
     page.get_by_role("button", name="Reject").click()
     expect(page.locator("#proposal")).to_have_count(0)
     assert (len(model.requests), Workflow.objects.count()) == (1, 1)
+
+
+def test_what_is_typed_while_a_form_is_sent_stays(page):
+    card, held = CardFactory(), []
+    page.goto(card.get_absolute_url())
+    page.route("**/api/v1/cards/**", lambda route: held.append(route))
+
+    def type_during(send, field, text):
+        with page.expect_request("**/api/v1/cards/**"):
+            send()
+        field.press("End")
+        field.press_sequentially(text)
+        held.pop().continue_()
+
+    message, title = page.get_by_label("Message"), page.get_by_label("Title")
+    message.fill("First")
+    type_during(lambda: message.press("Enter"), message, "Second")
+    expect(page.locator(".message.user")).to_contain_text("First")
+    expect(message).to_have_value("Second")
+    page.get_by_text("Edit", exact=True).click()
+    title.fill("Saved")
+    type_during(lambda: title.press("Enter"), title, " and more")
+    expect(page.locator("h1")).to_have_text("Saved")
+    expect(title).to_have_value("Saved and more")
+
+
+def test_deleting_a_card_leads_to_its_board(page):
+    page.goto(CardFactory().get_absolute_url())
+    page.get_by_text("Edit", exact=True).click()
+    page.get_by_role("button", name="Delete").click()
+    page.get_by_role("dialog").get_by_role("button", name="Delete").click()
+    expect(page.locator("#empty")).to_contain_text("No cards yet")

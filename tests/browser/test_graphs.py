@@ -134,3 +134,13 @@ def test_approvals_and_the_pause_are_dealt_with_from_one_list(page, model):
     expect(page.get_by_text("Nothing needs you.")).to_be_visible()
     card.refresh_from_db()
     assert card.step == "build"
+
+
+def test_a_failed_check_is_taken_back_by_one_that_works(page):
+    page.route("**/sources/check/", lambda route: route.abort())
+    page.goto("/workflows/new/graph/")
+    expect(page.locator("#error")).to_contain_text("has not been checked")
+    page.unroute("**/sources/check/")
+    page.get_by_label("Source").press("Enter")
+    expect(page.locator("#ceiling")).to_have_text("Ceiling: 1 turn")
+    expect(page.locator("#error")).to_be_hidden()

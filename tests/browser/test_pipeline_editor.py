@@ -371,3 +371,13 @@ def test_the_cards_of_a_deleted_step_are_given_somewhere_to_go(edit):
     expect(editor.page.locator("#toast")).to_contain_text("Saved")
     card.refresh_from_db()
     assert card.step == "done"
+
+
+def test_a_second_click_before_the_first_is_drawn_does_no_harm(edit):
+    editor = edit(step("a"), step("b", complete=[move("a"), move("c")]), step("c"), step("d"))
+    for label in ("Remove this move", "Move this step earlier"):
+        button = editor.step("b").get_by_label(label).first
+        button.evaluate("button => { button.click(); button.click() }")
+        settle(editor.page)
+    expect(editor.moves("b")).to_have_count(1)
+    assert [each.id for each in editor.saved().parsed.steps] == ["b", "a", "c", "d"]

@@ -99,5 +99,8 @@ document.addEventListener("keydown", (event) => {
   }
 });
 
+// Or the arrow keys would go on choosing a step, and not move the caret.
+document.addEventListener("focusin", ({ target }) => held && target.matches("input, textarea, select") && putDown(null));
+
 document.addEventListener("htmx:afterSettle", makeDraggable);
 makeDraggable();

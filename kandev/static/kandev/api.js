@@ -1,6 +1,6 @@
 // Every write and every analysis goes through the API, with the console's cookie.
 
-export class Refusal extends Error {
+class Refusal extends Error {
   constructor(body) {
     super(body.message);
     Object.assign(this, { problems: [], diagnostics: [] }, body);

@@ -6,7 +6,9 @@
 import { api } from "./api.js";
 import { ask, tell, withConfirmation } from "./dialogs.js";
 import { debounced, h } from "./dom.js";
-import { refresh } from "./live.js";
+import { hold, refresh } from "./live.js";
+
+const LONGEST_DEPARTURE = 10_000;
 
 // By selector: for a form whose body is not simply its fields, what makes the body of them.
 export const composers = new Map();
@@ -23,9 +25,18 @@ function valuesOf(form, submitter) {
   return Object.fromEntries(Object.entries(values).filter(isSent));
 }
 
-async function send(form, submitter) {
-  const how = { method: "POST", ...form.dataset, ...submitter?.dataset };
+// What was typed while the form was being sent stays, and keeps updates away from it.
+function clearSent(form, values) {
+  form.edited = form.editedMeanwhile;
+  for (const field of form.querySelectorAll("[data-clear]")) {
+    const sent = values[field.name] ?? "";
+    if (field.value.startsWith(sent)) field.value = field.value.slice(sent.length);
+  }
+}
+
+async function send(form, submitter, how) {
   const values = valuesOf(form, submitter);
+  form.editedMeanwhile = new Set();
   const actions = [["", "Cancel"], ["yes", submitter?.textContent ?? "Go on", "primary"]];
   if (how.ask && !(await ask("Are you sure?", h("p", {}, how.ask), actions))) return;
   const body = [...composers].find(([selector]) => form.matches(selector))?.[1](form, values) ?? values;
@@ -34,13 +45,11 @@ async function send(form, submitter) {
   if (reply === null) return;
   tell(how.done ?? "", "success");
   if ("keeps" in how) return;
-  form.edited = null;
-  for (const field of form.querySelectorAll("[data-clear]")) {
-    if (field.value === values[field.name]) field.value = ""; // else more was typed meanwhile
-    else if (field.value) form.edited = new Set([field.name]);
-  }
+  clearSent(form, values);
   document.dispatchEvent(new CustomEvent("sent", { detail: reply })); // people.js shows its secret
-  if (how.then) location.assign(how.then.replace("{id}", reply.id));
+  if (!how.then) return;
+  location.assign(how.then.replace("{id}", reply.id));
+  await new Promise((resolve) => setTimeout(resolve, LONGEST_DEPARTURE)); // busy until it has left
 }
 
 document.addEventListener("submit", async (event) => {
@@ -51,11 +60,14 @@ document.addEventListener("submit", async (event) => {
   if (form.isSending) return; // a double click must not start two runs
   form.isSending = true;
   form.ariaBusy = "true";
-  await send(form, event.submitter).catch((refusal) => tell(refusal.message));
+  const how = { method: "POST", ...form.dataset, ...event.submitter?.dataset };
+  // An update would find that what was deleted is gone, and reload the page instead of leaving it.
+  const letGo = how.method === "DELETE" && how.then ? hold() : () => refresh({ force: true });
+  await send(form, event.submitter, how).catch((refusal) => tell(refusal.message));
   form.isSending = false;
   form.ariaBusy = null;
   if ("onChange" in form.dataset) form.edited = null;
-  refresh({ force: true });
+  letGo();
 });
 
 const refreshSoon = debounced(refresh, 120);
@@ -64,6 +76,7 @@ document.addEventListener("input", ({ target }) => {
   const form = target.form;
   if (!form) return;
   (form.edited ??= new Set()).add(target.name); // which keeps updates away from it
+  form.editedMeanwhile?.add(target.name);
   if ("onChange" in form.dataset) form.requestSubmit();
   if ("filter" in form.dataset) {
     const query = new URLSearchParams([...new FormData(form)].filter(([, value]) => value));

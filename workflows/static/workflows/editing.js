@@ -25,6 +25,17 @@ export function showError(message, ...actions) {
   if (message) $("error").scrollIntoView({ block: "center" });
 }
 
+let uncheckedNote = null;
+
+export function showUnchecked(what, refusal) {
+  showCeiling(undefined);
+  showError(`${what} ${refusal.message}`);
+  uncheckedNote = $("error").firstChild;
+}
+
+// Takes back only that note: a refused save is still news.
+export const showChecked = () => uncheckedNote?.remove();
+
 // The draft stays whatever the refusal. After a conflict it can be saved over the newer version.
 export function showRefusal(refusal, workflowId, saveOver) {
   if (refusal.code !== "version_conflict") return showError(`Not saved. ${refusal.message}`);

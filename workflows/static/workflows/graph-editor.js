@@ -3,7 +3,7 @@
 import { api } from "../kandev/api.js";
 import { ask, renderDiagnostics, tell, withConfirmation } from "../kandev/dialogs.js";
 import { debounced, h } from "../kandev/dom.js";
-import { $, markDirty, showCeiling, showError, showRefusal } from "./editing.js";
+import { $, markDirty, showCeiling, showChecked, showError, showRefusal, showUnchecked } from "./editing.js";
 import { onFile } from "./files.js";
 
 const MOST_FINDINGS = 100;
@@ -48,8 +48,7 @@ function findingItem({ tone, line, message, node_id }) {
     h("span", { class: `badge ${tone}` }, tone ? "Problem" : "Notice"), line ? ` Line ${line}: ` : " ", message));
 }
 
-async function show(report) {
-  const alert = await renderDiagnostics(report.diagnostics);
+function show(report, alert) {
   nodeLines = new Map(Object.entries(report.lines));
   const listed = [...report.problems.map((each) => ({ ...each, tone: "error" })), ...report.notices.map((each) => ({ ...each, tone: "" }))];
   const loops = report.diagnostics.map((each) => ({ tone: each.severity, line: nodeLines.get(each.step_id), message: "A loop with no limit starts here." }));
@@ -69,10 +68,12 @@ async function analyse() {
   const number = ++latestCheck;
   try {
     const report = await check();
-    if (number === latestCheck) await show(report);
+    const alert = await renderDiagnostics(report.diagnostics);
+    if (number !== latestCheck) return;
+    showChecked();
+    show(report, alert);
   } catch (refusal) {
-    showCeiling(undefined);
-    showError(`This text has not been checked. ${refusal.message}`);
+    if (number === latestCheck) showUnchecked("This text has not been checked.", refusal);
   }
 }
 
@@ -139,6 +140,12 @@ async function describe() {
   $("describe").disabled = false;
 }
 
+async function limitLoops() {
+  const before = source.value;
+  const { text } = await check({ bound_loops: $("rounds").valueAsNumber });
+  return source.value === before ? replaceText(text) : limitLoops(); // with what was typed meanwhile
+}
+
 function load(file) {
   fileName = file.file_name;
   replaceText(file.text);
@@ -152,7 +159,7 @@ $("picture").addEventListener("click", ({ target }) => goToLine(nodeLines.get(ta
 $("rounds").addEventListener("input", ({ target }) => ($("rounds-shown").textContent = target.value));
 $("limit").addEventListener("submit", (event) => {
   event.preventDefault();
-  check({ bound_loops: $("rounds").valueAsNumber }).then(({ text }) => replaceText(text), (refusal) => showError(refusal.message));
+  limitLoops().catch((refusal) => showError(refusal.message));
 });
 onFile(load);
 

@@ -3,7 +3,7 @@
 import { api } from "../kandev/api.js";
 import { ask, confirmCycles, renderDiagnostics, tell, withConfirmation } from "../kandev/dialogs.js";
 import { debounced, h } from "../kandev/dom.js";
-import { $, markDirty, showCeiling, showError, showRefusal } from "./editing.js";
+import { $, markDirty, showCeiling, showChecked, showError, showRefusal, showUnchecked } from "./editing.js";
 import * as edits from "./pipeline-edits.js";
 import { stepPanel } from "./pipeline-steps.js";
 
@@ -52,17 +52,13 @@ async function showAnalysis() {
   $("diagnostics").replaceChildren(await renderDiagnostics(analysis.diagnostics, { cures: true }));
 }
 
-function unchecked(what, refusal) {
-  showCeiling(undefined);
-  showError(`${what} ${refusal.message}`);
-}
-
 async function review() {
   try {
     analysis = await analyse(editor.draft, stored);
     await showAnalysis();
+    showChecked();
   } catch (refusal) {
-    unchecked("This draft has not been checked for cycles.", refusal);
+    showUnchecked("This draft has not been checked for cycles.", refusal);
   }
 }
 
@@ -108,7 +104,8 @@ function propose(edit) {
       await judge(edit).finally(drawSteps);
       await showAnalysis();
     } catch (refusal) {
-      unchecked("That edit could not be checked for cycles, so it was not made.", refusal);
+      showCeiling(undefined);
+      showError(`That edit could not be checked for cycles, so it was not made. ${refusal.message}`);
     }
   });
 }
@@ -166,7 +163,7 @@ async function load() {
   try {
     stored = workflowId ? await api("GET", `workflows/${workflowId}/`) : null;
   } catch (refusal) {
-    return unchecked("The steps could not be loaded, so nothing is known of their cycles.", refusal);
+    return showUnchecked("The steps could not be loaded, so nothing is known of their cycles.", refusal);
   }
   editor.draft = structuredClone(stored) ?? JSON.parse(starter);
   if (editor.draft.steps.length <= MOST_STEPS_UNFOLDED) editor.draft.steps.forEach(({ id }) => editor.unfolded.add(`${id} panel`));

@@ -50,11 +50,13 @@ export function addStep(pipeline, id) {
 
 export function shiftStep(pipeline, id, by) {
   const index = pipeline.steps.findIndex((step) => step.id === id);
+  if (index < 0 || !pipeline.steps[index + by]) return; // an edit still in the queue came first
   pipeline.steps.splice(index + by, 0, ...pipeline.steps.splice(index, 1));
   renumber(pipeline);
 }
 
 export function deleteStep(pipeline, id) {
+  if (pipeline.steps.length === 1) return;
   pipeline.steps = pipeline.steps.filter((step) => step.id !== id);
   for (const step of pipeline.steps) {
     for (const trigger in TURN_TRIGGERS) {

@@ -29,7 +29,9 @@ function moveList(step, trigger, editor, change) {
   const row = (move, index) => {
     const field = (name) => `${step.id} ${trigger} ${index} ${name}`;
     const alter = (how) => change((each, input) => how(edits.actionsOf(each, trigger)[index], input));
-    const remove = change((each) => edits.setActions(each, trigger, edits.actionsOf(each, trigger).toSpliced(index, 1)));
+    // A second click may come before the first is drawn, when another move has this index.
+    const isStillThere = (each) => edits.actionsOf(each, trigger).length === actions.length;
+    const remove = change((each) => isStillThere(each) && edits.setActions(each, trigger, edits.actionsOf(each, trigger).toSpliced(index, 1)));
     return h("div", { class: "row move" }, "Move to",
       select({ "data-field": field("target"), "aria-label": "Move to", onchange: alter((each, { value }) => edits.aim(each, value)) }, targets, edits.targetOf(move)),
       select({ "data-field": field("guard"), "aria-label": "Only if", onchange: alter((each, { value }) => edits.setThreshold(each, value)) }, Object.entries(THRESHOLDS), edits.thresholdOf(move)),

@@ -31,8 +31,12 @@ async function rehearse(button) {
   const { nodes } = JSON.parse(document.getElementById(button.dataset.picture).dataset.picture);
   const result = h("div", { class: "stack" });
   const picks = new Map();
-  const walk = async () =>
-    result.replaceChildren(...report(await api("POST", button.dataset.rehearse, { outcomes: Object.fromEntries(picks) })));
+  let latest = 0;
+  const walk = async () => {
+    const number = ++latest;
+    const walked = await api("POST", button.dataset.rehearse, { outcomes: Object.fromEntries(picks) });
+    if (number === latest) result.replaceChildren(...report(walked));
+  };
   const picker = (node) => {
     const onchange = ({ target }) => {
       if (target.value) picks.set(node.id, JSON.parse(target.value));
@@ -52,7 +56,12 @@ async function rehearse(button) {
   ], [["", "Close"]]);
 }
 
-document.addEventListener("click", ({ target }) => {
+let isOpen = false; // or on its way, when a second click must not open another
+
+document.addEventListener("click", async ({ target }) => {
   const button = target.closest("[data-rehearse]");
-  if (button) rehearse(button).catch((refusal) => tell(refusal.message));
+  if (!button || isOpen) return;
+  isOpen = true;
+  await rehearse(button).catch((refusal) => tell(refusal.message));
+  isOpen = false;
 });
