@@ -23,9 +23,12 @@ class Channel(filesystem.Channel):
     def __init__(self, connection: Any, **kwargs: Any) -> None:
         super().__init__(connection, **kwargs)
         self._listed: dict[str, list[str]] = {}
+        self._folders: dict[str, Path] = {}
 
     def _folder(self, queue: str) -> Path:
-        return Path(self.transport_options["folder"], queue)
+        if queue not in self._folders:  # an idle worker asks a hundred times a second
+            self._folders[queue] = Path(self.transport_options["folder"], queue)
+        return self._folders[queue]
 
     def _messages(self, queue: str) -> list[str]:
         try:

@@ -4,7 +4,6 @@ from pathlib import Path
 
 from django.conf import settings
 from django.contrib.auth.models import User
-from django.urls import reverse
 
 from kandev.models import LoginLink
 
@@ -33,7 +32,8 @@ def base_url() -> str:
 
 
 def new_login_link(user: User) -> str:
-    return base_url() + reverse("login_link", args=[LoginLink.issue(user)])
+    # Spelled out, since `reverse` would load every page into `kandev up`, at 25 MB.
+    return f"{base_url()}/login/{LoginLink.issue(user)}/"
 
 
 def _address_file() -> Path:

@@ -15,6 +15,7 @@ from kandev.runs.ledger import Failure
 from kandev.runs.models import Run, Status
 from kandev.runs.processes import end_abandoned_groups
 from kandev.runs.retention import prune_now_and_then
+from kandev.runs.statements import select, stored
 
 logger = logging.getLogger(__name__)
 
@@ -56,6 +57,24 @@ class Sweeper:
 
 def sweep(now: datetime | None = None) -> None:
     now = now or timezone.now()
+    if _may_need_care(now):
+        _care_for_runs(now)
+    signals.sweeping.send_robust(None, now=now)  # which logs what a receiver raises
+    prune_now_and_then(now)
+
+
+def _may_need_care(now: datetime) -> bool:
+    """One plain statement, since on an idle host this is most of what Kandev does."""
+    found = select(
+        "SELECT EXISTS (SELECT 1 FROM runs_run WHERE status IN ('pending', 'running')) "
+        "OR EXISTS (SELECT 1 FROM runs_run WHERE status = 'waiting' AND wake_at <= %s) "
+        "OR EXISTS (SELECT 1 FROM runs_processgroup)",
+        stored(Run, "wake_at", now),
+    )
+    return bool(found[0][0])
+
+
+def _care_for_runs(now: datetime) -> None:
     lapsed = Run.objects.filter(status=Status.RUNNING, lease_expires_at__lt=now)
     kinds = [kind.name for kind in registered_kinds()]
     unserved = Run.objects.filter(status=Status.PENDING).exclude(kind__in=kinds)
@@ -69,8 +88,6 @@ def sweep(now: datetime | None = None) -> None:
                 logger.exception("Could not recover run %s", run.pk, extra={"run_id": run.pk})
     end_abandoned_groups()
     _resend(now)
-    signals.sweeping.send_robust(None, now=now)  # which logs what a receiver raises
-    prune_now_and_then(now)
 
 
 def recover(run: Run, now: datetime) -> None:

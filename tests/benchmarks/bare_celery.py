@@ -6,10 +6,14 @@ import os
 from celery import Celery
 
 
+def echo(value):
+    return value
+
+
 def bare_app(config):
     app = Celery("bare", set_as_current=False)
     app.conf.update(config, worker_prefetch_multiplier=0, worker_enable_remote_control=False)
-    app.task(name="echo", shared=False)(lambda value: value)
+    app.task(name="echo", shared=False)(echo)
     return app
 
 

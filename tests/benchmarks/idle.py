@@ -40,10 +40,11 @@ def main():
         finally:
             kandev.kill_everything()
     resident = sum(each.rss for each in memory) / 1e6
-    private = sum(each.uss for each in memory) / 1e6
+    # Not PSS, which shrinks when other programs use the same libraries.
+    held = (sum(each.uss for each in memory) + max(each.rss - each.uss for each in memory)) / 1e6
     print(
-        f"Idle memory: {resident:.0f} MB resident in {len(processes)} processes ({private:.0f} MB "
-        f"private), {resident / MOST_MB:.2f}x the limit (target: below {MOST_MB} MB)"
+        f"Idle memory: {held:.0f} MB with shared pages counted once ({resident:.0f} MB as a sum "
+        f"of RSS), {held / MOST_MB:.2f}x the limit (target: below {MOST_MB} MB)"
     )
     print(
         f"Idle CPU: {percent:.2f}% of a core, {percent / MOST_PERCENT:.2f}x the limit "
