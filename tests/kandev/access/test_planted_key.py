@@ -45,7 +45,7 @@ def pages(user, everything):
 
 @pytest.mark.parametrize("source", ["stored", "environment"])
 def test_a_key_shows_nowhere_though_the_server_keeps_repeating_it(
-    source, api, admin_user, stand_in, settings, monkeypatch, caplog, tmp_path
+    transactional_db, source, api, admin_user, stand_in, settings, monkeypatch, caplog, tmp_path
 ):
     caplog.set_level(logging.DEBUG)
     settings.KANDEV_HOME = tmp_path / "home"

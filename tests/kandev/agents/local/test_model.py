@@ -98,3 +98,12 @@ def test_the_deadline_stops_the_generation(small, server):
     eventually(lambda: "cancel task" in log.read_text())
     eventually(is_idle)
     assert small.complete(asking("Hi", schema={"enum": ["on"]}), 300).text == '"on"'
+
+
+def test_a_streamed_reply_is_told_as_it_grows_and_is_counted(small, monkeypatch):
+    monkeypatch.setattr("kandev.agents.providers.wire.TELLING_INTERVAL", 0.001)
+    told = []
+    reply = small.complete(asking("Tell a long story.", max_tokens=30, on_text=told.append), 300)
+    assert all(reply.text.startswith(text.rstrip()) for text in told)
+    assert len(set(told)) > 2
+    assert 0 < reply.tokens.output <= 30
