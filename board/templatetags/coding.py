@@ -23,6 +23,7 @@ def coding_panel(context: template.Context, run_id: int) -> dict[str, Any]:
         "coding": detail,
         "tone": "running" if coding.is_busy else TONES.get(coding.state, "waiting"),
         "api": f"/api/v1/coding-runs/{run_id}/",
+        "tree_hash": coding.cycle.tree_hash,
         "diff": display.diff_of(coding),
         "log": display.log_of(coding, -LOG_TAIL),
     }

@@ -57,6 +57,12 @@ def test_plan_comment_on_a_line_fix_accept_and_take_the_patch(
     press("Accept", until="awaiting host")
     expect(page.locator("#coding-refusal")).to_be_visible()
 
+    page.get_by_label("What else must change?").fill("Half a thought")
+    file = Path(page.locator("#worktree code").inner_text(), "src/app.txt")
+    file.write_text(file.read_text().replace("<b>for", "<b>fore"))
+    press("Review again", until="awaiting host")
+    expect(page.locator(".diff .added")).to_contain_text("<b>fore</b>")
+
     phone = open_page(admin_user, **PHONE, color_scheme="dark")
     phone.goto(f"/runs/{card.runs[0]['id']}/")
     assert not scrolls_sideways(phone)
