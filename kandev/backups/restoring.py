@@ -96,6 +96,7 @@ def _replace_rows(
     tables = _make_empty_tables(manifest)
     if tables.keys() != totals.rows.keys():
         raise archive.damaged(path, "its tables are not those of its version")
+    rows.defer_references()
     try:
         for name, table in tables.items():
             if rows.load(table, _lines(unpacked / archive.ROWS / name)) != totals.rows[name]:

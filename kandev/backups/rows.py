@@ -101,6 +101,12 @@ def continue_ids(table: Table, last: int) -> None:
         _execute("INSERT INTO sqlite_sequence (name, seq) VALUES (%s, %s)", name, last)
 
 
+def defer_references() -> None:
+    """A migration that adds a foreign key has it checked at once, until the transaction ends."""
+    if is_on_a_server():
+        _execute("SET CONSTRAINTS ALL DEFERRED")
+
+
 def check_references() -> None:
     if is_on_a_server():
         # And it stays so, since a table with checks pending cannot be altered by a migration.

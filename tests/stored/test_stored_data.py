@@ -42,7 +42,7 @@ def test_it_opens_and_its_waiting_run_goes_on(path, transactional_db, settings, 
     coding = [run["id"] for run in runs if run["kind"] == "coding"]
     states = {api.get(f"coding-runs/{run}/")["status"] for run in coding}
     assert states == {"completed", "awaiting_host"}
-    assert b"+four" in api.send("GET", f"coding-runs/{coding[0]}/diff/").content
+    assert api.get(f"coding-runs/{coding[0]}/diff/")["files"][0]["added"] == 1
     assert api.list("channels/inbox/messages/")[0]["text"] == "A quiet week. Grüße, 你好 🙂"
 
     [waiting] = [run for run in runs if (run["kind"], run["status"]) == ("workflow", "waiting")]
