@@ -100,9 +100,11 @@ class _Parser:
         if not (sign := self._match(_OPERATOR)):
             return Comparison(op="is_true", key=key)
         op = cast("Operator", "=" if sign[0] == "==" else sign[0])
-        return _checked(op, key, self._value(op))
+        return _checked(
+            op, key, self._value(op, may_be_empty=key != "outcome" and op in ("=", "!="))
+        )
 
-    def _value(self, op: Operator) -> str:
+    def _value(self, op: Operator, may_be_empty: bool) -> str:
         if quoted := self._match(_QUOTED):
             quote = quoted[0][0]
             return quoted[0][1:-1].replace(f"\\{quote}", quote)
@@ -112,8 +114,8 @@ class _Parser:
             if depth < 0 or stop[0] in ("&&", "||", ""):
                 break
         value = self.text[self.at : stop.start()].strip()
-        if not value or value[0] in "\"'=":
-            self.expected('a value (write "" for an empty one)')
+        if not (value or may_be_empty) or value.startswith(('"', "'", "=")):
+            self.expected("a value")
         if op not in ("matches", "contains") and re.search(r"[=&|<>]", value):
             raise ConditionError(
                 f"'{shorten(value, 30)}' is not one value; join tests with && or ||, or quote it"

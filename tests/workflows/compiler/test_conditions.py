@@ -112,3 +112,7 @@ def test_any_text_is_read_or_refused():
 )
 def test_which_conditions_mean_failure(text, expected):
     assert means_failure(parse_condition(text)) is expected
+
+
+def test_a_context_key_may_be_compared_with_nothing():
+    assert parse_condition("context.a= && b!=") == parse_condition('a="" && b!=""')
