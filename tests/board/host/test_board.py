@@ -72,6 +72,7 @@ def test_a_person_hosts_a_run_and_takes_its_patch(card, bench, api):
     assert run.read("log/?offset=7")["text"] == run.read("log/?offset=-7")["text"] == "Again.\n"
     run.do("review")
     done = run.do("decide", decision("accept"))
+    assert api.list("audit/?action=accepted")[0]["subject"] == f"coding run {run.id}"
     assert (done["status"], done["takenAt"], done["findings"][0]["line"]) == ("completed", None, 4)
     assert "Status: completed" in done["report"]
     assert "was accepted" in card.messages[-1]["text"]
