@@ -13,6 +13,7 @@ from kandev.runs.claims import Claim
 from kandev.text import storable
 
 LONGEST_REPLY = 20_000
+LOCKED_TIMEOUT = " A new limit counts only in a new run: retry-execute keeps this one."
 
 
 def run_executor(claim: Claim, coding: CodingRun) -> None:
@@ -80,7 +81,8 @@ def _record(claim: Claim, coding: CodingRun, outcome: Outcome) -> None:
             audit(coding, "executor_completed", _turn_in_words(coding))
             sessions.bind(coding)
     if outcome.error_code:
-        raise Stop(State.BLOCKED, outcome.error_code, outcome.error_message)
+        advice = LOCKED_TIMEOUT if outcome.error_code == "timeout" else ""
+        raise Stop(State.BLOCKED, outcome.error_code, outcome.error_message + advice)
     if sessions.lacks_handle(coding):
         reason = f"{coding.executor} named no conversation, so no fix could be sent to it."
         raise Stop(State.BLOCKED, "missing_handle", f"{reason} retry-execute looks for it.")

@@ -43,7 +43,7 @@ def _endpoint(provider: str, configured: ProviderSettings) -> Endpoint:
     if parse_spec(configured.model).provider != provider:
         raise ValueError(
             f"No {provider}: server is set up, since the URL and the key belong to the default "
-            f"model, which is {configured.model}. Clear the teammate's model, "
+            f"model, which is {configured.model}. Clear the model where it is named, "
             f"or set {names.model} to {provider}:<model>."
         )
     if not url and not key:

@@ -79,7 +79,9 @@ def test_it_claims_that_failing_tests_pass(any_bench):
 
 def test_it_goes_silent(any_bench):
     any_bench.configure(timeoutSeconds=0.2)
-    assert stop(any_bench.start("sleep 600")) == ("blocked", "timeout")
+    status = any_bench.start("sleep 600")
+    assert stop(status) == ("blocked", "timeout")
+    assert "only in a new run" in status["stopReason"]
 
 
 def test_one_that_keeps_printing_past_the_timeout_is_not_stopped(bench):
