@@ -81,3 +81,9 @@ def test_a_command_that_cannot_start_says_why_in_one_line(tmp_path):
         done = Kandev(tmp_path, **settings).command("issue_token", "operator", expect=2)
         [line] = done.stderr.splitlines()
         assert (saying in line, done.stdout) == (True, "")
+
+
+def test_postgresql_without_its_driver_names_the_extra(load, monkeypatch):
+    monkeypatch.setattr("kandev.environment.find_spec", lambda name: None)
+    with pytest.raises(ImproperlyConfigured, match="`postgres` extra"):
+        load(KANDEV_DATABASE_URL="postgres://kandev@db.invalid/kandev")
