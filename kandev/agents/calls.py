@@ -12,6 +12,7 @@ from kandev.runs.budgets import Call, reserve_call
 from kandev.runs.claims import Claim
 from kandev.runs.ledger import Failure
 from kandev.runs.models import Usage
+from kandev.runs.statements import select, update
 
 
 class CallFailed(Failure):
@@ -19,10 +20,12 @@ class CallFailed(Failure):
 
 
 def find_teammate(teammate_id: str) -> Teammate:
-    teammate = Teammate.objects.filter(pk=teammate_id).first()
-    if teammate is None:
+    """Its `executor_config` is read, and decrypted, only if it is used."""
+    fields = ["id", "name", "role", "model", "executor"]
+    rows = select(f"SELECT {', '.join(fields)} FROM agents_teammate WHERE id = %s", teammate_id)
+    if not rows:
         raise Failure("unknown_teammate", f"'{teammate_id}' is no longer on the roster.")
-    return teammate
+    return Teammate.from_db("default", fields, rows[0])
 
 
 def find_model(spec: str = "") -> Model:
@@ -50,9 +53,7 @@ def teammate_waiting_for(teammate_id: str) -> str | None:
 
 
 def ask(claim: Claim, model: Model, prompt: Prompt, *, charge: str, deadline: float) -> str:
-    price = Price.objects.filter(model=model.spec).first()
-    if price is None and model.is_local:
-        price = Price(input=Decimal(0), output=Decimal(0))
+    price = _price_of(model)
     wanted = Call(charge, model.spec, _estimated_tokens(prompt), prompt.max_tokens)
     if price:
         wanted = replace(
@@ -69,6 +70,14 @@ def ask(claim: Claim, model: Model, prompt: Prompt, *, charge: str, deadline: fl
     return reply.text
 
 
+def _price_of(model: Model) -> Price | None:
+    rows = select("SELECT input, output FROM agents_price WHERE model = %s", model.spec)
+    if not rows:
+        return Price(input=Decimal(0), output=Decimal(0)) if model.is_local else None
+    of_input, of_output = (Decimal(str(column)) for column in rows[0])
+    return Price(input=of_input, output=of_output)
+
+
 def _estimated_tokens(prompt: Prompt) -> int:
     """Errs high: English has about four bytes to a token."""
     texts = [prompt.system, str(prompt.schema or ""), *(each.text for each in prompt.messages)]
@@ -81,4 +90,4 @@ def _meter(usage: Usage, price: Price | None, tokens: Tokens | None) -> None:
     if tokens:
         cost = price.of(tokens) if price else None
         spent |= {"input_tokens": tokens.input, "output_tokens": tokens.output, "cost": cost}
-    persistently(lambda: Usage.objects.filter(pk=usage.pk).update(**spent))
+    persistently(lambda: update(usage, **spent))

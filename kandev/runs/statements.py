@@ -33,6 +33,14 @@ def stored(model: type[Model], field: str, value: Any) -> Any:
     return column.get_db_prep_save(value, connections["default"])
 
 
+def update(row: Model, **fields: Any) -> None:
+    """Like `filter(pk=row.pk).update(...)`."""
+    model = type(row)
+    columns = ", ".join(f'"{name}" = %s' for name in fields)
+    values = [stored(model, name, value) for name, value in fields.items()]
+    write(f"UPDATE {row._meta.db_table} SET {columns} WHERE id = %s", *values, row.pk)
+
+
 def insert(row: Model) -> None:
     """Like `save` for a new row, without its signals."""
     database, table = connections["default"], row._meta.db_table

@@ -26,7 +26,7 @@ def take_turn(claim: Claim, program: Program, step: AgentStep, trail: Sequence[V
     """A call that fails is the node's error. A budget's refusal is raised, and fails the run."""
     order = claim.run.order
     teammate = find_teammate(step.agent or DEFAULT_TEAMMATE)
-    model = find_model(model_spec(step, order))
+    model = find_model(order["model"] or own_model(step) or teammate.model)
     text = prompts.step_prompt(
         step,
         prompts.goal_of(program.ir.goal, order["inputs"]),
