@@ -89,10 +89,13 @@ def test_a_branch_that_is_cut_short_while_it_waits_for_room_makes_no_call(model)
     gate = model.hold("Late.")
     run = start(WIDE + "fork [join_policy=first_success]; n0 [shape=hexagon]")
     with working_on(run):
-        model.wait_for_requests(1)
-        answer_run(fresh(run), Actor(), "n0", "join")
-        eventually(lambda: not fresh(run).is_live)
-        gate.set()
+        try:
+            model.wait_for_requests(1)
+            eventually(run.questions.exists)  # the calls start before the gate asks
+            answer_run(fresh(run), Actor(), "n0", "join")
+            eventually(lambda: not fresh(run).is_live)
+        finally:
+            gate.set()  # or a failure would hang, since the worker waits for its call
     assert (run.status, len(model.requests)) == ("succeeded", 1)
 
 
