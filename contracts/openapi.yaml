@@ -5,6 +5,51 @@ info:
   description: 'Send `Authorization: Bearer <token>`; `kandev issue_token USER` makes
     one.'
 paths:
+  /api/v1/audit/:
+    get:
+      operationId: audit_list
+      description: Who did what, newest first.
+      parameters:
+      - in: query
+        name: action
+        schema:
+          type: string
+          minLength: 1
+      - in: query
+        name: by
+        schema:
+          type: string
+          minLength: 1
+      - name: cursor
+        required: false
+        in: query
+        description: The pagination cursor value.
+        schema:
+          type: string
+      - name: limit
+        required: false
+        in: query
+        description: Number of results to return per page.
+        schema:
+          type: integer
+      tags:
+      - audit
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedAuditEntryList'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
   /api/v1/budgets/:
     get:
       operationId: budgets_list
@@ -356,6 +401,53 @@ paths:
               schema:
                 $ref: '#/components/schemas/Error'
           description: A refusal. Some codes carry further fields.
+  /api/v1/cards/{id}/coding/:
+    post:
+      operationId: cards_coding_create
+      description: Start a supervised run in the card's worktree.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: integer
+        description: A unique integer value identifying this card.
+        required: true
+      tags:
+      - cards
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/StartRequestRequest'
+        required: true
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: {}
+          description: The status object of contracts/agent-workflow/status.schema.json,
+            with `plan`, `actions`, `files`, `verification`, `findings`, `cycles`,
+            `refusal` and `report`.
+        '202':
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: {}
+          description: The status object of contracts/agent-workflow/status.schema.json,
+            with `plan`, `actions`, `files`, `verification`, `findings`, `cycles`,
+            `refusal` and `report`.
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
   /api/v1/cards/{id}/decisions/:
     post:
       operationId: cards_decisions_create
@@ -532,6 +624,40 @@ paths:
               schema:
                 $ref: '#/components/schemas/Error'
           description: A refusal. Some codes carry further fields.
+  /api/v1/cards/{id}/proposal/rehearse/:
+    post:
+      operationId: cards_proposal_rehearse_create
+      description: Walk the proposed workflow with no model call and no delivery.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: integer
+        description: A unique integer value identifying this card.
+        required: true
+      tags:
+      - cards
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/RehearsalRequestRequest'
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Rehearsal'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
   /api/v1/cards/{id}/proposal/reject/:
     post:
       operationId: cards_proposal_reject_create
@@ -618,6 +744,92 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Card'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+  /api/v1/cards/{id}/worktree/:
+    get:
+      operationId: cards_worktree_retrieve
+      description: Where the card's worktree is, and whether it holds changes that
+        nobody has taken.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: integer
+        description: A unique integer value identifying this card.
+        required: true
+      tags:
+      - cards
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Worktree'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+    delete:
+      operationId: cards_worktree_destroy
+      description: Remove it, if all its changes were taken. The next is made from
+        the head of that day.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: integer
+        description: A unique integer value identifying this card.
+        required: true
+      tags:
+      - cards
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '204':
+          description: No response body
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+  /api/v1/cards/{id}/worktree/patch/:
+    get:
+      operationId: cards_worktree_patch_retrieve
+      description: All that has changed in it, verified or not. A person who fetches
+        this has taken it.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: integer
+        description: A unique integer value identifying this card.
+        required: true
+      tags:
+      - cards
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            text/x-diff:
+              schema:
+                type: string
+                format: binary
           description: ''
         default:
           content:
@@ -874,6 +1086,391 @@ paths:
               schema:
                 $ref: '#/components/schemas/Error'
           description: A refusal. Some codes carry further fields.
+  /api/v1/coding-runs/{run}/:
+    get:
+      operationId: coding_runs_retrieve
+      description: The run, with its plan, verification results, findings and report.
+      parameters:
+      - in: path
+        name: run
+        schema:
+          type: integer
+        description: A unique value identifying this coding run.
+        required: true
+      tags:
+      - coding-runs
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: {}
+          description: The status object of contracts/agent-workflow/status.schema.json,
+            with `plan`, `actions`, `files`, `verification`, `findings`, `cycles`,
+            `refusal` and `report`.
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+  /api/v1/coding-runs/{run}/abort/:
+    post:
+      operationId: coding_runs_abort_create
+      description: End the run and its executor. Its files stay as they are.
+      parameters:
+      - in: path
+        name: run
+        schema:
+          type: integer
+        description: A unique value identifying this coding run.
+        required: true
+      tags:
+      - coding-runs
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/AbortRequestRequest'
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: {}
+          description: The status object of contracts/agent-workflow/status.schema.json,
+            with `plan`, `actions`, `files`, `verification`, `findings`, `cycles`,
+            `refusal` and `report`.
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+  /api/v1/coding-runs/{run}/decide/:
+    post:
+      operationId: coding_runs_decide_create
+      description: The body is a HostDecisionV1. An acceptance that does not hold
+        shows as `refusal`.
+      parameters:
+      - in: path
+        name: run
+        schema:
+          type: integer
+        description: A unique value identifying this coding run.
+        required: true
+      tags:
+      - coding-runs
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: {}
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: {}
+          description: The status object of contracts/agent-workflow/status.schema.json,
+            with `plan`, `actions`, `files`, `verification`, `findings`, `cycles`,
+            `refusal` and `report`.
+        '202':
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: {}
+          description: The status object of contracts/agent-workflow/status.schema.json,
+            with `plan`, `actions`, `files`, `verification`, `findings`, `cycles`,
+            `refusal` and `report`.
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+  /api/v1/coding-runs/{run}/diff/:
+    get:
+      operationId: coding_runs_diff_retrieve
+      description: The reviewed change as `files`, each with `hunks` of numbered `lines`.
+      parameters:
+      - in: query
+        name: cycle
+        schema:
+          type: integer
+        description: 'Default: the last one reviewed.'
+      - in: path
+        name: run
+        schema:
+          type: integer
+        description: A unique value identifying this coding run.
+        required: true
+      tags:
+      - coding-runs
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: {}
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+  /api/v1/coding-runs/{run}/extend/:
+    post:
+      operationId: coding_runs_extend_create
+      description: Give more cycles to a run that has used them all. Only a person
+        may.
+      parameters:
+      - in: path
+        name: run
+        schema:
+          type: integer
+        description: A unique value identifying this coding run.
+        required: true
+      tags:
+      - coding-runs
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ExtendRequestRequest'
+        required: true
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: {}
+          description: The status object of contracts/agent-workflow/status.schema.json,
+            with `plan`, `actions`, `files`, `verification`, `findings`, `cycles`,
+            `refusal` and `report`.
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+  /api/v1/coding-runs/{run}/log/:
+    get:
+      operationId: coding_runs_log_retrieve
+      description: A piece of what the executor printed.
+      parameters:
+      - in: query
+        name: offset
+        schema:
+          type: integer
+          default: 0
+        description: In bytes; below 0, from the end.
+      - in: path
+        name: run
+        schema:
+          type: integer
+        description: A unique value identifying this coding run.
+        required: true
+      tags:
+      - coding-runs
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Log'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+  /api/v1/coding-runs/{run}/patch/:
+    get:
+      operationId: coding_runs_patch_retrieve
+      description: The reviewed change, for `git apply`. A person who fetches it has
+        taken it.
+      parameters:
+      - in: path
+        name: run
+        schema:
+          type: integer
+        description: A unique value identifying this coding run.
+        required: true
+      tags:
+      - coding-runs
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            text/x-diff:
+              schema:
+                type: string
+                format: binary
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+  /api/v1/coding-runs/{run}/retry-execute/:
+    post:
+      operationId: coding_runs_retry_execute_create
+      description: Start a blocked run's executor again.
+      parameters:
+      - in: path
+        name: run
+        schema:
+          type: integer
+        description: A unique value identifying this coding run.
+        required: true
+      tags:
+      - coding-runs
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/RetryRequestRequest'
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: {}
+          description: The status object of contracts/agent-workflow/status.schema.json,
+            with `plan`, `actions`, `files`, `verification`, `findings`, `cycles`,
+            `refusal` and `report`.
+        '202':
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: {}
+          description: The status object of contracts/agent-workflow/status.schema.json,
+            with `plan`, `actions`, `files`, `verification`, `findings`, `cycles`,
+            `refusal` and `report`.
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+  /api/v1/coding-runs/{run}/retry-review/:
+    post:
+      operationId: coding_runs_retry_review_create
+      description: Review again, once the paths outside the scope are restored.
+      parameters:
+      - in: path
+        name: run
+        schema:
+          type: integer
+        description: A unique value identifying this coding run.
+        required: true
+      tags:
+      - coding-runs
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: {}
+          description: The status object of contracts/agent-workflow/status.schema.json,
+            with `plan`, `actions`, `files`, `verification`, `findings`, `cycles`,
+            `refusal` and `report`.
+        '202':
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: {}
+          description: The status object of contracts/agent-workflow/status.schema.json,
+            with `plan`, `actions`, `files`, `verification`, `findings`, `cycles`,
+            `refusal` and `report`.
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+  /api/v1/coding-runs/{run}/review/:
+    post:
+      operationId: coding_runs_review_create
+      description: Check the gates, run the verification, and prepare the diff.
+      parameters:
+      - in: path
+        name: run
+        schema:
+          type: integer
+        description: A unique value identifying this coding run.
+        required: true
+      tags:
+      - coding-runs
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: {}
+          description: The status object of contracts/agent-workflow/status.schema.json,
+            with `plan`, `actions`, `files`, `verification`, `findings`, `cycles`,
+            `refusal` and `report`.
+        '202':
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: {}
+          description: The status object of contracts/agent-workflow/status.schema.json,
+            with `plan`, `actions`, `files`, `verification`, `findings`, `cycles`,
+            `refusal` and `report`.
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
   /api/v1/deliveries/:
     get:
       operationId: deliveries_list
@@ -895,6 +1492,9 @@ paths:
         name: run
         schema:
           type: integer
+          maximum: 9223372036854775807
+          minimum: 0
+          format: int64
       - in: query
         name: status
         schema:
@@ -955,6 +1555,52 @@ paths:
               schema:
                 $ref: '#/components/schemas/Run'
           description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+  /api/v1/me/:
+    get:
+      operationId: me_retrieve
+      description: Whom this token or cookie stands for.
+      tags:
+      - me
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Person'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+  /api/v1/me/password/:
+    post:
+      operationId: me_password_create
+      description: Change your own password, which ends your other sessions.
+      tags:
+      - me
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PasswordRequest'
+        required: true
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '204':
+          description: No response body
         default:
           content:
             application/json:
@@ -1046,6 +1692,446 @@ paths:
               schema:
                 $ref: '#/components/schemas/Error'
           description: A refusal. Some codes carry further fields.
+  /api/v1/people/:
+    get:
+      operationId: people_list
+      description: Everyone with an account.
+      parameters:
+      - name: cursor
+        required: false
+        in: query
+        description: The pagination cursor value.
+        schema:
+          type: string
+      - name: limit
+        required: false
+        in: query
+        description: Number of results to return per page.
+        schema:
+          type: integer
+      tags:
+      - people
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedPersonList'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+    post:
+      operationId: people_create
+      description: Invite a colleague. The link is also emailed, if a mail server
+        is set up.
+      tags:
+      - people
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/InvitationRequest'
+        required: true
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Invited'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+  /api/v1/people/{id}/:
+    get:
+      operationId: people_retrieve
+      description: Everyone with an account.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: integer
+        description: A unique integer value identifying this user.
+        required: true
+      tags:
+      - people
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Person'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+    patch:
+      operationId: people_partial_update
+      description: Change a role, or deactivate an account, which ends its sessions,
+        tokens and links.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: integer
+        description: A unique integer value identifying this user.
+        required: true
+      tags:
+      - people
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PatchedPersonChangeRequest'
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Person'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+  /api/v1/people/{id}/password-link/:
+    post:
+      operationId: people_password_link_create
+      description: A new link at which the person sets a password. Earlier ones stop
+        working.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: integer
+        description: A unique integer value identifying this user.
+        required: true
+      tags:
+      - people
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Link'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+  /api/v1/provider/:
+    get:
+      operationId: provider_retrieve
+      description: The default model and its server. The key is never given.
+      tags:
+      - provider
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Provider'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+    put:
+      operationId: provider_update
+      description: Connect a provider. The next call uses it. A 409 while KANDEV_MODEL
+        is set.
+      tags:
+      - provider
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ProviderEntryRequest'
+        required: true
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Provider'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+    delete:
+      operationId: provider_destroy
+      description: Delete the stored provider and its key. The local model takes over.
+      tags:
+      - provider
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '204':
+          description: No response body
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+  /api/v1/provider/test/:
+    post:
+      operationId: provider_test_create
+      description: Make one small, metered call with these settings, and store none
+        of them.
+      tags:
+      - provider
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ProviderEntryRequest'
+        required: true
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ProviderReply'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+  /api/v1/repositories/:
+    get:
+      operationId: repositories_list
+      description: Git repositories on Kandev's machine that cards can work in. Agents
+        only read them.
+      parameters:
+      - name: cursor
+        required: false
+        in: query
+        description: The pagination cursor value.
+        schema:
+          type: string
+      - name: limit
+        required: false
+        in: query
+        description: Number of results to return per page.
+        schema:
+          type: integer
+      tags:
+      - repositories
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedRepositoryList'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+    post:
+      operationId: repositories_create
+      description: Git repositories on Kandev's machine that cards can work in. Agents
+        only read them.
+      tags:
+      - repositories
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/RepositoryRequest'
+        required: true
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Repository'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+  /api/v1/repositories/{id}/:
+    get:
+      operationId: repositories_retrieve
+      description: Git repositories on Kandev's machine that cards can work in. Agents
+        only read them.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: string
+          description: What cards call it.
+        required: true
+      tags:
+      - repositories
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Repository'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+    put:
+      operationId: repositories_update
+      description: Git repositories on Kandev's machine that cards can work in. Agents
+        only read them.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: string
+          description: What cards call it.
+        required: true
+      tags:
+      - repositories
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/RepositoryRequest'
+        required: true
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Repository'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+    patch:
+      operationId: repositories_partial_update
+      description: Git repositories on Kandev's machine that cards can work in. Agents
+        only read them.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: string
+          description: What cards call it.
+        required: true
+      tags:
+      - repositories
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PatchedRepositoryRequest'
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Repository'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+    delete:
+      operationId: repositories_destroy
+      description: Git repositories on Kandev's machine that cards can work in. Agents
+        only read them.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: string
+          description: What cards call it.
+        required: true
+      tags:
+      - repositories
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '204':
+          description: No response body
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
   /api/v1/runs/:
     get:
       operationId: runs_list
@@ -1069,6 +2155,7 @@ paths:
           - build
           - workflow
           - coding
+          - test
           type: string
           minLength: 1
         description: |-
@@ -1076,6 +2163,7 @@ paths:
           * `build` - Build
           * `workflow` - Workflow
           * `coding` - Coding
+          * `test` - provider test
       - name: limit
         required: false
         in: query
@@ -1313,10 +2401,40 @@ paths:
               schema:
                 $ref: '#/components/schemas/Error'
           description: A refusal. Some codes carry further fields.
+  /api/v1/sources/check/:
+    post:
+      operationId: sources_check_create
+      description: Check a file's text as a save would. Stores nothing, and follows
+        no `@` path.
+      tags:
+      - sources
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/SourceCheckRequestRequest'
+        required: true
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/SourceReport'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
   /api/v1/teammates/:
     get:
       operationId: teammates_list
-      description: 'The roster: named agents, each with a role and a model.'
+      description: 'The roster: named agents, each with a role and a model or a coding
+        agent.'
       parameters:
       - name: cursor
         required: false
@@ -1350,7 +2468,8 @@ paths:
           description: A refusal. Some codes carry further fields.
     post:
       operationId: teammates_create
-      description: 'The roster: named agents, each with a role and a model.'
+      description: 'The roster: named agents, each with a role and a model or a coding
+        agent.'
       tags:
       - teammates
       requestBody:
@@ -1377,7 +2496,8 @@ paths:
   /api/v1/teammates/{id}/:
     get:
       operationId: teammates_retrieve
-      description: 'The roster: named agents, each with a role and a model.'
+      description: 'The roster: named agents, each with a role and a model or a coding
+        agent.'
       parameters:
       - in: path
         name: id
@@ -1405,7 +2525,8 @@ paths:
           description: A refusal. Some codes carry further fields.
     put:
       operationId: teammates_update
-      description: 'The roster: named agents, each with a role and a model.'
+      description: 'The roster: named agents, each with a role and a model or a coding
+        agent.'
       parameters:
       - in: path
         name: id
@@ -1438,7 +2559,8 @@ paths:
           description: A refusal. Some codes carry further fields.
     patch:
       operationId: teammates_partial_update
-      description: 'The roster: named agents, each with a role and a model.'
+      description: 'The roster: named agents, each with a role and a model or a coding
+        agent.'
       parameters:
       - in: path
         name: id
@@ -1471,7 +2593,8 @@ paths:
           description: A refusal. Some codes carry further fields.
     delete:
       operationId: teammates_destroy
-      description: 'The roster: named agents, each with a role and a model.'
+      description: 'The roster: named agents, each with a role and a model or a coding
+        agent.'
       parameters:
       - in: path
         name: id
@@ -1481,6 +2604,94 @@ paths:
         required: true
       tags:
       - teammates
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '204':
+          description: No response body
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+  /api/v1/tokens/:
+    get:
+      operationId: tokens_list
+      description: Your API tokens, and for an operator everyone's. Deleting one revokes
+        it.
+      parameters:
+      - name: cursor
+        required: false
+        in: query
+        description: The pagination cursor value.
+        schema:
+          type: string
+      - name: limit
+        required: false
+        in: query
+        description: Number of results to return per page.
+        schema:
+          type: integer
+      tags:
+      - tokens
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PaginatedTokenList'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+    post:
+      operationId: tokens_create
+      description: Issue yourself a token.
+      tags:
+      - tokens
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/NewTokenRequest'
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '201':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/IssuedToken'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+  /api/v1/tokens/{id}/:
+    delete:
+      operationId: tokens_destroy
+      description: Your API tokens, and for an operator everyone's. Deleting one revokes
+        it.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: integer
+        description: A unique integer value identifying this token.
+        required: true
+      tags:
+      - tokens
       security:
       - token: []
       - cookieAuth: []
@@ -1984,6 +3195,41 @@ paths:
               schema:
                 $ref: '#/components/schemas/Error'
           description: A refusal. Some codes carry further fields.
+  /api/v1/workflows/{id}/source/:
+    put:
+      operationId: workflows_source_update
+      description: Save a new version from a file's text, which is kept as it was
+        written.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: string
+        required: true
+      tags:
+      - workflows
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/SourceSaveRequestRequest'
+        required: true
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Workflow'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
   /api/v1/workflows/{id}/versions/:
     get:
       operationId: workflows_versions_list
@@ -2111,6 +3357,13 @@ paths:
           description: A refusal. Some codes carry further fields.
 components:
   schemas:
+    AbortRequestRequest:
+      type: object
+      description: A request body or query that is no model.
+      properties:
+        reason:
+          type: string
+          maxLength: 2000
     Analysis:
       type: object
       description: A request body or query that is no model.
@@ -2181,6 +3434,43 @@ components:
           maxLength: 50000
       required:
       - node
+    AuditEntry:
+      type: object
+      properties:
+        id:
+          type: integer
+          readOnly: true
+        created_at:
+          type: string
+          format: date-time
+        by:
+          type: string
+          description: Empty for the command line.
+          maxLength: 150
+        via:
+          $ref: '#/components/schemas/ViaEnum'
+        token_id:
+          type: integer
+          maximum: 9223372036854775807
+          minimum: -9223372036854775808
+          format: int64
+          nullable: true
+          title: Token
+        action:
+          type: string
+          maxLength: 50
+        subject:
+          type: string
+        detail:
+          type: string
+      required:
+      - action
+      - id
+      - subject
+      - via
+    BlankEnum:
+      enum:
+      - ''
     Budget:
       type: object
       properties:
@@ -2274,6 +3564,7 @@ components:
           type: array
           items:
             type: string
+          maxItems: 100
         workflow:
           type: string
         step:
@@ -2290,6 +3581,9 @@ components:
 
             * `once` - Once
             * `workflow` - Workflow
+        repository:
+          type: string
+          nullable: true
         plan:
           allOf:
           - $ref: '#/components/schemas/Plan'
@@ -2363,6 +3657,7 @@ components:
           type: array
           items:
             type: string
+          maxItems: 100
         workflow:
           type: string
         step:
@@ -2377,6 +3672,9 @@ components:
 
             * `once` - Once
             * `workflow` - Workflow
+        repository:
+          type: string
+          nullable: true
         plan:
           allOf:
           - $ref: '#/components/schemas/PlanRequest'
@@ -2464,6 +3762,12 @@ components:
         text:
           type: string
           minLength: 1
+        workflow:
+          type: string
+        step:
+          type: string
+          minLength: 1
+          description: 'Default: the board''s start step.'
         assignee:
           type: string
         deliverable:
@@ -2640,6 +3944,32 @@ components:
       required:
       - code
       - message
+    ExecutorEnum:
+      enum:
+      - reasonix
+      - claude
+      - agy
+      - codex
+      - acp
+      - command
+      type: string
+      description: |-
+        * `reasonix` - reasonix
+        * `claude` - claude
+        * `agy` - agy
+        * `codex` - codex
+        * `acp` - acp
+        * `command` - command
+    ExtendRequestRequest:
+      type: object
+      description: A request body or query that is no model.
+      properties:
+        additionalCycles:
+          type: integer
+          maximum: 1000
+          minimum: 1
+      required:
+      - additionalCycles
     Firing:
       type: object
       properties:
@@ -2797,6 +4127,80 @@ components:
       required:
       - outcome
       - workflow
+    InvitationRequest:
+      type: object
+      description: A request body or query that is no model.
+      properties:
+        username:
+          type: string
+          minLength: 1
+          maxLength: 150
+        email:
+          type: string
+          maxLength: 254
+        role:
+          $ref: '#/components/schemas/PersonRole'
+      required:
+      - role
+      - username
+    Invited:
+      type: object
+      description: A request body or query that is no model.
+      properties:
+        link:
+          type: string
+          description: Where the person sets a password. It works once.
+        emailed:
+          type: boolean
+        person:
+          $ref: '#/components/schemas/Person'
+      required:
+      - emailed
+      - link
+      - person
+    IssuedToken:
+      type: object
+      description: A request body or query that is no model.
+      properties:
+        token:
+          $ref: '#/components/schemas/Token'
+        secret:
+          type: string
+          description: It cannot be shown again.
+      required:
+      - secret
+      - token
+    Link:
+      type: object
+      description: A request body or query that is no model.
+      properties:
+        link:
+          type: string
+          description: Where the person sets a password. It works once.
+        emailed:
+          type: boolean
+      required:
+      - emailed
+      - link
+    Log:
+      type: object
+      description: A request body or query that is no model.
+      properties:
+        text:
+          type: string
+        offset:
+          type: integer
+          description: Where to go on from.
+        size:
+          type: integer
+        more:
+          type: boolean
+          description: Whether there is, or may soon be, more.
+      required:
+      - more
+      - offset
+      - size
+      - text
     Message:
       type: object
       properties:
@@ -2855,6 +4259,20 @@ components:
           minLength: 1
       required:
       - step
+    NewTokenRequest:
+      type: object
+      description: A request body or query that is no model.
+      properties:
+        name:
+          type: string
+          maxLength: 100
+        is_agent:
+          type: boolean
+        expires_in_days:
+          type: integer
+          maximum: 3650
+          minimum: 1
+          nullable: true
     Notification:
       type: object
       properties:
@@ -2898,6 +4316,20 @@ components:
       required:
       - run_id
       - workflow_id
+    PaginatedAuditEntryList:
+      type: object
+      required:
+      - results
+      - next
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/AuditEntry'
+        next:
+          type: string
+          format: uri
+          nullable: true
     PaginatedBudgetList:
       type: object
       required:
@@ -3010,6 +4442,34 @@ components:
           type: string
           format: uri
           nullable: true
+    PaginatedPersonList:
+      type: object
+      required:
+      - results
+      - next
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Person'
+        next:
+          type: string
+          format: uri
+          nullable: true
+    PaginatedRepositoryList:
+      type: object
+      required:
+      - results
+      - next
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Repository'
+        next:
+          type: string
+          format: uri
+          nullable: true
     PaginatedRunEventList:
       type: object
       required:
@@ -3052,6 +4512,20 @@ components:
           type: string
           format: uri
           nullable: true
+    PaginatedTokenList:
+      type: object
+      required:
+      - results
+      - next
+      properties:
+        results:
+          type: array
+          items:
+            $ref: '#/components/schemas/Token'
+        next:
+          type: string
+          format: uri
+          nullable: true
     PaginatedVersionList:
       type: object
       required:
@@ -3080,6 +4554,18 @@ components:
           type: string
           format: uri
           nullable: true
+    PasswordRequest:
+      type: object
+      description: A request body or query that is no model.
+      properties:
+        current_password:
+          type: string
+        new_password:
+          type: string
+          minLength: 1
+          maxLength: 1000
+      required:
+      - new_password
     PatchedBudgetRequest:
       type: object
       properties:
@@ -3129,6 +4615,7 @@ components:
           type: array
           items:
             type: string
+          maxItems: 100
         workflow:
           type: string
         step:
@@ -3143,6 +4630,9 @@ components:
 
             * `once` - Once
             * `workflow` - Workflow
+        repository:
+          type: string
+          nullable: true
         plan:
           allOf:
           - $ref: '#/components/schemas/PlanRequest'
@@ -3174,6 +4664,33 @@ components:
             maxLength: 2000
           - type: string
             maxLength: 0
+    PatchedPersonChangeRequest:
+      type: object
+      description: A request body or query that is no model.
+      properties:
+        role:
+          $ref: '#/components/schemas/PersonRole'
+        is_active:
+          type: boolean
+    PatchedRepositoryRequest:
+      type: object
+      description: 'For things with a slug and a name: either is made from the other,
+        and the slug is fixed.'
+      properties:
+        id:
+          type: string
+          minLength: 1
+          maxLength: 50
+          pattern: ^[-a-zA-Z0-9_]+$
+        name:
+          type: string
+          minLength: 1
+          maxLength: 100
+        path:
+          type: string
+          minLength: 1
+          description: The root of a git repository on Kandev's machine.
+          maxLength: 1000
     PatchedTeammateRequest:
       type: object
       description: 'For things with a slug and a name: either is made from the other,
@@ -3194,8 +4711,25 @@ components:
           maxLength: 10000
         model:
           type: string
-          description: Such as openai:gpt-5. Leave empty to use KANDEV_MODEL.
+          description: Such as openai:gpt-5. Leave empty for the default model.
           maxLength: 500
+        executor:
+          description: |-
+            The coding agent that plays it. Leave empty for a model.
+
+            * `reasonix` - reasonix
+            * `claude` - claude
+            * `agy` - agy
+            * `codex` - codex
+            * `acp` - acp
+            * `command` - command
+          oneOf:
+          - $ref: '#/components/schemas/ExecutorEnum'
+          - $ref: '#/components/schemas/BlankEnum'
+        executor_config:
+          type: object
+          additionalProperties: {}
+          description: The values of `env` read as (hidden). Send that to keep one.
     PatchedWorkflowRequest:
       type: object
       description: A workflow's JSON form, with what the host knows of it. Keys not
@@ -3270,6 +4804,50 @@ components:
           type: boolean
       required:
       - paused
+    Person:
+      type: object
+      properties:
+        id:
+          type: integer
+          readOnly: true
+        username:
+          type: string
+          description: Required. 150 characters or fewer. Letters, digits and @/./+/-/_
+            only.
+          pattern: ^[\w.@+-]+$
+          maxLength: 150
+        email:
+          type: string
+        role:
+          type: string
+          nullable: true
+          readOnly: true
+          description: viewer, member, operator, or null.
+        status:
+          type: string
+          readOnly: true
+          description: invited, active or deactivated.
+        is_superuser:
+          type: boolean
+          title: Superuser status
+          description: Designates that this user has all permissions without explicitly
+            assigning them.
+        last_login:
+          type: string
+          format: date-time
+          nullable: true
+      required:
+      - email
+      - id
+      - role
+      - status
+      - username
+    PersonRole:
+      type: string
+      enum:
+      - viewer
+      - member
+      - operator
     Plan:
       type: object
       description: A request body or query that is no model.
@@ -3373,6 +4951,51 @@ components:
       - run_id
       - summary
       - workflow
+    Provider:
+      type: object
+      description: A request body or query that is no model.
+      properties:
+        model:
+          type: string
+        url:
+          type: string
+        has_key:
+          type: boolean
+        source:
+          $ref: '#/components/schemas/SourceEnum'
+      required:
+      - has_key
+      - model
+      - source
+      - url
+    ProviderEntryRequest:
+      type: object
+      description: A request body or query that is no model.
+      properties:
+        model:
+          type: string
+          minLength: 1
+          description: Such as openai:gpt-5.
+          maxLength: 500
+        url:
+          type: string
+          description: Else the provider's.
+          maxLength: 500
+        key:
+          type: string
+          description: Blank keeps the present key, if the provider and the URL are
+            unchanged.
+          maxLength: 4000
+      required:
+      - model
+    ProviderReply:
+      type: object
+      description: A request body or query that is no model.
+      properties:
+        reply:
+          type: string
+      required:
+      - reply
     Question:
       type: object
       properties:
@@ -3530,6 +5153,45 @@ components:
           maxLength: 200
       required:
       - name
+    Repository:
+      type: object
+      description: 'For things with a slug and a name: either is made from the other,
+        and the slug is fixed.'
+      properties:
+        id:
+          type: string
+          maxLength: 50
+          pattern: ^[-a-zA-Z0-9_]+$
+        name:
+          type: string
+          maxLength: 100
+        path:
+          type: string
+          description: The root of a git repository on Kandev's machine.
+          maxLength: 1000
+      required:
+      - path
+    RepositoryRequest:
+      type: object
+      description: 'For things with a slug and a name: either is made from the other,
+        and the slug is fixed.'
+      properties:
+        id:
+          type: string
+          minLength: 1
+          maxLength: 50
+          pattern: ^[-a-zA-Z0-9_]+$
+        name:
+          type: string
+          minLength: 1
+          maxLength: 100
+        path:
+          type: string
+          minLength: 1
+          description: The root of a git repository on Kandev's machine.
+          maxLength: 1000
+      required:
+      - path
     RestoreRequestRequest:
       type: object
       description: A request body or query that is no model.
@@ -3560,6 +5222,27 @@ components:
           description: The version to bring back.
       required:
       - number
+    RetryRequestRequest:
+      type: object
+      description: A request body or query that is no model.
+      properties:
+        session:
+          type: string
+          maxLength: 300
+    RewriteEnum:
+      enum:
+      - json
+      - yaml
+      - dot
+      - toml
+      - mermaid
+      type: string
+      description: |-
+        * `json` - json
+        * `yaml` - yaml
+        * `dot` - dot
+        * `toml` - toml
+        * `mermaid` - mermaid
     RoleEnum:
       enum:
       - user
@@ -3657,12 +5340,14 @@ components:
       - build
       - workflow
       - coding
+      - test
       type: string
       description: |-
         * `turn` - Turn
         * `build` - Build
         * `workflow` - Workflow
         * `coding` - Coding
+        * `test` - provider test
     RunRequestRequest:
       type: object
       description: A request body or query that is no model.
@@ -3745,6 +5430,158 @@ components:
       description: |-
         * `blocking` - blocking
         * `warning` - warning
+    SourceCheckRequestRequest:
+      type: object
+      description: A request body or query that is no model.
+      properties:
+        text:
+          type: string
+          description: In any format.
+        file_name:
+          type: string
+          maxLength: 255
+        workflow:
+          type: string
+          description: The baseline.
+        bound_loops:
+          type: integer
+          maximum: 1000000
+          minimum: 1
+          description: Sets max_node_visits if needed.
+        rewrite:
+          $ref: '#/components/schemas/RewriteEnum'
+      required:
+      - text
+    SourceEnum:
+      enum:
+      - environment
+      - stored
+      - default
+      type: string
+      description: |-
+        * `environment` - environment
+        * `stored` - stored
+        * `default` - default
+    SourceReport:
+      type: object
+      description: A request body or query that is no model.
+      properties:
+        diagnostics:
+          type: array
+          items:
+            $ref: '#/components/schemas/Diagnostic'
+        introduced:
+          type: array
+          items:
+            $ref: '#/components/schemas/Diagnostic'
+        ceiling:
+          type: integer
+          nullable: true
+        problems:
+          type: array
+          items:
+            $ref: '#/components/schemas/Remark'
+        notices:
+          type: array
+          items:
+            $ref: '#/components/schemas/Remark'
+        kind:
+          type: string
+          nullable: true
+        ceiling_a_month:
+          type: integer
+          nullable: true
+        picture:
+          type: object
+          additionalProperties: {}
+          nullable: true
+          description: Nodes and edges to draw.
+        lines:
+          type: object
+          additionalProperties:
+            type: integer
+            nullable: true
+          description: By node id.
+        text:
+          type: string
+          nullable: true
+          description: The text after `bound_loops` or `rewrite`.
+      required:
+      - ceiling
+      - ceiling_a_month
+      - diagnostics
+      - introduced
+      - kind
+      - lines
+      - notices
+      - picture
+      - problems
+      - text
+    SourceSaveRequestRequest:
+      type: object
+      description: A request body or query that is no model.
+      properties:
+        text:
+          type: string
+          description: In any format.
+        file_name:
+          type: string
+          maxLength: 255
+        version:
+          type: integer
+          nullable: true
+          description: On a write, the version that was edited.
+        confirm:
+          type: array
+          items:
+            type: string
+            minLength: 1
+          writeOnly: true
+          description: The identities of the warnings to accept.
+        move_cards:
+          type: object
+          additionalProperties:
+            type: string
+            minLength: 1
+          writeOnly: true
+          description: For each deleted step that holds cards, the step that takes
+            them.
+      required:
+      - text
+    StartRequestRequest:
+      type: object
+      description: A request body or query that is no model.
+      properties:
+        plan:
+          type: object
+          additionalProperties: {}
+          description: A WorkflowPlanV1.
+        teammate:
+          type: string
+          description: 'A coding agent. Default: the card''s assignee, unless `executor`
+            is given.'
+        executor:
+          allOf:
+          - $ref: '#/components/schemas/ExecutorEnum'
+          description: |-
+            With the settings of `agent-workflow.json`.
+
+            * `reasonix` - reasonix
+            * `claude` - claude
+            * `agy` - agy
+            * `codex` - codex
+            * `acp` - acp
+            * `command` - command
+        maxCycles:
+          type: integer
+          maximum: 1000
+          minimum: 1
+        newTask:
+          type: boolean
+          default: false
+          description: Begin a new conversation.
+      required:
+      - plan
     Stop:
       type: object
       properties:
@@ -3795,8 +5632,25 @@ components:
           maxLength: 10000
         model:
           type: string
-          description: Such as openai:gpt-5. Leave empty to use KANDEV_MODEL.
+          description: Such as openai:gpt-5. Leave empty for the default model.
           maxLength: 500
+        executor:
+          description: |-
+            The coding agent that plays it. Leave empty for a model.
+
+            * `reasonix` - reasonix
+            * `claude` - claude
+            * `agy` - agy
+            * `codex` - codex
+            * `acp` - acp
+            * `command` - command
+          oneOf:
+          - $ref: '#/components/schemas/ExecutorEnum'
+          - $ref: '#/components/schemas/BlankEnum'
+        executor_config:
+          type: object
+          additionalProperties: {}
+          description: The values of `env` read as (hidden). Send that to keep one.
     TeammateRequest:
       type: object
       description: 'For things with a slug and a name: either is made from the other,
@@ -3817,8 +5671,59 @@ components:
           maxLength: 10000
         model:
           type: string
-          description: Such as openai:gpt-5. Leave empty to use KANDEV_MODEL.
+          description: Such as openai:gpt-5. Leave empty for the default model.
           maxLength: 500
+        executor:
+          description: |-
+            The coding agent that plays it. Leave empty for a model.
+
+            * `reasonix` - reasonix
+            * `claude` - claude
+            * `agy` - agy
+            * `codex` - codex
+            * `acp` - acp
+            * `command` - command
+          oneOf:
+          - $ref: '#/components/schemas/ExecutorEnum'
+          - $ref: '#/components/schemas/BlankEnum'
+        executor_config:
+          type: object
+          additionalProperties: {}
+          description: The values of `env` read as (hidden). Send that to keep one.
+    Token:
+      type: object
+      properties:
+        id:
+          type: integer
+          readOnly: true
+        user:
+          type: string
+        name:
+          type: string
+          maxLength: 100
+        is_agent:
+          type: boolean
+          title: Agent's token
+        created_at:
+          type: string
+          format: date-time
+          readOnly: true
+        expires_at:
+          type: string
+          format: date-time
+          readOnly: true
+          nullable: true
+        last_used_at:
+          type: string
+          format: date-time
+          readOnly: true
+          nullable: true
+      required:
+      - created_at
+      - expires_at
+      - id
+      - last_used_at
+      - user
     Usage:
       type: object
       properties:
@@ -3908,6 +5813,20 @@ components:
       - author
       - definition
       - number
+    ViaEnum:
+      enum:
+      - browser
+      - token
+      - agent_token
+      - teammate
+      - command
+      type: string
+      description: |-
+        * `browser` - browser
+        * `token` - token
+        * `agent_token` - agent's token
+        * `teammate` - teammate
+        * `command` - command line
     Waiting:
       type: object
       description: A request body or query that is no model.
@@ -4072,6 +5991,25 @@ components:
           description: A graph's edges.
       required:
       - name
+    Worktree:
+      type: object
+      description: A request body or query that is no model.
+      properties:
+        path:
+          type: string
+        repository:
+          type: string
+        exists:
+          type: boolean
+        untaken:
+          type: string
+          nullable: true
+          description: Why it cannot be removed yet.
+      required:
+      - exists
+      - path
+      - repository
+      - untaken
   securitySchemes:
     cookieAuth:
       type: apiKey

@@ -1,5 +1,7 @@
 """The test database is seeded like a new home: `operator`, the roster, `inbox` and `board`."""
 
+import signal
+
 import pytest
 from django.contrib.auth.models import User
 
@@ -7,6 +9,9 @@ from tests.factories import UserFactory
 from tests.support.api import Api
 from tests.support.model_server import ModelServer
 from tests.support.server import Kandev
+
+# A suite started in the background ignores Ctrl-C, and so would the programs that tests send it to.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

@@ -102,7 +102,7 @@ def _drain(stop: Stop, say: Callable[[str], None]) -> None:
     from celery.worker import state
 
     worker.draining.set()
-    state.should_stop = 0  # type: ignore[attr-defined]  # an exit code
+    state.should_stop = 0  # type: ignore[assignment]  # an exit code
     if worker.is_busy():
         say(f"Finishing what is under way, for up to {settings.KANDEV_DRAIN:g} s.")
     stop.linger(settings.KANDEV_DRAIN, worker.is_busy)
