@@ -13,7 +13,7 @@ from kandev.runs.kinds import RunKind, find_kind, registered_kinds
 from kandev.runs.models import Run, Status
 from kandev.runs.pausing import why_paused
 from kandev.runs.statements import places, select
-from kandev.runs.whereabouts import ELSEWHERE, why_not_here
+from kandev.runs.whereabouts import why_not_here
 
 MOST_LOOKED_AT = 200
 
@@ -55,8 +55,8 @@ def next_in_line() -> Iterator[tuple[RunKind, int]]:
         return
     for run_id, name in select(
         f"SELECT id, kind FROM runs_run WHERE status = 'pending' AND kind IN ({places(names)}) "
-        f"AND (waiting_for = '' OR waiting_for LIKE %s) ORDER BY id LIMIT {MOST_LOOKED_AT}",
-        *(*names, f"{ELSEWHERE}%"),
+        f"ORDER BY waiting_for <> '', id LIMIT {MOST_LOOKED_AT}",
+        *names,
     ):
         if room[name] and (kind := find_kind(name)) and _is_worth_a_try(run_id, kind):
             room[name] -= 1
@@ -65,7 +65,11 @@ def next_in_line() -> Iterator[tuple[RunKind, int]]:
 
 def _is_worth_a_try(run_id: int, kind: RunKind) -> bool:
     run = Run.objects.filter(pk=run_id).exclude(waiting_for="").first()
-    return run is None or why_not_here(run, kind) is None
+    return run is None or not _why_not_yet(run, kind)
+
+
+def _why_not_yet(run: Run, kind: RunKind) -> str:
+    return why_paused() or why_not_here(run, kind) or kind.waiting_for(run) or ""
 
 
 def work_on(run_id: int, kind: RunKind, execute: Callable[[Claim], None]) -> None:
@@ -80,7 +84,7 @@ def execute_if_ready(run_id: int, kind: RunKind, execute: Callable[[Claim], None
     pending = Run.objects.filter(pk=run_id, kind=kind.name, status=Status.PENDING)
     if (run := pending.first()) is None:
         return False
-    reason = why_paused() or why_not_here(run, kind) or kind.waiting_for(run) or ""
+    reason = _why_not_yet(run, kind)
     if reason != run.waiting_for:
         pending.update(waiting_for=reason)
     if reason or (claim := Claim.take(run_id)) is None:

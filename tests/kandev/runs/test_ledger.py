@@ -99,3 +99,12 @@ def test_a_full_queue_starves_no_other(settings):
     with worker.slot("kandev.workflow"):
         execute(second)
     assert (fresh(first).status, fresh(second).status) == ("succeeded", "pending")
+
+
+def test_a_run_that_was_held_is_in_line_again_once_the_pause_is_over(api):
+    api.post("pause/", {"paused": True})
+    run = go_on(start("start -> exit"))
+    assert run.waiting_for
+    assert not list(worker.next_in_line())
+    api.post("pause/", {"paused": False})
+    assert [run_id for _, run_id in worker.next_in_line()] == [run.pk]
