@@ -56,7 +56,7 @@ def folders_needed(run: Run) -> list[Path]:
     """What a worker's host must have for this turn. A model's turn needs nothing."""
     if not unsupervised.coding_agents_among([run.order["teammate"]]):
         return []
-    if worktree := Worktree.objects.filter(card_id=run.card_id).first():
+    if worktree := Worktree.objects.filter(card=run.card_id or 0).first():
         return [worktree.store]  # which stays if the folder is deleted, so the turn can say so
     if (
         path := Card.objects.filter(pk=run.card_id or 0)

@@ -119,12 +119,13 @@ class CodingRunViewSet(viewsets.GenericViewSet[CodingRun]):
 
     queryset = CodingRun.objects.select_related("run")
     lookup_value_regex = "[0-9]{1,18}"  # a longer number overflows a foreign key's lookup
-    needs = {
-        **dict.fromkeys(("retrieve", "diff", "log", "take_patch", None), "runs.view_run"),
+    needs: dict[Any, str] = {
+        **dict.fromkeys(("retrieve", "diff", "log", "take_patch"), "runs.view_run"),
         **dict.fromkeys(
             ("review", "decide", "retry_review", "retry_execute", "extend"), RUN_PROGRAMS
         ),
         "abort": "runs.change_run",
+        None: "runs.view_run",  # a method that no action takes
     }
 
     @extend_schema(responses=CODING_RUN)

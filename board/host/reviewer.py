@@ -155,7 +155,7 @@ def _consult(
                 say(f"The reviewer gave no answer. {failure.message}")
                 event = ("reviewer_failed", failure.message)
             else:
-                event = ("reviewer_answered", f"{teammate.pk}: {answer[:5_000]}")
+                event = ("reviewer_answered", f"{teammate.pk}: {answer!s:.5000}")
             with hold.claim.writing():
                 audit(held, *event)
                 rest(held, State(held.phase))

@@ -11,7 +11,7 @@ from kandev.serializers import NamedSerializer
 
 @extend_schema_field(dict)
 class ExecutorSettings(serializers.JSONField):
-    def to_representation(self, value: dict[str, Any]) -> dict[str, Any]:
+    def to_representation(self, value: Any) -> Any:
         return executor_settings.shown(value)
 
 

@@ -24,7 +24,7 @@ CHUNK_BYTES = 2**20
 
 
 def tables_at(loader: MigrationLoader, migrations: Collection[tuple[str, str]]) -> dict[str, Table]:
-    apps = loader.project_state(list(migrations)).apps  # type: ignore[arg-type]
+    apps = loader.project_state(list(migrations)).apps
     stored = (m for m in apps.get_models(include_auto_created=True) if not m._meta.proxy)
     return {m._meta.db_table: m for m in stored if m._meta.db_table not in LEFT_OUT}
 

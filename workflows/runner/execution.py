@@ -151,9 +151,9 @@ class _Execution:
             if self._take_answers():
                 return True
         match self.jobs.next_arrival(patience):
-            case cursor, Attempt() as attempt:
+            case int(cursor), Attempt() as attempt:
                 self.machine.complete(cursor, attempt, time.time())
-            case cursor, ledger.Failure() as failure:
+            case int(cursor), ledger.Failure() as failure:
                 self.refusals[cursor] = failure
             case _, Exception() as error:
                 raise error

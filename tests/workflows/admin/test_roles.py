@@ -46,7 +46,9 @@ def test_every_model_opens_for_those_who_may(client, rows, role, writes):
     for model in admin.site._registry:
         name = model._meta.model_name
         route = f"admin:{model._meta.app_label}_{name}"
-        reads = name not in ("user", "group") and (name not in ("token", "auditentry") or role == "operator")
+        reads = name not in ("user", "group") and (
+            name not in ("token", "auditentry") or role == "operator"
+        )
         urls = {reverse(f"{route}_changelist"): reads, reverse(f"{route}_add"): name in writes}
         if row := model.objects.first():
             urls[reverse(f"{route}_change", args=[row.pk])] = reads
