@@ -45,7 +45,7 @@ def _check_hosted(model: HostedModel) -> Finding:
         headers = {"anthropic-version": "2023-06-01", "x-api-key": endpoint.key}
     wire = Wire(endpoint, lambda _: None, headers)
     try:
-        wire.exchange(lambda: wire.get(f"{url}/models"), time.monotonic() + PATIENCE)
+        wire.exchange(f"{url}/models", None, time.monotonic() + PATIENCE)
     except ModelError as error:
         if error.code == "model_timeout":
             message = f"{endpoint} said nothing for {PATIENCE} s."

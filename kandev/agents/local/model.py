@@ -76,4 +76,4 @@ def _count_tokens(endpoint: Endpoint, ends_at: float, text: str) -> int:
 
     wire = Wire(endpoint, read_usage=lambda _: None)
     url = endpoint.url.removesuffix("/v1") + "/tokenize"
-    return len(wire.exchange(lambda: wire.post(url, json={"content": text}), ends_at)["tokens"])
+    return len(wire.exchange(url, {"content": text}, ends_at)["tokens"])

@@ -11,7 +11,7 @@ from kandev.agents.providers.answers import (
     text_of_blocks,
 )
 from kandev.agents.providers.base import Prompt, Tokens
-from kandev.agents.providers.hosted import PLACEHOLDER_KEY, HostedModel
+from kandev.agents.providers.hosted import HostedModel
 from kandev.agents.providers.streams import Stream
 from kandev.text import storable
 
@@ -29,23 +29,12 @@ class AnthropicModel(HostedModel):
     default_url = "https://api.anthropic.com"
 
     def ask(self, prompt: Prompt, ends_at: float) -> Answer:
-        from anthropic import AsyncAnthropic
-
         from kandev.agents.providers.wire import Wire
 
         stream = _Events(prompt.on_text) if prompt.on_text else None
         wire = Wire(self.endpoint, _usage, {"anthropic-version": API_VERSION}, stream)
-        client = AsyncAnthropic(
-            api_key=PLACEHOLDER_KEY,
-            base_url=self.endpoint.url.removesuffix("/v1"),
-            max_retries=0,
-            timeout=None,
-            open_telemetry=False,
-            http_client=wire,
-        )
-        create = client.messages.with_raw_response.create
-        request = self.request_for(prompt)
-        return self._read(wire.exchange(lambda: create(**request), ends_at))
+        url = f"{self.endpoint.url.removesuffix('/v1')}/v1/messages"
+        return self._read(wire.exchange(url, self.request_for(prompt), ends_at))
 
     def request_for(self, prompt: Prompt) -> dict[str, Any]:
         request: dict[str, Any] = {

@@ -9,9 +9,6 @@ from kandev.agents.providers.answers import Answer, accept
 from kandev.agents.providers.base import Prompt, Reply
 from kandev.agents.providers.endpoint import Endpoint
 
-# Keeps a library from looking for a key in the environment. `Wire` sends the real one.
-PLACEHOLDER_KEY = "unused"
-
 
 @dataclass(frozen=True)
 class HostedModel(ABC):

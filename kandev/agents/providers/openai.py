@@ -11,7 +11,7 @@ from kandev.agents.providers.answers import (
     text_of_blocks,
 )
 from kandev.agents.providers.base import Prompt, Tokens
-from kandev.agents.providers.hosted import PLACEHOLDER_KEY, HostedModel
+from kandev.agents.providers.hosted import HostedModel
 from kandev.agents.providers.streams import Stream
 from kandev.text import storable
 
@@ -25,18 +25,12 @@ class OpenAIModel(HostedModel):
     default_url = "https://api.openai.com/v1"
 
     def ask(self, prompt: Prompt, ends_at: float, **extra_body: Any) -> Answer:
-        from openai import AsyncOpenAI
-
         from kandev.agents.providers.wire import Wire
 
         stream = _Chunks(prompt.on_text) if prompt.on_text else None
         wire = Wire(self.endpoint, _usage, stream=stream)
-        client = AsyncOpenAI(
-            api_key=PLACEHOLDER_KEY, base_url=self.endpoint.url, max_retries=0, http_client=wire
-        )
-        create = client.chat.completions.with_raw_response.create
-        request = self.request_for(prompt)
-        return self._read(wire.exchange(lambda: create(**request, extra_body=extra_body), ends_at))
+        url = f"{self.endpoint.url}/chat/completions"
+        return self._read(wire.exchange(url, self.request_for(prompt) | extra_body, ends_at))
 
     def request_for(self, prompt: Prompt) -> dict[str, Any]:
         system = [{"role": "system", "content": storable(prompt.system)}] if prompt.system else []

@@ -1,10 +1,14 @@
-"""What all providers share on the wire: one request, one deadline, one set of errors."""
+"""What all providers share on the wire: one request, one deadline, one set of errors.
+
+The providers' own libraries are not used. Each takes seconds to import, retries by default, and
+reads keys and headers from the environment, and all that is needed of them is one POST.
+"""
 
 import asyncio
 import json
 import ssl
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Callable
 from contextlib import aclosing, closing
 from functools import cache
 from typing import Any
@@ -45,8 +49,8 @@ def _tls_context(trust_env: bool) -> ssl.SSLContext:
     return httpx2.create_ssl_context(trust_env=trust_env)
 
 
-class Wire(httpx2.AsyncClient):
-    """The HTTP client that a provider's library is given. It raises only `ModelError`."""
+class Wire:
+    """Sends one request, and raises only `ModelError`."""
 
     def __init__(
         self,
@@ -55,9 +59,6 @@ class Wire(httpx2.AsyncClient):
         headers: dict[str, str] | None = None,
         stream: Stream | None = None,
     ) -> None:
-        # A proxy from the environment cannot reach this machine's loopback.
-        trust_env = not endpoint.is_loopback
-        super().__init__(timeout=None, trust_env=trust_env, verify=_tls_context(trust_env))
         self._endpoint = endpoint
         self._read_usage = read_usage
         self._own_headers = {"Content-Type": "application/json", "User-Agent": "kandev"}
@@ -67,11 +68,11 @@ class Wire(httpx2.AsyncClient):
         self._body: Any = None
         self._stream = stream
 
-    def exchange(self, request: Callable[[], Awaitable[object]], ends_at: float) -> Any:
-        """The JSON that `request` brings back before `time.monotonic()` reaches `ends_at`."""
+    def exchange(self, url: str, body: dict[str, Any] | None, ends_at: float) -> Any:
+        """The JSON that comes before `time.monotonic()` reaches `ends_at`. No body makes a GET."""
         # Not asyncio.run: on its way out, that waits for a name lookup that is stuck.
         with closing(asyncio.new_event_loop()) as loop:
-            call = loop.create_task(self._within(ends_at - time.monotonic(), request))
+            call = loop.create_task(self._within(ends_at - time.monotonic(), url, body))
             try:
                 # Told while the loop stands still, since Django's ORM refuses to run inside one.
                 while self._stream and not call.done():
@@ -87,37 +88,32 @@ class Wire(httpx2.AsyncClient):
                 loop.run_until_complete(loop.shutdown_asyncgens())
         return self._body
 
-    async def _within(self, seconds: float, request: Callable[[], Awaitable[object]]) -> None:
+    async def _within(self, seconds: float, url: str, body: dict[str, Any] | None) -> None:
         try:
-            async with self, asyncio.timeout(seconds):
-                await request()
+            async with asyncio.timeout(seconds):
+                await self._send(url, body)
         except TimeoutError:
             raise ModelError(
                 "model_timeout",
                 f"{self._endpoint} did not finish its reply before the deadline. "
                 "Try again, shorten the text, or choose a faster model.",
             ) from None
-        except Exception as error:
-            # A library may wrap what `send` raises in a connection error of its own.
-            if isinstance(error.__cause__, ModelError):
-                raise error.__cause__ from None
-            raise
 
-    async def send(self, request: httpx2.Request, **_: Any) -> httpx2.Response:
-        # The libraries add headers from the environment, and have no switch for that.
-        request = httpx2.Request(
-            request.method, request.url, content=request.content, headers=self._own_headers
+    async def _send(self, url: str, body: dict[str, Any] | None) -> None:
+        # A proxy from the environment cannot reach this machine's loopback.
+        trust_env = not self._endpoint.is_loopback
+        client = httpx2.AsyncClient(
+            timeout=None, trust_env=trust_env, verify=_tls_context(trust_env)
         )
         try:
-            response = await super().send(request, stream=True, follow_redirects=False)
-            async with aclosing(response):
+            method = "GET" if body is None else "POST"
+            request = httpx2.Request(method, url, json=body, headers=self._own_headers)
+            async with client, aclosing(await client.send(request, stream=True)) as response:
                 self._body = await self._read_json(response)
-        except (httpx2.HTTPError, OSError) as error:
+        except (httpx2.HTTPError, httpx2.InvalidURL, OSError) as error:
             raise self._unreachable(str(error) or type(error).__name__) from None
         if not response.is_success:
             raise self._fault(response.status_code)
-        # The library is not shown the answer: it checks no types, and may log an echoed key.
-        return httpx2.Response(response.status_code, json={}, request=request)
 
     async def _read_json(self, response: httpx2.Response) -> Any:
         body = bytearray()
