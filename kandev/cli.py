@@ -1,5 +1,6 @@
 """The `kandev` command, which is also `manage.py`."""
 
+import gc
 import os
 import sys
 
@@ -14,7 +15,13 @@ COULD_NOT_RUN = 2
 
 def setup_django() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "kandev.settings")
-    django.setup()
+    # What starting up makes is kept for good, so looking for garbage among it only costs time.
+    gc.disable()
+    try:
+        django.setup()
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
 """The test database is seeded like a new home: `operator`, the roster, `inbox` and `board`."""
 
+import gc
 import signal
 
 import pytest
@@ -12,6 +13,12 @@ from tests.support.server import Kandev
 
 # A suite started in the background ignores Ctrl-C, and so would the programs that tests send it to.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_collection_finish():
+    """The collector would go through every imported module again and again."""
+    gc.freeze()
+    gc.set_threshold(20_000, 20, 50)
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ READS = ("/api/v1/workflows/analyze/", "/api/v1/sources/check/", "/diagnostics/"
 
 
 def launch(playwright):
-    path = program("chromium", "chromium-browser", "google-chrome")
+    path = program("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
     return playwright.chromium.launch(executable_path=path, args=QUIET)
 
 
