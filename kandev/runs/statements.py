@@ -38,7 +38,7 @@ def update(row: Model, **fields: Any) -> None:
     model = type(row)
     columns = ", ".join(f'"{name}" = %s' for name in fields)
     values = [stored(model, name, value) for name, value in fields.items()]
-    write(f"UPDATE {row._meta.db_table} SET {columns} WHERE id = %s", *values, row.pk)
+    write(f'UPDATE "{row._meta.db_table}" SET {columns} WHERE id = %s', *values, row.pk)
 
 
 def insert(row: Model) -> None:
