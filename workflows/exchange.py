@@ -14,8 +14,10 @@ from workflows.directory import add_missing, current_directory
 from workflows.draft import Draft
 from workflows.errors import ConfirmationRequired, WorkflowInvalid
 from workflows.formats import registry
+from workflows.graph import Graph
 from workflows.guard.diagnostics import Diagnostic
 from workflows.models import Workflow
+from workflows.pipeline import Pipeline
 from workflows.problems import UnreadableError
 from workflows.reports import Entry, step_lines
 from workflows.saving import Change, examine, find_by_name, save_workflow
@@ -115,8 +117,12 @@ def export_text(workflows: Sequence[Workflow], format: str | None = None) -> str
         if has_file and (is_graph or is_envelope(version)):
             return version.source_text
     definitions = [workflow.current.parsed for workflow in workflows]
+    return write_text(definitions, format or registry.default_format(definitions))
+
+
+def write_text(definitions: Sequence[Pipeline | Graph], format: str) -> str:
     try:
-        return registry.write(definitions, format or registry.default_format(definitions))
+        return registry.write(definitions, format)
     except registry.UnwritableError as error:
         raise Refusal("cannot_export", str(error)) from error
 

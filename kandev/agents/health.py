@@ -8,6 +8,7 @@ from kandev.agents.executors.base import ExecutorConfig, ExecutorMissing
 from kandev.agents.local.status import is_served, read_status
 from kandev.agents.models import Teammate
 from kandev.agents.provider import current_provider
+from kandev.agents.providers.anthropic import API_VERSION, api_root
 from kandev.agents.providers.base import ModelError
 from kandev.agents.providers.hosted import HostedModel
 from kandev.agents.providers.registry import get_model
@@ -41,8 +42,8 @@ def _check_hosted(model: HostedModel) -> Finding:
 
     endpoint, url, headers = model.endpoint, model.endpoint.url, {}
     if model.provider == "anthropic":
-        url = f"{url.removesuffix('/v1')}/v1"
-        headers = {"anthropic-version": "2023-06-01", "x-api-key": endpoint.key}
+        url = api_root(url)
+        headers = {"anthropic-version": API_VERSION, "x-api-key": endpoint.key}
     wire = Wire(endpoint, lambda _: None, headers)
     try:
         wire.exchange(f"{url}/models", None, time.monotonic() + PATIENCE)

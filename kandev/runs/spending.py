@@ -17,6 +17,7 @@ MEASURES = {
     "tokens": Sum("input_tokens", default=0) + Sum("output_tokens", default=0),
     "cost": Sum("cost", default=0),
 }
+UNPRICED = Q(cost=None, input_tokens__isnull=False)
 
 Amount = int | Decimal
 
@@ -57,7 +58,7 @@ def spending(measure: str) -> dict[str, Any]:
         "limit_y": round(100 - 100 * float(limit or 0) / top, 2) if is_limit_drawn else None,
         "today": by_day.get(today, 0),
         "total": sum(by_day.values()),
-        "unpriced": calls.filter(Q(cost=None), input_tokens__isnull=False).count(),
+        "unpriced": calls.filter(UNPRICED).count(),
         "teammates": [
             {
                 "id": teammate,
@@ -81,7 +82,7 @@ def spending(measure: str) -> dict[str, Any]:
 
 
 def totals(calls: QuerySet[Usage]) -> dict[str, Any]:
-    unpriced = Count("id", filter=Q(cost=None, input_tokens__isnull=False))
+    unpriced = Count("id", filter=UNPRICED)
     return calls.aggregate(
         turns=Count("id"), tokens=MEASURES["tokens"], money=Sum("cost"), unpriced=unpriced
     )

@@ -14,6 +14,7 @@ from workflows.api.serializers import (
     WorkflowSerializer,
     bound_loops_field,
 )
+from workflows.exchange import write_text
 from workflows.formats import registry
 from workflows.graph import Graph
 from workflows.models import Workflow
@@ -62,7 +63,7 @@ class SourceCheckView(generics.GenericAPIView[Workflow]):
             if not isinstance(report.definition, Graph):
                 raise Refusal("not_a_graph", "Only the text of a readable graph can be rewritten.")
             text = (
-                _rewritten(report.definition, form["rewrite"])
+                write_text([report.definition], form["rewrite"])
                 if "rewrite" in form
                 else with_visit_limit(draft, report.definition, form["bound_loops"])
             )
@@ -86,10 +87,3 @@ class SourceView(generics.GenericAPIView[Workflow]):
         draft = read_one(form.pop("text"), form.pop("file_name", ""))
         workflow = save_workflow(Change(draft, self.get_object().pk, **form), actor_of(request))
         return Response(WorkflowSerializer(workflow).data)
-
-
-def _rewritten(graph: Graph, format: str) -> str:
-    try:
-        return registry.write([graph], format)
-    except registry.UnwritableError as error:
-        raise Refusal("cannot_export", str(error)) from error

@@ -24,6 +24,11 @@ ENDINGS: dict[str | None, Ending] = {
 }
 
 
+def api_root(url: str) -> str:
+    """People give the server's address with its version, or without."""
+    return f"{url.removesuffix('/v1')}/v1"
+
+
 class AnthropicModel(HostedModel):
     provider = "anthropic"
     default_url = "https://api.anthropic.com"
@@ -33,7 +38,7 @@ class AnthropicModel(HostedModel):
 
         stream = _Events(prompt.on_text) if prompt.on_text else None
         wire = Wire(self.endpoint, _usage, {"anthropic-version": API_VERSION}, stream)
-        url = f"{self.endpoint.url.removesuffix('/v1')}/v1/messages"
+        url = f"{api_root(self.endpoint.url)}/messages"
         return self._read(wire.exchange(url, self.request_for(prompt), ends_at))
 
     def request_for(self, prompt: Prompt) -> dict[str, Any]:

@@ -65,7 +65,6 @@ class Wire:
         self._own_headers |= headers or {}
         if endpoint.key:
             self._own_headers["Authorization"] = f"Bearer {endpoint.key}"
-        self._body: Any = None
         self._stream = stream
 
     def exchange(self, url: str, body: dict[str, Any] | None, ends_at: float) -> Any:
@@ -79,19 +78,18 @@ class Wire:
                     loop.run_until_complete(asyncio.wait([call], timeout=TELLING_INTERVAL))
                     if not call.done():
                         self._stream.on_text(self._endpoint.clean_so_far(self._stream.kept()))
-                loop.run_until_complete(call)
+                return loop.run_until_complete(call)
             except ModelError as error:
                 if self._stream and error.tokens is None:
                     error.tokens = self._read_usage(self._stream.body())
                 raise
             finally:
                 loop.run_until_complete(loop.shutdown_asyncgens())
-        return self._body
 
-    async def _within(self, seconds: float, url: str, body: dict[str, Any] | None) -> None:
+    async def _within(self, seconds: float, url: str, body: dict[str, Any] | None) -> Any:
         try:
             async with asyncio.timeout(seconds):
-                await self._send(url, body)
+                return await self._send(url, body)
         except TimeoutError:
             raise ModelError(
                 "model_timeout",
@@ -99,7 +97,7 @@ class Wire:
                 "Try again, shorten the text, or choose a faster model.",
             ) from None
 
-    async def _send(self, url: str, body: dict[str, Any] | None) -> None:
+    async def _send(self, url: str, body: dict[str, Any] | None) -> Any:
         # A proxy from the environment cannot reach this machine's loopback.
         trust_env = not self._endpoint.is_loopback
         client = httpx2.AsyncClient(
@@ -109,11 +107,12 @@ class Wire:
             method = "GET" if body is None else "POST"
             request = httpx2.Request(method, url, json=body, headers=self._own_headers)
             async with client, aclosing(await client.send(request, stream=True)) as response:
-                self._body = await self._read_json(response)
+                answer = await self._read_json(response)
         except (httpx2.HTTPError, httpx2.InvalidURL, OSError) as error:
             raise self._unreachable(str(error) or type(error).__name__) from None
         if not response.is_success:
-            raise self._fault(response.status_code)
+            raise self._fault(response.status_code, answer)
+        return answer
 
     async def _read_json(self, response: httpx2.Response) -> Any:
         body = bytearray()
@@ -155,9 +154,9 @@ class Wire:
             "Check that it is running and that its address is right.",
         )
 
-    def _fault(self, status: int) -> ModelError:
+    def _fault(self, status: int, answer: Any) -> ModelError:
         code, fault, advice = FAULTS.get(status) or FAULTS_BY_CLASS.get(status // 100, SERVER_FAULT)
-        said = self._endpoint.complaint(self._body)
+        said = self._endpoint.complaint(answer)
         advice = advice.format_map(self._endpoint.names._asdict())
         message = f"{self._endpoint} {fault} (HTTP {status}).{said} {advice}"
-        return ModelError(code, message, self._read_usage(self._body))
+        return ModelError(code, message, self._read_usage(answer))
