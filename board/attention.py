@@ -10,7 +10,7 @@ from board.models import HELD_UP, Card
 from kandev.runs.models import Kind, Pause, Question, Run, Status
 from workflows.models import Workflow
 
-MOST_OF_A_KIND = 100
+MAX_OF_A_KIND = 100
 
 
 def waiting_for_a_person() -> Q:
@@ -29,7 +29,7 @@ class Attention:
         return (
             Card.objects.for_display()
             .filter(waiting_for_a_person())
-            .order_by("updated_at")[:MOST_OF_A_KIND]
+            .order_by("updated_at")[:MAX_OF_A_KIND]
         )
 
     @property
@@ -40,21 +40,21 @@ class Attention:
             .filter(reviewers=self.user)
             .exclude(decisions__reviewer=self.user)
         )
-        newest = mine.exclude(waiting_for_a_person()).order_by("-updated_at")[:MOST_OF_A_KIND]
+        newest = mine.exclude(waiting_for_a_person()).order_by("-updated_at")[:MAX_OF_A_KIND]
         return [card for card in newest if has_quorum(card)]
 
     @property
     def questions(self) -> QuerySet[Question]:
         asked = Question.objects.filter(closed_at=None, run__in=Run.objects.live().values("pk"))
-        return asked.select_related("run").defer("run__checkpoint")[:MOST_OF_A_KIND]
+        return asked.select_related("run").defer("run__checkpoint")[:MAX_OF_A_KIND]
 
     @property
     def reviews(self) -> QuerySet[Run]:
-        return Run.objects.filter(kind=Kind.CODING, status=Status.WAITING)[:MOST_OF_A_KIND]
+        return Run.objects.filter(kind=Kind.CODING, status=Status.WAITING)[:MAX_OF_A_KIND]
 
     @property
     def disarmed(self) -> QuerySet[Workflow]:
-        return Workflow.objects.filter(enabled=False).exclude(disarmed_because="")[:MOST_OF_A_KIND]
+        return Workflow.objects.filter(enabled=False).exclude(disarmed_because="")[:MAX_OF_A_KIND]
 
     def count(self) -> int:
         lists = (self.cards, self.questions, self.reviews, self.disarmed, Pause.objects.all())

@@ -25,7 +25,7 @@ from workflows.problems import did_you_mean
 from workflows.saving import lock_workflow
 from workflows.shapes import shorten
 
-LONGEST_CHAT_TITLE = 80
+MAX_CHAT_TITLE_LENGTH = 80
 
 
 @transaction.atomic
@@ -57,8 +57,8 @@ def create_card(
 
 def open_chat(actor: Actor, text: str, **fields: Any) -> Card:
     title = text.splitlines()[0].strip()
-    if len(title) > LONGEST_CHAT_TITLE:
-        title = f"{title[: LONGEST_CHAT_TITLE - 1].rstrip()}…"
+    if len(title) > MAX_CHAT_TITLE_LENGTH:
+        title = f"{title[: MAX_CHAT_TITLE_LENGTH - 1].rstrip()}…"
     return create_card(actor, title=title, note="" if title == text else text, **fields)
 
 

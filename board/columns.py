@@ -12,8 +12,8 @@ from workflows.models import Workflow
 from workflows.pipeline import Step
 
 CARDS_A_COLUMN = 20
-MOST_CARDS_A_COLUMN = 1_000
-MOST_COUNTED = 999
+MAX_CARDS_A_COLUMN = 1_000
+MAX_COUNTED = 999
 STEPS_A_QUERY = 100  # databases limit how deep an expression may be
 
 
@@ -46,16 +46,16 @@ class Filter:
 class Column:
     step: Step
     cards: list[Card]
-    count: int  # past MOST_COUNTED, one more than that
+    count: int  # past MAX_COUNTED, one more than that
 
     @property
     def count_in_words(self) -> str:
-        return f"{MOST_COUNTED}+" if self.count > MOST_COUNTED else str(self.count)
+        return f"{MAX_COUNTED}+" if self.count > MAX_COUNTED else str(self.count)
 
     @property
     def longer(self) -> int | None:
         """The length to ask for, if there are more cards to show."""
-        has_more = len(self.cards) < min(self.count, MOST_CARDS_A_COLUMN)
+        has_more = len(self.cards) < min(self.count, MAX_CARDS_A_COLUMN)
         return len(self.cards) + 5 * CARDS_A_COLUMN if has_more else None
 
 
@@ -74,7 +74,7 @@ def columns_of(board: Workflow, wanted: Filter) -> list[Column]:
             step.id: cards.filter(step=step.id).values("pk")
             for step in steps[start : start + STEPS_A_QUERY]
         }
-        counting = [_Counted(ids.order_by()[: MOST_COUNTED + 1]) for ids in some.values()]
+        counting = [_Counted(ids.order_by()[: MAX_COUNTED + 1]) for ids in some.values()]
         counts += Workflow.objects.filter(pk=board.pk).values_list(*counting).first() or [0] * len(
             some
         )
@@ -107,4 +107,4 @@ def _matching(board: Workflow, wanted: Filter) -> QuerySet[Card]:
 
 def _length(step_id: str, wanted: Filter) -> int:
     asked = wanted.length if step_id == wanted.unfolded else None
-    return min(asked or CARDS_A_COLUMN, MOST_CARDS_A_COLUMN)
+    return min(asked or CARDS_A_COLUMN, MAX_CARDS_A_COLUMN)

@@ -9,8 +9,8 @@ from workflows.guard.diagnostics import Hop
 from workflows.guard.explain import trace_text
 from workflows.pipeline import Step
 
-LEAST_TURNS = 25
-HOPS_KEPT = 2 * LEAST_TURNS  # a turn can move a card twice
+MIN_TURNS = 25
+HOPS_KEPT = 2 * MIN_TURNS  # a turn can move a card twice
 
 
 def reset(card: Card) -> None:
@@ -40,7 +40,7 @@ def record_hop(card: Card, trigger: str, action: str, destination: Step) -> None
 
 def admit(card: Card, kind: str) -> bool:
     """Count a run that is about to start, before anything can fail. Or else pause the card."""
-    limit = max(card.workflow.current.report.ceiling or 0, LEAST_TURNS)
+    limit = max(card.workflow.current.report.ceiling or 0, MIN_TURNS)
     if card.unattended_turns < limit:
         card.unattended_turns += 1
         card.paused = card.error = None

@@ -3,11 +3,11 @@
 from board.models import Card
 
 MARK = "[Kandev] "
-LONGEST_LINE = 2_000
+MAX_LINE_LENGTH = 2_000
 
 
 def append(card: Card, text: str) -> None:
-    line = MARK + " ".join(text.split())[:LONGEST_LINE]
+    line = MARK + " ".join(text.split())[:MAX_LINE_LENGTH]
     if not card.note.endswith(line):
         card.note = f"{card.note.rstrip()}\n\n{line}".lstrip()
 

@@ -9,7 +9,7 @@ from kandev.agents.providers import base
 from kandev.runs.models import Run, Status
 from workflows.pipeline import TASK_PLACEHOLDER
 
-LONGEST_HISTORY = 100_000  # characters; older messages are left out
+MAX_HISTORY_LENGTH = 100_000  # characters; older messages are left out
 
 PLAN_MODE = "You are in plan mode: propose what to do, and change nothing."
 ASK_FOR_SIGNAL = (
@@ -47,7 +47,7 @@ def _conversation(card: Card, run: Run) -> list[Message]:
     answered = Q(run__status=Status.SUCCEEDED) | Q(role=Message.Role.PERSON)
     messages = card.messages.filter(Q(run=run) | (Q(run__gt=card.context_after_run) & answered))
     kept: list[Message] = []
-    room = LONGEST_HISTORY
+    room = MAX_HISTORY_LENGTH
     for message in messages.filter(run__lte=run).order_by("-run_id", "-id"):
         room -= len(message.text)
         if kept and room < 0:

@@ -19,7 +19,7 @@ from workflows.api.serializers import DiagnosticSerializer, HopSerializer
 from workflows.limits import MAX_NAME_LENGTH
 from workflows.models import Workflow
 
-MOST_REVIEWERS = 100
+MAX_REVIEWERS = 100
 
 
 class PlanPart(serializers.JSONField):
@@ -73,7 +73,7 @@ class CardSerializer(ModelSerializer[Card]):
     assignee = Reference[Teammate](queryset=Teammate.objects.all(), required=False)
     reviewers = References(
         child=Reference[User]("username", queryset=User.objects.filter(is_active=True)),
-        max_length=MOST_REVIEWERS,
+        max_length=MAX_REVIEWERS,
         required=False,
     )
     workflow = Reference[Workflow](queryset=Workflow.objects.all(), required=False)

@@ -17,8 +17,8 @@ from workflows.problems import Problem, UnreadableError
 from workflows.saving import Change, examine
 from workflows.shapes import shorten
 
-LONGEST_QUOTE = 200
-LONGEST_SUMMARY = 2_000
+MAX_QUOTE_LENGTH = 200
+MAX_SUMMARY_LENGTH = 2_000
 GRAPH_KEYS = ("name", "description", "nodes", "edges")  # so any `id` is ignored
 
 
@@ -40,7 +40,7 @@ def find_answer(reply: str) -> dict[str, Any]:
     found = list(json_objects(reply))
     answers = [entry for entry in found if entry[0].keys() & {"automatable", "workflow"}]
     if not found:
-        quote = " ".join(reply.split())[:LONGEST_QUOTE]
+        quote = " ".join(reply.split())[:MAX_QUOTE_LENGTH]
         raise Failure("unreadable_answer", f"The model answered with no JSON object: “{quote}”")
     try:
         answer, _, _ = (answers or found)[-1]
@@ -65,7 +65,7 @@ def judge(answer: dict[str, Any]) -> Verdict:
 
 def _text(answer: dict[str, Any], key: str) -> str:
     value = answer.get(key)
-    return storable(value).strip()[:LONGEST_SUMMARY] if isinstance(value, str) else ""
+    return storable(value).strip()[:MAX_SUMMARY_LENGTH] if isinstance(value, str) else ""
 
 
 def _vetted(graph: dict[str, Any]) -> Report:

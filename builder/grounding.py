@@ -10,8 +10,8 @@ from kandev.agents.models import Teammate
 from workflows.directory import deliverable_channels
 from workflows.models import Workflow
 
-MOST_NAMES = 200
-LONGEST_ROLE = 300
+MAX_NAMES = 200
+MAX_ROLE_LENGTH = 300
 
 
 @dataclass(frozen=True)
@@ -40,9 +40,9 @@ def gather() -> Grounding:
     newest_first = Workflow.objects.order_by("-latest_id").values_list("name", flat=True)
     return Grounding(
         teammates={
-            teammate.pk: (teammate.role or teammate.name)[:LONGEST_ROLE]
+            teammate.pk: (teammate.role or teammate.name)[:MAX_ROLE_LENGTH]
             for teammate in Teammate.objects.all()
         },
         channels=deliverable_channels(),
-        workflow_names=sorted(newest_first[:MOST_NAMES]),
+        workflow_names=sorted(newest_first[:MAX_NAMES]),
     )

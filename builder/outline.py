@@ -12,12 +12,12 @@ from typing import Any
 from kandev.agents.providers.base import Message, Prompt
 from kandev.text import cut_middle
 
-LONGEST_TASK = 1500
-LONGEST_ROLE = 80
-LONGEST_NAME = 60
-LONGEST_INSTRUCTION = 240
-MOST_STEPS = 3
-MOST_LISTED = 10
+MAX_TASK_LENGTH = 1500
+MAX_ROLE_LENGTH = 80
+MAX_NAME_LENGTH = 60
+MAX_INSTRUCTION_LENGTH = 240
+MAX_STEPS = 3
+MAX_LISTED = 10
 MAX_TOKENS = 1000
 
 ONCE = "only once"
@@ -72,13 +72,13 @@ def outline_prompt(
     """All but the task is the same from call to call, so the server reads it only once."""
     roster = list(dict.fromkeys([default_teammate, *teammates]))
     roles = [
-        f"- {teammate}: {' '.join(teammates.get(teammate, '').split())[:LONGEST_ROLE]}"
-        for teammate in roster[:MOST_LISTED]
+        f"- {teammate}: {' '.join(teammates.get(teammate, '').split())[:MAX_ROLE_LENGTH]}"
+        for teammate in roster[:MAX_LISTED]
     ]
     channels = sorted(channels, key=lambda channel: channel != USUAL_CHANNEL)
-    listed_channels = ", ".join(channels[:MOST_LISTED])
+    listed_channels = ", ".join(channels[:MAX_LISTED])
     system = "\n".join([RULES, "Teammates:", *roles, f"Channels: {listed_channels}"])
-    task = cut_middle(task.strip(), LONGEST_TASK)
+    task = cut_middle(task.strip(), MAX_TASK_LENGTH)
     messages = (*_examples(roster, channels), _task_message(task))
     return Prompt(system, messages, _schema(task, roster, channels), MAX_TOKENS)
 
@@ -92,8 +92,8 @@ def expand_outline(answer: dict[str, Any]) -> dict[str, Any]:
     if not re.fullmatch(WHEN, when):
         raise ValueError(f"The outline's 'when' is {when[:80]!r}, which is no schedule.")
     steps = answer.get("steps")
-    if not isinstance(steps, list) or not 1 <= len(steps) <= MOST_STEPS:
-        raise ValueError(f"The outline's 'steps' must be a list of 1 to {MOST_STEPS} steps.")
+    if not isinstance(steps, list) or not 1 <= len(steps) <= MAX_STEPS:
+        raise ValueError(f"The outline's 'steps' must be a list of 1 to {MAX_STEPS} steps.")
     agents = [_agent(number, step) for number, step in enumerate(steps, 1)]
     nodes = [_trigger(when), *agents]
     summary = f"{when[0].upper()}{when[1:]}, {', then '.join(n['agent'] for n in agents)} writes"
@@ -165,11 +165,11 @@ def _examples(roster: Sequence[str], channels: Sequence[str]) -> list[Message]:
 def _schema(task: str, roster: Sequence[str], channels: Sequence[str]) -> dict[str, Any]:
     words = set(re.findall(r"[\w-]+", task.lower()))
     channels = [channel for channel in channels if channel.lower() in words] or channels
-    step = _object(instruction=_line(LONGEST_INSTRUCTION), teammate={"enum": list(roster)})
+    step = _object(instruction=_line(MAX_INSTRUCTION_LENGTH), teammate={"enum": list(roster)})
     repeated = _object(
         when=_when(task),
-        name=_line(LONGEST_NAME),
-        steps={"type": "array", "items": step, "minItems": 1, "maxItems": MOST_STEPS},
+        name=_line(MAX_NAME_LENGTH),
+        steps={"type": "array", "items": step, "minItems": 1, "maxItems": MAX_STEPS},
         **({"channel": {"enum": list(channels)}} if channels else {}),
     )
     if PLAINLY_REPEATS.search(task):

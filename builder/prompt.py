@@ -20,7 +20,7 @@ NODE_KINDS = {
     "output": "ends the run, and delivers the last agent's text to `destination`, which is "
     '{"kind": "channel", "target": a channel id}.',
 }
-LONGEST_TASK = 40_000  # characters of each of the note and the plan
+MAX_TASK_LENGTH = 40_000  # characters of each of the note and the plan
 
 INSTRUCTIONS = """\
 You design reusable workflows for a work board. Decide whether the task is work that can be done \
@@ -65,7 +65,7 @@ def _json(value: Any) -> str:
 
 def _clipped(value: Any) -> Any:
     text = value if isinstance(value, str) else _json(value)
-    return value if len(text) <= LONGEST_TASK else f"{text[:LONGEST_TASK]} [cut short]"
+    return value if len(text) <= MAX_TASK_LENGTH else f"{text[:MAX_TASK_LENGTH]} [cut short]"
 
 
 def _object(**properties: Any) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from django.conf import settings
 if TYPE_CHECKING:
     from redis import Redis
 
-LEAST_INTERVAL = 0.1
+MIN_INTERVAL = 0.1
 TIMEOUT = 2.0
 
 _unannounced = threading.Event()
@@ -65,7 +65,7 @@ def _start_announcer() -> None:
     def announce() -> None:
         while _unannounced.wait():
             flush_in_turn()
-            time.sleep(LEAST_INTERVAL)
+            time.sleep(MIN_INTERVAL)
 
     threading.Thread(target=announce, daemon=True).start()
     atexit.register(flush_in_turn)

@@ -22,7 +22,7 @@ class Habits:
 
     spares: int = 0  # closed connections that are kept for the next thread
     patience: float = 0  # seconds for which it tries to connect
-    longest_stall: float = 0  # in a transaction; the server then takes its locks away
+    max_stall: float = 0  # in a transaction; the server then takes its locks away
 
 
 habits = Habits()

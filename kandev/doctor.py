@@ -18,7 +18,7 @@ from kandev.disk import free_bytes
 from kandev.home import has_database, unknown_migrations
 
 GB = 2**30
-LEAST_ROOM = GB // 10
+MIN_ROOM = GB // 10
 COMFORTABLE_ROOM = GB
 
 
@@ -111,7 +111,7 @@ def _check_disk() -> Finding:
     if free >= COMFORTABLE_ROOM:
         return Finding("ok", message)
     advice = "Free some room, or lower KANDEV_RETENTION_DAYS."
-    return Finding("fault" if free < LEAST_ROOM else "warning", message, advice)
+    return Finding("fault" if free < MIN_ROOM else "warning", message, advice)
 
 
 def _brief(error: Exception) -> str:

@@ -16,8 +16,8 @@ from rest_framework.views import exception_handler
 from kandev import disk
 from kandev.errors import Refusal, TooLarge
 
-MOST_FIELDS_NAMED = 20
-LONGEST_FAULT = 400
+MAX_FIELDS_NAMED = 20
+MAX_FAULT_LENGTH = 400
 
 
 def api_error(error: Exception, context: dict[str, Any]) -> Response | None:
@@ -37,7 +37,7 @@ def api_error(error: Exception, context: dict[str, Any]) -> Response | None:
     if response is None or not isinstance(error, exceptions.APIException):
         return None
     if isinstance(error, exceptions.ValidationError):
-        faults = list(_faults(error.detail, ""))[:MOST_FIELDS_NAMED]
+        faults = list(_faults(error.detail, ""))[:MAX_FIELDS_NAMED]
         message = " ".join(f"{place or 'The body'}: {text}" for place, text in faults)
         response.data = {"code": "invalid", "message": message, "fields": dict(faults)}
     else:
@@ -59,13 +59,13 @@ def _faults(detail: Any, place: str) -> Iterator[tuple[str, str]]:
         for inner in detail:
             yield from _faults(inner, place)
     else:
-        yield place[:LONGEST_FAULT], _cut(str(detail))
+        yield place[:MAX_FAULT_LENGTH], _cut(str(detail))
 
 
 def _cut(text: str) -> str:
     """A message may quote the whole of a long value."""
-    half = LONGEST_FAULT // 2
-    return text if len(text) <= LONGEST_FAULT else f"{text[:half]}…{text[-half:]}"
+    half = MAX_FAULT_LENGTH // 2
+    return text if len(text) <= MAX_FAULT_LENGTH else f"{text[:half]}…{text[-half:]}"
 
 
 def failure(request: HttpRequest, status: int, code: str, message: str) -> HttpResponse:

@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from logging.handlers import WatchedFileHandler
 
 HIDDEN = "[hidden]"
-SHORTEST_SECRET = 8  # a server that needs no key is often given a common word as one
+MIN_SECRET_LENGTH = 8  # a server that needs no key is often given a common word as one
 # A token, the secret of a link, and the row that PostgreSQL quotes when it refuses one.
 NEVER_LOGGED = re.compile(
     r"kdv_[\w-]{20,}|(?:(?<=/login/)|(?<=/password/))[\w-]{20,}|(?<=Failing row contains )(?s:.*)"
@@ -43,7 +43,7 @@ def _run_of(record: logging.LogRecord) -> int | None:
 class TextFormatter(logging.Formatter):
     def __init__(self, secrets: Sequence[str] = ()) -> None:
         super().__init__()
-        self._secrets = [secret for secret in secrets if len(secret) >= SHORTEST_SECRET]
+        self._secrets = [secret for secret in secrets if len(secret) >= MIN_SECRET_LENGTH]
 
     def format(self, record: logging.LogRecord) -> str:
         run = f" [run {run_id}]" if (run_id := _run_of(record)) else ""

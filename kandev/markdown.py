@@ -9,7 +9,7 @@ from django.utils.safestring import SafeString, mark_safe
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
-LONGEST_RENDERED = 50_000  # characters; a longer text is shown plain, which is quick
+MAX_RENDERED_LENGTH = 50_000  # characters; a longer text is shown plain, which is quick
 TAGS = {
     *("p", "br", "hr", "a", "em", "strong", "s", "code", "pre", "blockquote", "ul", "ol", "li"),
     *("h3", "h4", "h5", "h6", "table", "thead", "tbody", "tr", "th", "td"),
@@ -17,7 +17,7 @@ TAGS = {
 
 
 def render_markdown(text: str) -> SafeString:
-    if len(text) > LONGEST_RENDERED:
+    if len(text) > MAX_RENDERED_LENGTH:
         return format_html('<div class="text">{}</div>', text)
     return mark_safe(f'<div class="markdown">{_html(text)}</div>')
 

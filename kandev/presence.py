@@ -20,7 +20,7 @@ from kandev.database import is_on_a_server
 
 Service = Literal["worker", "sweeper"]
 SERVICES: tuple[Service, ...] = ("worker", "sweeper")
-LONGEST_SILENCE = 30
+MAX_SILENCE = 30
 
 
 def show_life(service: Service) -> None:
@@ -47,7 +47,7 @@ def count_alive(service: Service) -> int:
             "SELECT count(DISTINCT application_name) FROM pg_stat_activity "
             "WHERE datname = current_database() AND application_name LIKE %s "
             "AND state_change > clock_timestamp() - make_interval(secs => %s)",
-            [f"kandev {service} %", LONGEST_SILENCE],
+            [f"kandev {service} %", MAX_SILENCE],
         )
         return int(cursor.fetchone()[0])
 
@@ -65,6 +65,6 @@ def _has_exited(sign: Path) -> bool:
 
 def _is_fresh(sign: Path) -> bool:
     try:
-        return time.time() - sign.stat().st_mtime < LONGEST_SILENCE and not _has_exited(sign)
+        return time.time() - sign.stat().st_mtime < MAX_SILENCE and not _has_exited(sign)
     except FileNotFoundError:
         return False

@@ -40,7 +40,7 @@ class Supervisor:
 
     def run(self) -> None:
         require_allowed_hosts(self.host)
-        habits.longest_stall = settings.KANDEV_LEASE
+        habits.max_stall = settings.KANDEV_LEASE
         connection.close()
         with _only_server_of_this_home():
             self.port = free_port(self.host, self.port)

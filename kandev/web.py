@@ -9,7 +9,7 @@ from kandev.errors import Refusal
 
 GRACE = 2
 SPARE_CONNECTIONS = 4
-LONGEST_STALL = 60
+MAX_STALL = 60
 
 
 def serve_web(host: str, port: int, when_ready: Callable[[], None] = lambda: None) -> None:
@@ -26,7 +26,7 @@ def serve_web(host: str, port: int, when_ready: Callable[[], None] = lambda: Non
             stopping.set()
             await super().shutdown(sockets)
 
-    habits.spares, habits.longest_stall = SPARE_CONNECTIONS, LONGEST_STALL
+    habits.spares, habits.max_stall = SPARE_CONNECTIONS, MAX_STALL
     # No access log: it would hold sign-in links.
     config = uvicorn.Config(
         "kandev.asgi:application",

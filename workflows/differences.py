@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Iterator
 from typing import NamedTuple
 
-MOST_LINES_COMPARED = 5_000  # past this, finding the fewest changes takes too long
+MAX_LINES_COMPARED = 5_000  # past this, finding the fewest changes takes too long
 CONTEXT = 3
 
 
@@ -20,7 +20,7 @@ def differences(before: str, after: str) -> list[DiffLine]:
     pairs = enumerate(zip(old, new, strict=False))
     first = next((index for index, (a, b) in pairs if a != b), min(len(old), len(new)))
     start = max(first - CONTEXT, 0)
-    end = start + MOST_LINES_COMPARED
+    end = start + MAX_LINES_COMPARED
     lines = list(_numbered(old[start:end], new[start:end], start + 1))
     if old[end:] != new[end:]:
         lines.append(DiffLine("hunk", None, None, f"Lines past {end:,} were not compared."))

@@ -11,7 +11,7 @@ from workflows.pipeline import Pipeline
 from workflows.pipeline_validation import teammate_for
 
 INBOX = "inbox"
-LONGEST_ID = 50
+MAX_ID_LENGTH = 50
 
 
 def deliverable_channels() -> dict[str, str]:
@@ -55,7 +55,7 @@ def _named_by(definition: Pipeline | Graph) -> tuple[set[str | None], set[str | 
 
 def _new_ids(names: set[str | None]) -> list[str]:
     return sorted(
-        name for name in names if name and len(name) <= LONGEST_ID and slug_re.match(name)
+        name for name in names if name and len(name) <= MAX_ID_LENGTH and slug_re.match(name)
     )
 
 

@@ -7,8 +7,8 @@ from workflows.guard.diagnostics import Diagnostic
 from workflows.guard.explain import trace_text
 from workflows.problems import Problem
 
-MOST_SPELLED_OUT = 5
-LONGEST_TRACE = 600
+MAX_SPELLED_OUT = 5
+MAX_TRACE_LENGTH = 600
 
 
 class WorkflowInvalid(Refusal):
@@ -55,9 +55,9 @@ class VersionConflict(Conflict):
 
 def _short_trace(diagnostic: Diagnostic) -> str:
     text = trace_text(diagnostic.trace)
-    return text if len(text) <= LONGEST_TRACE else f"{text[:LONGEST_TRACE]}…"
+    return text if len(text) <= MAX_TRACE_LENGTH else f"{text[:MAX_TRACE_LENGTH]}…"
 
 
 def _first_few(sentences: list[str]) -> str:
-    rest = len(sentences) - MOST_SPELLED_OUT
-    return " ".join(sentences[:MOST_SPELLED_OUT]) + (f" And {rest} more." if rest > 0 else "")
+    rest = len(sentences) - MAX_SPELLED_OUT
+    return " ".join(sentences[:MAX_SPELLED_OUT]) + (f" And {rest} more." if rest > 0 else "")

@@ -12,7 +12,7 @@ from workflows.graph import Edge, Graph, Node
 from workflows.topology import Topology
 
 # In a larger graph the hidden jumps would bury the edges, so only those that matter are drawn.
-MOST_NODES_WITH_JUMPS = 12
+MAX_NODES_WITH_JUMPS = 12
 FREE_TEXT = "free text"
 JUMP_LABELS = {"retry_target": "on failure", "goal_gate": "gate unmet"}
 LIVE_MARKS = {
@@ -169,7 +169,7 @@ def _limited(text: str | None, limit: int | None) -> str:
 def _as_json(boxes: Iterable[Box], arrows: list[Arrow]) -> dict[str, Any]:
     nodes = [asdict(box) for box in boxes]
     drawn = {(arrow.source, arrow.target) for arrow in arrows if arrow.action == "edge"}
-    has_room = len(nodes) <= MOST_NODES_WITH_JUMPS
+    has_room = len(nodes) <= MAX_NODES_WITH_JUMPS
     edges = [
         {
             "from": arrow.source,

@@ -28,7 +28,7 @@ R = TypeVar("R", bound=Remark)
 _SAVED_PROMPT = re.compile(r"(?<![^\s(])@\w[\w-]*+(?![/(])")
 _MOVE_SETTINGS = ("requires_approval", "if", "wait_for_quorum")
 # A suggestion compares a word with every known one, which is too slow for a file full of faults.
-_MOST_SUGGESTIONS = 20
+_MAX_SUGGESTIONS = 20
 
 
 def validate_pipeline(
@@ -262,7 +262,7 @@ class _Review:
         return place.notice(code, f"The {noun} '{shorten(word)}' is kept, but has no effect.{hint}")
 
     def _suggest(self, noun: str, word: str, known: Collection[str]) -> str:
-        if (noun, word) not in self.suggestions and len(self.suggestions) < _MOST_SUGGESTIONS:
+        if (noun, word) not in self.suggestions and len(self.suggestions) < _MAX_SUGGESTIONS:
             self.suggestions[noun, word] = did_you_mean(word, known)
         return self.suggestions.get((noun, word), "")
 

@@ -31,7 +31,7 @@ from workflows.source_text import carried_over
 
 # These are routes beside `workflows/<id>/`.
 RESERVED_IDS = {"analyze", "draft", "import", "new"}
-LONGEST_STEM = 60
+MAX_STEM_LENGTH = 60
 
 
 @dataclass(frozen=True)
@@ -208,7 +208,7 @@ def _name_problems(report: Report, draft: Draft, stored: Workflow | None) -> lis
 
 
 def _new_id(name: str) -> str:
-    stem = slugify(name)[:LONGEST_STEM].strip("-_") or "workflow"
+    stem = slugify(name)[:MAX_STEM_LENGTH].strip("-_") or "workflow"
     # A deleted workflow's runs stay in the ledger, and must not pass to a namesake.
     taken = {
         *RESERVED_IDS,

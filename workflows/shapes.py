@@ -13,10 +13,10 @@ from workflows.problems import Location, Problem, did_you_mean
 
 Model = TypeVar("Model", bound=BaseModel)
 
-MOST_UNSTORABLE = 1_000
+MAX_UNSTORABLE = 1_000
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
-_LARGEST_INTEGER = 2**63 - 1
+_MAX_INTEGER = 2**63 - 1
 # By the first word of pydantic's error type, as in `int_type` and `int_parsing`.
 _EXPECTED = {
     "string": "text",
@@ -59,7 +59,7 @@ def parse(model: type[Model], data: Any, root: Location = ()) -> tuple[Model | N
 
 def find_unstorable(data: Any) -> list[Problem]:
     """A problem for each value that JSON, or a database's JSON column, cannot hold."""
-    faults = islice(_faults_in(data, ()), MOST_UNSTORABLE)
+    faults = islice(_faults_in(data, ()), MAX_UNSTORABLE)
     return [_problem(code, fault, data, place) for code, fault, place in faults]
 
 
@@ -154,7 +154,7 @@ def _describe(value: Any) -> str:
         case str():
             return f"the text '{shorten(value)}'"
         case int() | float():
-            return f"the number {value}" if abs(value) <= _LARGEST_INTEGER else "such a number"
+            return f"the number {value}" if abs(value) <= _MAX_INTEGER else "such a number"
         case list():
             return "a list"
         case dict():
@@ -193,7 +193,7 @@ def _scalar_fault(value: Any) -> str:
         found = _UNSTORABLE.search(value)
         return f"holds the character U+{ord(found[0]):04X}. Remove it." if found else ""
     if isinstance(value, int):
-        return "is too large a number." if abs(value) > _LARGEST_INTEGER else ""
+        return "is too large a number." if abs(value) > _MAX_INTEGER else ""
     if isinstance(value, float):
         return "" if math.isfinite(value) else "must be a finite number."
     return "" if value is None else f"is {_describe(value)}, which JSON cannot hold. Quote it."

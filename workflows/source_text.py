@@ -14,9 +14,9 @@ from workflows.models import WorkflowVersion
 from workflows.problems import Location, UnreadableError
 
 # Each try reads the file again, while the workflow is locked.
-MOST_REWORDINGS = 3
-MOST_OCCURRENCES = 4
-LONGEST_REWORDED_FILE = 50_000
+MAX_REWORDINGS = 3
+MAX_OCCURRENCES = 4
+MAX_REWORDED_FILE_LENGTH = 50_000
 
 Difference = tuple[Location, Any, Any]
 
@@ -25,7 +25,7 @@ def carried_over(previous: WorkflowVersion, definition: dict[str, Any]) -> str:
     """The previous version's file, reworded to say the same as `definition`. Else nothing."""
     text = previous.source_text
     edits = _differences(previous.definition, definition) if text else []
-    if edits and (len(edits) > MOST_REWORDINGS or len(text) > LONGEST_REWORDED_FILE):
+    if edits and (len(edits) > MAX_REWORDINGS or len(text) > MAX_REWORDED_FILE_LENGTH):
         return ""
     for edit in edits:
         text = text and _reworded(text, previous.source_format, edit)
@@ -44,7 +44,7 @@ def _reworded(text: str, format: str, edit: Difference) -> str:
     if not (old and isinstance(old, str) and isinstance(new, str)):
         return ""
     before = _read(text, format)
-    for found in islice(re.finditer(re.escape(old), text), MOST_OCCURRENCES):
+    for found in islice(re.finditer(re.escape(old), text), MAX_OCCURRENCES):
         for spelling in (new, json.dumps(new, ensure_ascii=False)):
             guess = text[: found.start()] + spelling + text[found.end() :]
             if _differences(before, _read(guess, format)) == [edit]:

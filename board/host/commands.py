@@ -22,7 +22,7 @@ from kandev.roles import Actor
 from kandev.text import storable
 
 FOLLOW_EVERY = 0.2
-LONGEST_TASK = 200
+MAX_TASK_LENGTH = 200
 
 
 def carry_out(arguments: Namespace) -> bool:
@@ -183,7 +183,7 @@ def _teammate(name: str | None) -> Teammate | None:
 
 def _task(name: str) -> str:
     name = storable(name.strip())
-    return name if len(name) <= LONGEST_TASK else hashlib.sha256(name.encode()).hexdigest()
+    return name if len(name) <= MAX_TASK_LENGTH else hashlib.sha256(name.encode()).hexdigest()
 
 
 def _current_folder() -> Path:

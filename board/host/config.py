@@ -11,13 +11,13 @@ from workflows.problems import did_you_mean
 
 INVALID_CONFIG = "invalid_config"
 PROJECT_FILE = "agent-workflow.json"
-MOST_CYCLES = 1_000
+MAX_CYCLES = 1_000
 
 Layer = dict[str, Any]  # the keys that one file gives
 
 
 class Config(Document):
-    max_cycles: Count = Field(default=5, le=MOST_CYCLES)
+    max_cycles: Count = Field(default=5, le=MAX_CYCLES)
     verification_timeout_seconds: float | None = Field(default=None, gt=0)
     executors: dict[str, ExecutorConfig] = {}
 

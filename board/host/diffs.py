@@ -7,10 +7,10 @@ from typing import Any
 
 from board.host.vcs.base import readable_name
 
-MOST_BYTES = 2 * 1024 * 1024
-MOST_LINES = 10_000
-MOST_LINES_A_FILE = 3_000
-LONGEST_LINE = 2_000
+MAX_BYTES = 2 * 1024 * 1024
+MAX_LINES = 10_000
+MAX_LINES_A_FILE = 3_000
+MAX_LINE_LENGTH = 2_000
 LINE_KINDS = {"+": "added", "-": "removed", " ": "context"}
 
 _HUNK = re.compile(r"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
@@ -21,7 +21,7 @@ Json = dict[str, Any]
 def read_diff(patch: Path, changed: list[Json]) -> tuple[list[Json], bool]:
     """Every changed file, and whether lines were left out of any."""
     with patch.open("rb") as file:
-        raw, has_more = file.read(MOST_BYTES), bool(file.read(1))
+        raw, has_more = file.read(MAX_BYTES), bool(file.read(1))
     reader = _Reader(changed)
     for line in raw.split(b"\n")[:-1]:
         reader.take(line.decode(errors="surrogateescape"))
@@ -63,9 +63,7 @@ class _Reader:
         self.shown_of_file = 0
 
     def _has_room(self) -> bool:
-        self.file["truncated"] |= (
-            self.shown >= MOST_LINES or self.shown_of_file >= MOST_LINES_A_FILE
-        )
+        self.file["truncated"] |= self.shown >= MAX_LINES or self.shown_of_file >= MAX_LINES_A_FILE
         return not self.file["truncated"]
 
     def _add_line(self, kind: str, text: str) -> None:
@@ -96,5 +94,5 @@ def _path_in(both: str) -> str:
 
 
 def _shown(text: str) -> str:
-    cut = text.removesuffix("\r")[:LONGEST_LINE] + ("…" if len(text) > LONGEST_LINE else "")
+    cut = text.removesuffix("\r")[:MAX_LINE_LENGTH] + ("…" if len(text) > MAX_LINE_LENGTH else "")
     return cut.encode(errors="surrogateescape").decode(errors="replace")

@@ -14,7 +14,7 @@ from workflows.formats.errors import with_paste_hint
 from workflows.limits import MAX_BYTES
 from workflows.problems import UnreadableError
 
-MOST_FAULTS_NAMED = 10
+MAX_FAULTS_NAMED = 10
 PLAIN_WORDS = {
     "missing": "This field is required.",
     "extra_forbidden": "There is no such field. Check its spelling and its capitals.",
@@ -92,7 +92,7 @@ def parse(shape: type[M], data: Any, code: str, subject: str) -> M:
     try:
         return shape.model_validate(data)
     except ValidationError as error:
-        faults = dict(_fault(each) for each in error.errors()[:MOST_FAULTS_NAMED])
+        faults = dict(_fault(each) for each in error.errors()[:MAX_FAULTS_NAMED])
         raise invalid(code, subject, faults) from None
 
 

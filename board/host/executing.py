@@ -12,7 +12,7 @@ from kandev.agents.executors.registry import execute
 from kandev.runs.claims import Claim
 from kandev.text import storable
 
-LONGEST_REPLY = 20_000
+MAX_REPLY_LENGTH = 20_000
 LOCKED_TIMEOUT = " A new limit counts only in a new run: retry-execute keeps this one."
 
 
@@ -69,7 +69,7 @@ def _job(claim: Claim, coding: CodingRun, prompt: str) -> Job:
 
 def _record(claim: Claim, coding: CodingRun, outcome: Outcome) -> None:
     coding.handle = outcome.handle or coding.handle
-    coding.cycle.reply = storable(outcome.text[-LONGEST_REPLY:])
+    coding.cycle.reply = storable(outcome.text[-MAX_REPLY_LENGTH:])
     with claim.writing():
         config_watch.after_programs(coding)
         if config_watch.is_untrusted(coding):

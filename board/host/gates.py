@@ -10,7 +10,7 @@ from board.host.vcs.base import Changes, VcsError, WorkingCopy
 from board.host.vcs.scope import out_of_scope
 from kandev.errors import Conflict
 
-MOST_PATHS_NAMED = 10
+MAX_PATHS_NAMED = 10
 
 
 def working_copy_of(coding: CodingRun) -> WorkingCopy:
@@ -50,5 +50,5 @@ def require_clean(coding: CodingRun) -> None:
 
 
 def some_of(paths: Sequence[str]) -> str:
-    more = len(paths) - MOST_PATHS_NAMED
-    return ", ".join(paths[:MOST_PATHS_NAMED]) + (f" and {more:,} more" if more > 0 else "")
+    more = len(paths) - MAX_PATHS_NAMED
+    return ", ".join(paths[:MAX_PATHS_NAMED]) + (f" and {more:,} more" if more > 0 else "")

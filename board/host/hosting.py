@@ -6,7 +6,7 @@ Each function checks, changes the state, and dispatches what is slow. A refusal 
 from django.utils import timezone
 
 from board.host import config_watch, convergence, gates, sessions
-from board.host.config import MOST_CYCLES
+from board.host.config import MAX_CYCLES
 from board.host.decisions import INVALID_DECISION, HostDecisionV1
 from board.host.documents import invalid
 from board.host.models import CodingRun, Cycle, State, Work
@@ -103,8 +103,8 @@ def extend(coding: CodingRun, cycles: int, actor: Actor) -> None:
     actor.require(RUN_PROGRAMS, "extend a coding run")
     actor.require_person("raise a run's cycle budget")
     _require_state(coding, "extend", State.BUDGET_EXHAUSTED)
-    if not 0 < cycles <= MOST_CYCLES - coding.max_cycles:
-        message = f"Add at least 1 cycle. A run has at most {MOST_CYCLES:,}."
+    if not 0 < cycles <= MAX_CYCLES - coding.max_cycles:
+        message = f"Add at least 1 cycle. A run has at most {MAX_CYCLES:,}."
         raise Refusal("invalid", f"additionalCycles: {message}")
     sessions.check_resumable(coding)
     gates.require_clean(coding)

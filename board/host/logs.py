@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from board.host.models import CodingRun
 
-LONGEST_PIECE = 256 * 1024
+MAX_PIECE_BYTES = 256 * 1024
 
 
 def read_log(coding: CodingRun, offset: int) -> tuple[str, int, int]:
@@ -24,7 +24,7 @@ def read_log(coding: CodingRun, offset: int) -> tuple[str, int, int]:
         if offset < start + size:
             with path.open("rb") as file:
                 file.seek(offset - start)
-                raw = file.read(min(LONGEST_PIECE, start + size - offset))
+                raw = file.read(min(MAX_PIECE_BYTES, start + size - offset))
             may_grow = coding.is_busy and start + size == total
             is_last = offset + len(raw) == start + size and not may_grow
             text, used = codecs.utf_8_decode(raw, "replace", is_last)

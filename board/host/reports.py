@@ -15,7 +15,7 @@ FINDING_TITLES = {
 }
 IGNORED_FILES = "Files that were ignored at the baseline are outside the scope check and the patch."
 NOT_IN_PATCH = " (no patch can carry this change, so look at it in the working copy)"
-MOST_LISTED = 500
+MAX_LISTED = 500
 
 
 def review_text(coding: CodingRun) -> str:
@@ -127,8 +127,8 @@ def _blind_spots(coding: CodingRun) -> list[str]:
 
 
 def _shortened(entries: list[str]) -> list[str]:
-    more = len(entries) - MOST_LISTED
-    return entries[:MOST_LISTED] + ([f"and {more:,} more"] if more > 0 else [])
+    more = len(entries) - MAX_LISTED
+    return entries[:MAX_LISTED] + ([f"and {more:,} more"] if more > 0 else [])
 
 
 def _name(path: str) -> str:

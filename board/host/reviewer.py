@@ -30,8 +30,8 @@ from kandev.runs.ledger import Failure
 from kandev.text import storable
 
 TICK = 0.2
-LONGEST_DIFF = 300_000
-MOST_FINDINGS = 50
+MAX_DIFF_LENGTH = 300_000
+MAX_FINDINGS = 50
 
 ANSWER_FORM = (
     'Answer with one JSON object and nothing else: {"outcome": "accept" or "fix" or '
@@ -65,7 +65,7 @@ class _Verdict(BaseModel):
     reason: str = Field(default="", max_length=5_000)
     findings: list[_Finding] = Field(
         default=[],
-        max_length=MOST_FINDINGS,
+        max_length=MAX_FINDINGS,
         validation_alias=AliasChoices("findings", "findingDecisions"),  # as in a HostDecisionV1
     )
 
@@ -140,8 +140,11 @@ def _submit(run_id: int, decision: HostDecisionV1, actor: Actor, say: Say) -> No
 def _consult(
     coding: CodingRun, teammate: Teammate, models: LocalModels, say: Say
 ) -> HostDecisionV1 | None:
-    if coding.state == State.AWAITING_HOST and coding.cycle.diff_file.stat().st_size > LONGEST_DIFF:
-        return _hand_over(f"The diff is over {LONGEST_DIFF:,} bytes, too long for the reviewer.")
+    if (
+        coding.state == State.AWAITING_HOST
+        and coding.cycle.diff_file.stat().st_size > MAX_DIFF_LENGTH
+    ):
+        return _hand_over(f"The diff is over {MAX_DIFF_LENGTH:,} bytes, too long for the reviewer.")
     reply = None
     with Hold() as hold:
         hosting.ask_reviewer(coding, hold.take)

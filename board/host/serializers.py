@@ -2,7 +2,7 @@ from typing import Any
 
 from rest_framework import serializers
 
-from board.host.config import MOST_CYCLES
+from board.host.config import MAX_CYCLES
 from board.host.models import Repository
 from kandev.agents.executors.base import EXECUTORS
 from kandev.agents.models import Teammate
@@ -39,7 +39,7 @@ class StartRequest(Form):
     executor = serializers.ChoiceField(
         EXECUTORS, required=False, help_text="With the settings of `agent-workflow.json`."
     )
-    maxCycles = WholeNumber(min_value=1, max_value=MOST_CYCLES, required=False)
+    maxCycles = WholeNumber(min_value=1, max_value=MAX_CYCLES, required=False)
     newTask = Switch(default=False, help_text="Begin a new conversation.")
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
@@ -55,7 +55,7 @@ class RetryRequest(Form):
 
 
 class ExtendRequest(Form):
-    additionalCycles = WholeNumber(min_value=1, max_value=MOST_CYCLES)
+    additionalCycles = WholeNumber(min_value=1, max_value=MAX_CYCLES)
 
 
 class AbortRequest(Form):

@@ -14,7 +14,7 @@ from kandev.text import storable
 
 SECONDS_BETWEEN_CLAIM_CHECKS = 1.0
 KEPT_TAIL = 8 * 1024
-LONGEST_LOG = 32 * 1024 * 1024
+MAX_LOG_BYTES = 32 * 1024 * 1024
 
 
 class Check(TypedDict):
@@ -86,5 +86,5 @@ class _Output:
         return process.returncode
 
     def _add(self, chunk: bytes) -> None:
-        self.log.write(chunk[: max(LONGEST_LOG - self.log.tell(), 0)])
+        self.log.write(chunk[: max(MAX_LOG_BYTES - self.log.tell(), 0)])
         self.tail = (self.tail + chunk)[-KEPT_TAIL:]

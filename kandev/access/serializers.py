@@ -3,7 +3,7 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from kandev.access.people import role_of, status_of
-from kandev.access.tokens import LONGEST_NAME, MOST_DAYS
+from kandev.access.tokens import MAX_DAYS, MAX_NAME_LENGTH
 from kandev.models import AuditEntry, Token
 from kandev.roles import ROLES
 from kandev.serializers import Form, Switch, Text, WholeNumber
@@ -64,10 +64,10 @@ class TokenSerializer(serializers.ModelSerializer[Token]):
 
 
 class NewTokenSerializer(Form):
-    name = Text(max_length=LONGEST_NAME, required=False, allow_blank=True)
+    name = Text(max_length=MAX_NAME_LENGTH, required=False, allow_blank=True)
     is_agent = Switch(required=False)
     expires_in_days = WholeNumber(
-        source="days", min_value=1, max_value=MOST_DAYS, required=False, allow_null=True
+        source="days", min_value=1, max_value=MAX_DAYS, required=False, allow_null=True
     )
 
 

@@ -12,8 +12,8 @@ from kandev.errors import Refusal
 from kandev.models import Token
 from kandev.roles import Actor
 
-MOST_DAYS = 3650
-LONGEST_NAME = 100
+MAX_DAYS = 3650
+MAX_NAME_LENGTH = 100
 
 
 @transaction.atomic
@@ -21,10 +21,12 @@ def issue_token(
     user: User, actor: Actor, name: str = "", is_agent: bool = False, days: int | None = None
 ) -> tuple[Token, str]:
     actor.require_person("issue a token")
-    if days is not None and not 1 <= days <= MOST_DAYS:
-        raise Refusal("invalid", f"A token expires after 1 to {MOST_DAYS:,} days, or never.")
-    if len(name) > LONGEST_NAME or not name.isprintable():
-        raise Refusal("invalid", f"A token's name is one line of up to {LONGEST_NAME} characters.")
+    if days is not None and not 1 <= days <= MAX_DAYS:
+        raise Refusal("invalid", f"A token expires after 1 to {MAX_DAYS:,} days, or never.")
+    if len(name) > MAX_NAME_LENGTH or not name.isprintable():
+        raise Refusal(
+            "invalid", f"A token's name is one line of up to {MAX_NAME_LENGTH} characters."
+        )
     expires_at = timezone.now() + timedelta(days) if days else None
     token, secret = Token.make(user, name=name, is_agent=is_agent, expires_at=expires_at)
     trail.record(actor, "issued", token, _described(token))

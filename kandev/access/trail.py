@@ -4,7 +4,7 @@ from kandev.models import AuditEntry
 from kandev.roles import Actor
 
 Via = AuditEntry.Via
-LONGEST = 500
+MAX_LENGTH = 500
 
 
 def record(actor: Actor, action: str, subject: object, detail: str = "") -> None:
@@ -14,8 +14,8 @@ def record(actor: Actor, action: str, subject: object, detail: str = "") -> None
         via=_via(actor),
         token_id=actor.token_id,
         action=action,
-        subject=str(subject)[:LONGEST],
-        detail=detail[:LONGEST],
+        subject=str(subject)[:MAX_LENGTH],
+        detail=detail[:MAX_LENGTH],
     )
 
 

@@ -10,16 +10,16 @@ _CLOSING = re.compile(r"\s*(```)?\s*")
 _OPENING_FENCE = re.compile(r"```(json)?\Z", re.IGNORECASE)
 
 # Each false start may scan the rest of the text, so their number is bounded.
-MOST_FALSE_STARTS = 200
+MAX_FALSE_STARTS = 200
 VERDICT_KEYS = {"outcome", "preferred_label", "context_updates"}
-LONGEST_VERDICT = 50_000
+MAX_VERDICT_LENGTH = 50_000
 
 
 def json_objects(text: str) -> Iterator[tuple[dict[str, Any], int, int]]:
     """Each outermost JSON object in the text, with where it starts and ends."""
     decoder = json.JSONDecoder(strict=False)
     position, false_starts = 0, 0
-    while false_starts < MOST_FALSE_STARTS and (found := _OBJECT_START.search(text, position)):
+    while false_starts < MAX_FALSE_STARTS and (found := _OBJECT_START.search(text, position)):
         try:
             value, position = decoder.raw_decode(text, found.start())
         except (ValueError, RecursionError):
@@ -30,7 +30,7 @@ def json_objects(text: str) -> Iterator[tuple[dict[str, Any], int, int]]:
 
 def split_verdict(reply: str, also: Iterable[str] = ()) -> tuple[str, dict[str, Any] | None]:
     """The reply without the verdict that ends it, and that verdict, if there is one."""
-    tail = reply[-LONGEST_VERDICT:]
+    tail = reply[-MAX_VERDICT_LENGTH:]
     for value, start, end in json_objects(tail):
         closing = _CLOSING.fullmatch(tail, end)
         if closing and value.keys() & {*VERDICT_KEYS, *also}:

@@ -18,7 +18,7 @@ from kandev.runs.claims import Claim, LostClaim
 from kandev.runs.models import Run
 from kandev.runs.processes import end_abandoned_groups
 
-MOST_ACTIVITIES = 500  # of one turn, among the run's events; its log has the rest
+MAX_ACTIVITIES = 500  # of one turn, among the run's events; its log has the rest
 PAUSE_BETWEEN_LOOKS = 0.1
 
 
@@ -60,7 +60,7 @@ def work(claim: Claim, teammate: Teammate, job: Job) -> Outcome:
             ledger.log(claim.run, kind, text)
 
     def note_activity(summary: str) -> None:
-        if next(told) <= MOST_ACTIVITIES:
+        if next(told) <= MAX_ACTIVITIES:
             note("activity", summary)
 
     def note_start(pid: int) -> None:

@@ -21,7 +21,7 @@ from kandev.errors import Refusal
 FORMAT = 1
 MANIFEST, TOTALS, ROWS, KEY = "manifest.json", "totals.json", "rows", "secret_key"
 FOLDERS = ("runs", "cards", "worktrees")
-LONGEST_MANIFEST = 2**20
+MAX_MANIFEST_BYTES = 2**20
 BLOCK = 2**20
 
 
@@ -160,7 +160,7 @@ def _foreign(path: Path) -> Refusal:
 def _read_manifest(path: Path, tar: tarfile.TarFile) -> Manifest:
     first = tar.next()
     content = tar.extractfile(first) if first and first.name == MANIFEST and first.isreg() else None
-    text = content.read(LONGEST_MANIFEST) if content else b""
+    text = content.read(MAX_MANIFEST_BYTES) if content else b""
     try:
         if (stamp := Stamp.model_validate_json(text)).format > FORMAT:
             raise too_new(path, stamp)

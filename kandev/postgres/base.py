@@ -39,7 +39,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
             while not _is_ready(spare := _spares.pop()):
                 spare.close()
             return spare
-        if seconds := habits.longest_stall:
+        if seconds := habits.max_stall:
             limit = f"-c idle_in_transaction_session_timeout={int(seconds * 1000)}"
             conn_params = {**conn_params, "options": f"{limit} {conn_params.get('options', '')}"}
         gives_up_at = time.monotonic() + habits.patience

@@ -18,8 +18,8 @@ from kandev.text import counted
 
 DEFAULT_TURNS_A_DAY = 1_000
 # Under a budget in tokens or money, a reply is limited to what has been reserved for it.
-LONGEST_REPLY = 8_192
-SHORTEST_REPLY = 64
+MAX_REPLY_TOKENS = 8_192
+MIN_REPLY_TOKENS = 64
 PAUSE_BETWEEN_LOOKS = 0.1
 
 
@@ -118,7 +118,7 @@ def todays_calls(teammate: str = "") -> QuerySet[Usage]:
 
 
 def _reserve(claim: Claim, call: Call) -> tuple[Usage, int | None] | None:
-    wanted = reply = call.max_tokens or LONGEST_REPLY
+    wanted = reply = call.max_tokens or MAX_REPLY_TOKENS
     is_limited = False
     for budget in _budgets_for(claim.run, call.teammate):
         _require_a_turn(budget, claim.run)
@@ -128,7 +128,7 @@ def _reserve(claim: Claim, call: Call) -> tuple[Usage, int | None] | None:
         for room, limit in _room_for_a_reply(budget, calls, call):
             if room < wanted and calls.filter(claim_token=F("run__claim_token")).exists():
                 return None
-            if room < min(wanted, SHORTEST_REPLY):
+            if room < min(wanted, MIN_REPLY_TOKENS):
                 raise _refusal(budget, limit)
             reply, is_limited = min(reply, room), True
     usage = Usage(run=claim.run, teammate=call.teammate, model=call.model, claim_token=claim.token)
@@ -201,7 +201,7 @@ def _room_for_a_reply(budget: Budget, calls: QuerySet[Usage], call: Call) -> lis
         elif call.output_price:
             rooms.append((int(left / call.output_price), limit))
         elif call.input_price:  # the reply is free, and the prompt must still be reserved
-            rooms.append((call.max_tokens or LONGEST_REPLY, limit))
+            rooms.append((call.max_tokens or MAX_REPLY_TOKENS, limit))
     return rooms
 
 

@@ -10,8 +10,8 @@ from kandev.runs.models import Run
 
 logger = logging.getLogger(__name__)
 
-LEAST_INTERVAL = 0.2
-LONGEST = 100_000
+MIN_INTERVAL = 0.2
+MAX_LENGTH = 100_000
 
 
 class PartialReply:
@@ -23,10 +23,10 @@ class PartialReply:
         self._next_at = 0.0
 
     def __call__(self, text: str) -> None:
-        text = text[:LONGEST]
+        text = text[:MAX_LENGTH]
         if text == self._written or time.monotonic() < self._next_at:
             return
-        self._next_at = time.monotonic() + LEAST_INTERVAL
+        self._next_at = time.monotonic() + MIN_INTERVAL
         try:
             self._row.update(partial_reply=text)
             self._written = text

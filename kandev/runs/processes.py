@@ -24,7 +24,7 @@ from kandev.runs.models import ProcessGroup
 MARKER = "KANDEV_PROCESS_GROUP"
 WATCHDOG = "trap '' HUP INT TERM TTIN TTOU; read line; kill -9 0"
 INHERITED = ("PATH", "HOME", "USER", "LOGNAME", "SHELL", "LANG", "LC_ALL", "TZ", "TMPDIR")
-MOST_ROUNDS = 20
+MAX_ROUNDS = 20
 
 
 def plain_environment() -> dict[str, str]:
@@ -108,7 +108,7 @@ def _kill_descendants(process: subprocess.Popen[bytes]) -> None:
 
 def _kill_marked(group: ProcessGroup) -> None:
     """Again and again, since one may have started another in the meantime."""
-    for _ in range(MOST_ROUNDS):
+    for _ in range(MAX_ROUNDS):
         marked = [process for process in psutil.process_iter() if _is_marked(process, group)]
         if not marked:
             return

@@ -14,7 +14,7 @@ from kandev.runs.models import Cause, Run, RunEvent, Status, Usage
 
 SECONDS_BETWEEN_PRUNINGS = 3_600
 BATCH = 200  # so that a backlog does not keep the sweeper from its other work
-LONGEST_LOG = 10 * 1024 * 1024
+MAX_LOG_BYTES = 10 * 1024 * 1024
 LAST_PRUNING = "kandev.runs.pruned"
 KEPT = "kept"  # a run with this key in its checkpoint stays whole, until its app takes the key out
 
@@ -49,7 +49,7 @@ def rotate_log() -> None:
     """Every process notices that the file has been moved, and opens a new one."""
     log = settings.KANDEV_HOME / "kandev.log"
     with suppress(OSError):
-        if log.stat().st_size > LONGEST_LOG:
+        if log.stat().st_size > MAX_LOG_BYTES:
             log.replace(log.with_name("kandev.log.1"))
 
 

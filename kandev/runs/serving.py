@@ -29,7 +29,7 @@ def serve_queues(
     stop: Stop, say: Callable[[str], None] = lambda _: None, tend: Callable[[], None] = lambda: None
 ) -> NoReturn:
     habits.spares, habits.patience = min(settings.KANDEV_SLOTS + 1, 4), PATIENCE
-    habits.longest_stall = settings.KANDEV_LEASE
+    habits.max_stall = settings.KANDEV_LEASE
     connection.close()
     consumer = _start_consumer(lambda: say("The worker is ready."))
     threading.Thread(target=_look_around, args=[tend], daemon=True).start()

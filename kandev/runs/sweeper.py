@@ -20,7 +20,7 @@ from kandev.runs.statements import select, stored
 logger = logging.getLogger(__name__)
 
 RESEND_AFTER = timedelta(seconds=2)
-MOST_RESENT = 50
+MAX_RESENT = 50
 
 INTERRUPTED = Failure(
     "interrupted",
@@ -114,7 +114,7 @@ def _resend(now: datetime) -> None:
         return
     with transaction.atomic():
         # Waiting for one row while holding others could deadlock.
-        runs = list(oldest.select_for_update(skip_locked=True)[:MOST_RESENT])
+        runs = list(oldest.select_for_update(skip_locked=True)[:MAX_RESENT])
         Run.objects.filter(pk__in=[run.pk for run in runs]).update(sent_at=now)
     for run in runs:
         ledger.send(run)

@@ -15,7 +15,7 @@ from kandev.runs.pausing import why_paused
 from kandev.runs.statements import places, select
 from kandev.runs.whereabouts import why_not_here
 
-MOST_LOOKED_AT = 200
+MAX_LOOKED_AT = 200
 
 # Once it is set, nothing new is started, and a graph is handed back between two steps.
 draining = threading.Event()
@@ -55,7 +55,7 @@ def next_in_line() -> Iterator[tuple[RunKind, int]]:
         return
     for run_id, name in select(
         f"SELECT id, kind FROM runs_run WHERE status = 'pending' AND kind IN ({places(names)}) "
-        f"ORDER BY waiting_for <> '', id LIMIT {MOST_LOOKED_AT}",
+        f"ORDER BY waiting_for <> '', id LIMIT {MAX_LOOKED_AT}",
         *names,
     ):
         if room[name] and (kind := find_kind(name)) and _is_worth_a_try(run_id, kind):

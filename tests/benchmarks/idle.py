@@ -15,8 +15,8 @@ from tests.support.server import Kandev
 from tests.support.work import eventually
 
 SECONDS = 20
-MOST_MB = 300
-MOST_PERCENT = 2
+MAX_MB = 300
+MAX_PERCENT = 2
 
 
 def cpu_seconds(processes):
@@ -44,11 +44,11 @@ def main():
     held = (sum(each.uss for each in memory) + max(each.rss - each.uss for each in memory)) / 1e6
     print(
         f"Idle memory: {held:.0f} MB with shared pages counted once ({resident:.0f} MB as a sum "
-        f"of RSS), {held / MOST_MB:.2f}x the limit (target: below {MOST_MB} MB)"
+        f"of RSS), {held / MAX_MB:.2f}x the limit (target: below {MAX_MB} MB)"
     )
     print(
-        f"Idle CPU: {percent:.2f}% of a core, {percent / MOST_PERCENT:.2f}x the limit "
-        f"(target: below {MOST_PERCENT}%)"
+        f"Idle CPU: {percent:.2f}% of a core, {percent / MAX_PERCENT:.2f}x the limit "
+        f"(target: below {MAX_PERCENT}%)"
     )
     print(f"Load over the last minute: {os.getloadavg()[0]:.1f}, on {os.cpu_count()} cores")
 

@@ -6,7 +6,7 @@ from django.test.utils import CaptureQueriesContext
 
 from board.columns import CARDS_A_COLUMN
 from board.models import Card
-from kandev.markdown import LONGEST_RENDERED, render_markdown
+from kandev.markdown import MAX_RENDERED_LENGTH, render_markdown
 from kandev.runs.models import Run
 from tests.factories import CardFactory, WorkflowFactory, build_and_review, digest, step
 from workflows.checking import check
@@ -106,7 +106,7 @@ def test_source_text_is_saved_through_the_guard(api):
 
 def test_markdown_stays_below_the_pages_headings_and_a_long_text_is_plain():
     assert "<h3>Title</h3>" in render_markdown("# Title")
-    assert "&lt;b&gt;**" in render_markdown("<b>**" + "x" * LONGEST_RENDERED)
+    assert "&lt;b&gt;**" in render_markdown("<b>**" + "x" * MAX_RENDERED_LENGTH)
 
 
 def test_the_filter_for_what_needs_you_has_cards_whose_run_waits(browse):

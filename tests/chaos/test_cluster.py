@@ -25,7 +25,7 @@ SEED = int(os.environ.get("CHAOS_SEED", "1"))
 LEASE = float(os.environ.get("CHAOS_LEASE", "3"))
 WORKERS = 4
 CALLS_AT_ONCE = 2 * WORKERS  # each has one slot for turns and one for graphs
-MOST_IN_A_ROUND = 100
+MAX_IN_A_ROUND = 100
 
 GRAPH = """digraph Chaos {
     write [prompt="Write."]; check [prompt="Check."]; exit [destination="channel:inbox"]
@@ -177,7 +177,7 @@ def test_no_run_is_lost_and_nothing_is_doubled(tmp_path):
         ) as cluster,
     ):
         chaos, faults = Chaos(cluster, postgres, redis, model), cycle(Chaos.FAULTS)
-        size = min(MOST_IN_A_ROUND, max(RUNS // len(Chaos.FAULTS), CALLS_AT_ONCE) + 1)
+        size = min(MAX_IN_A_ROUND, max(RUNS // len(Chaos.FAULTS), CALLS_AT_ONCE) + 1)
         while (done := len(chaos.graph_runs) + len(chaos.cards)) < RUNS or chaos.firings < 5:
             print(f"{time.strftime('%X')} {(fault := next(faults)).__name__}, after {done} runs")
             chaos.play(fault, size)

@@ -23,7 +23,7 @@ from workflows.formats.registry import FORMATS, UnwritableError, read_text, writ
 from workflows.problems import UnreadableError
 
 SECONDS_AN_INPUT = 5
-LONGEST_SAMPLE = 6000
+MAX_SAMPLE_LENGTH = 6000
 MARKS = [
     *"{}[]()<>=,;:+-*&!|#@%?.\"'\\/\n\t\r \0\x1b\x85\u2028\ufeffé٣²😀",
     *["->", "--", "/*", "*/", "//", '"""', "[[", "]]", "<<", "---", "- ", ": ", "&a ", "*a"],
@@ -99,7 +99,9 @@ def essence(report):
 def samples(format, folder):
     paths = sorted(Path(folder).rglob("*")) if folder else []
     fitting = [path for path in paths if FORMAT_BY_EXTENSION.get(path.suffix) == format]
-    return [decode(path.read_bytes()) for path in fitting if path.stat().st_size < LONGEST_SAMPLE]
+    return [
+        decode(path.read_bytes()) for path in fitting if path.stat().st_size < MAX_SAMPLE_LENGTH
+    ]
 
 
 def time_is_up(*_):

@@ -101,7 +101,7 @@ def test_a_step_whose_commit_went_through_unacknowledged_is_stored_once(model, m
 def test_a_worker_frozen_in_a_transaction_loses_its_locks(monkeypatch):
     claim = Claim.open("turn")
     with monkeypatch.context() as patch:
-        patch.setattr(habits, "longest_stall", 0.2)
+        patch.setattr(habits, "max_stall", 0.2)
         connection.close()
         connection.ensure_connection()
     take_over = partial(Run.objects.update, waiting_for="taken")

@@ -12,7 +12,7 @@ from django.utils.module_loading import import_string
 from kandev.runs.kinds import find_kind
 from kandev.runs.models import Run, Status
 
-MOST_RUNS = 300
+MAX_RUNS = 300
 
 
 def execute(run):
@@ -29,11 +29,11 @@ def work_once():
 
 def work():
     """Until nothing is pending."""
-    for _ in range(MOST_RUNS):
+    for _ in range(MAX_RUNS):
         if not Run.objects.filter(status=Status.PENDING, waiting_for="").exists():
             return
         execute(Run.objects.filter(status=Status.PENDING, waiting_for="").earliest("id"))
-    raise AssertionError(f"still going after {MOST_RUNS} runs")
+    raise AssertionError(f"still going after {MAX_RUNS} runs")
 
 
 def _closing(function):

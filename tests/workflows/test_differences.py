@@ -1,6 +1,6 @@
-from workflows.differences import MOST_LINES_COMPARED, differences
+from workflows.differences import MAX_LINES_COMPARED, differences
 
-LONG = "".join(f"line {number}\n" for number in range(1, 3 * MOST_LINES_COMPARED))
+LONG = "".join(f"line {number}\n" for number in range(1, 3 * MAX_LINES_COMPARED))
 
 
 def test_lines_are_numbered_on_both_sides():

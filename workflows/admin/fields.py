@@ -6,7 +6,7 @@ from typing import Any
 from django import forms
 
 # Past this, a list in every picker would make the page grow with the square of the steps.
-MOST_STEPS_IN_A_SELECT = 50
+MAX_STEPS_IN_A_SELECT = 50
 
 
 class Text(forms.CharField):
@@ -55,6 +55,6 @@ def picker(names: Mapping[str, str], chosen: str, nothing: str) -> forms.Select:
 
 def step_picker(steps: Mapping[str, str], chosen: str) -> forms.Widget:
     """A long pipeline's pickers share the one list that `_step_list.html` draws."""
-    if len(steps) > MOST_STEPS_IN_A_SELECT:
+    if len(steps) > MAX_STEPS_IN_A_SELECT:
         return forms.TextInput({"list": "step-ids", "placeholder": "A step's id"})
     return picker(steps, chosen, "Choose a step")

@@ -11,9 +11,9 @@ from workflows.guard.diagnostics import Diagnostic
 from workflows.problems import Problem, Remark
 
 # Every step can have a trace through every other. The rest are named, a line each.
-MOST_TRACES = 5
-MOST_REMARKS = 100
-LONGEST_EXCERPT = 160
+MAX_TRACES = 5
+MAX_REMARKS = 100
+MAX_EXCERPT_LENGTH = 160
 
 
 @dataclass(frozen=True)
@@ -61,11 +61,11 @@ class Findings:
 
     @property
     def traced(self) -> list[Diagnostic]:
-        return self._worst_first()[:MOST_TRACES]
+        return self._worst_first()[:MAX_TRACES]
 
     @property
     def untraced(self) -> list[Diagnostic]:
-        return self._worst_first()[MOST_TRACES:]
+        return self._worst_first()[MAX_TRACES:]
 
     @property
     def problems(self) -> list[tuple[Remark, str]]:
@@ -84,6 +84,6 @@ class Findings:
     def _with_excerpts(self, remarks: Sequence[Remark]) -> list[tuple[Remark, str]]:
         lines = dict(enumerate(self.text.split("\n"), 1))
         return [
-            (remark, lines.get(remark.line or 0, "").strip()[:LONGEST_EXCERPT])
-            for remark in remarks[:MOST_REMARKS]
+            (remark, lines.get(remark.line or 0, "").strip()[:MAX_EXCERPT_LENGTH])
+            for remark in remarks[:MAX_REMARKS]
         ]

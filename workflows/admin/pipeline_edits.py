@@ -8,11 +8,11 @@ from django.utils.text import slugify
 from workflows.admin.step_forms import Json, moves_of, put
 from workflows.pipeline import TURN_TRIGGERS
 
-LONGEST_STEM = 60
+MAX_STEM_LENGTH = 60
 
 
 def new_step(name: str, steps: list[Json]) -> Json:
-    stem = slugify(name)[:LONGEST_STEM].replace("-", "_") or "step"
+    stem = slugify(name)[:MAX_STEM_LENGTH].replace("-", "_") or "step"
     taken = {step["id"] for step in steps}
     candidates = (stem if number == 1 else f"{stem}_{number}" for number in count(1))
     return {

@@ -10,7 +10,7 @@ from kandev.errors import TooLarge
 from kandev.runs.serializers import RunSerializer
 from kandev.serializers import Form, Text
 from workflows.runner import hooks
-from workflows.runner.starting import MOST_INPUT_BYTES
+from workflows.runner.starting import MAX_INPUT_BYTES
 
 SECRET_HEADER = "X-Kandev-Secret"
 
@@ -34,8 +34,8 @@ class HookView(APIView):
         """Start a run. The body is its inputs, or holds them alone as `inputs`."""
         bearer = request.headers.get("Authorization", "").partition(" ")[2]
         hooks.check_secret(pk, (request.headers.get(SECRET_HEADER) or bearer).strip())
-        if len(request.body) > MOST_INPUT_BYTES:
-            raise TooLarge("too_large", f"A webhook takes {MOST_INPUT_BYTES >> 10} kB at most.")
+        if len(request.body) > MAX_INPUT_BYTES:
+            raise TooLarge("too_large", f"A webhook takes {MAX_INPUT_BYTES >> 10} kB at most.")
         body = request.data
         inputs = body["inputs"] if isinstance(body, dict) and [*body] == ["inputs"] else body
         if not isinstance(inputs, dict):

@@ -16,7 +16,7 @@ from workflows.runner.rehearsal import rehearse
 from workflows.runner.stand_ins import BadPickError, Director
 from workflows.runner.starting import retry_run, runnable_ir
 
-LONGEST_ANSWER = 50_000
+MAX_ANSWER_LENGTH = 50_000
 
 
 class InputsRequest(Form):
@@ -57,7 +57,7 @@ class RehearsalSerializer(Form):
 class AnswerRequest(Form):
     node = Text()
     choice = Text(required=False, allow_blank=True, help_text="A label, its key, or its target.")
-    text = Text(required=False, allow_blank=True, max_length=LONGEST_ANSWER)
+    text = Text(required=False, allow_blank=True, max_length=MAX_ANSWER_LENGTH)
 
 
 def rehearsal_of(report: Report, request_data: Any) -> dict[str, Any]:

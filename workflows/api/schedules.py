@@ -15,7 +15,7 @@ from workflows.compiler import schedules
 from workflows.models import Firing, Workflow
 from workflows.runner.firings import firings
 
-MOST_TIMES = 1_000
+MAX_TIMES = 1_000
 YEARS = range(1970, 3000)
 
 
@@ -29,7 +29,7 @@ class PreviewRequest(Form):
     schedule = Text()
     timezone = Text(required=False, allow_null=True, help_text="Default: KANDEV_TIMEZONE.")
     after = Text(required=False, allow_null=True, help_text="ISO 8601. Default: now.")
-    count = WholeNumber(default=5, min_value=1, max_value=MOST_TIMES)
+    count = WholeNumber(default=5, min_value=1, max_value=MAX_TIMES)
 
     def validate_schedule(self, schedule: str) -> str:
         if fault := schedules.schedule_fault(schedule):

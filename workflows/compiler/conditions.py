@@ -10,8 +10,8 @@ from workflows.compiler.words import FAILED, SUCCEEDED, context_key, outcome_of
 from workflows.limits import MAX_DEPTH
 from workflows.shapes import shorten
 
-LONGEST_CONDITION = 5_000
-MOST_REPEATS = 1_000
+MAX_CONDITION_LENGTH = 5_000
+MAX_REPEATS = 1_000
 
 _KEY = re.compile(r"\w[\w.-]*")
 _OPERATOR = re.compile(r"==|!=|<=|>=|=|<|>|(?:contains|matches)\b")
@@ -26,8 +26,8 @@ class ConditionError(ValueError):
 
 
 def parse_condition(text: str) -> Condition:
-    if len(text) > LONGEST_CONDITION:
-        raise ConditionError(f"it is longer than {LONGEST_CONDITION} characters")
+    if len(text) > MAX_CONDITION_LENGTH:
+        raise ConditionError(f"it is longer than {MAX_CONDITION_LENGTH} characters")
     parser = _Parser(text)
     condition = parser.either(0)
     if parser.rest():
@@ -155,8 +155,8 @@ def _check_pattern(pattern: str) -> None:
     # Compiling unrolls counted repeats, and those of nested groups multiply.
     repeats = [(group, int(count[:12]) or 1) for group, count in _REPEAT.findall(pattern)]
     longest = max((count for group, count in repeats if not group), default=1)
-    if longest * math.prod(count for group, count in repeats if group) > MOST_REPEATS:
-        raise ConditionError(f"its pattern counts more than {MOST_REPEATS} repeats")
+    if longest * math.prod(count for group, count in repeats if group) > MAX_REPEATS:
+        raise ConditionError(f"its pattern counts more than {MAX_REPEATS} repeats")
     try:
         regex.compile(pattern)
     except Exception as error:  # the library lets several kinds escape beside its own

@@ -4,7 +4,7 @@ import re
 
 from workflows.graph import Duration
 
-LONGEST = 366 * 86_400
+MAX_SECONDS = 366 * 86_400
 FORMS = "Write seconds, or such as 90s, 10m, 2h or 1d, up to a year."
 
 _UNITS = {
@@ -29,4 +29,4 @@ def seconds(written: Duration | None) -> float | None:
         if len(text) > 100 or (parts[1:] and "" in units):
             return None
         written = sum(float(amount) * _UNITS[unit] for amount, unit in parts)
-    return round(float(written), 3) if written is not None and 0 <= written <= LONGEST else None
+    return round(float(written), 3) if written is not None and 0 <= written <= MAX_SECONDS else None

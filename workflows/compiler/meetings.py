@@ -12,7 +12,7 @@ from workflows.compiler.traversal import Sweeps, bits, post_order
 Ways = Mapping[str, Sequence[str]]
 
 # Each wait costs a sweep, so a branch that has passed this many joins waits at no more.
-MOST_WAITS = 10
+MAX_WAITS = 10
 
 
 def find_meetings(
@@ -94,13 +94,13 @@ def _flow(
         for bit, target in zip(bits(layout.branches[fork]), targets, strict=True):
             send(1 << bit, [target])
     joined = 0
-    for waits in range(MOST_WAITS + 1):
+    for waits in range(MAX_WAITS + 1):
         held: dict[str, int] = {}
         for node_id in work:
             met[node_id] = layout.complete(arrived[node_id] & ~layout.branches.get(node_id, 0))
             onward = arrived[node_id] & ~(passed[node_id] | layout.branches_of(met[node_id]))
             if (
-                node_id in joins and waits < MOST_WAITS
+                node_id in joins and waits < MAX_WAITS
             ):  # it waits for as long as another branch may yet come
                 held[node_id] = onward
                 joined |= met[node_id]

@@ -11,7 +11,7 @@ from workflows.graph import KIND_ALIASES, SHAPE_KINDS, UNSUPPORTED_KINDS, Destin
 from workflows.problems import Problem
 from workflows.shapes import field_path, shorten
 
-LONGEST_ADDRESS = 254
+MAX_ADDRESS_LENGTH = 254
 
 _ADDRESS = re.compile(r"[\w.!#$%&'*+/=?^`{|}~-]+@[\w-]+(\.[\w-]+)*")
 _KEY = re.compile(r"\w[\w.-]*")
@@ -113,7 +113,7 @@ def _destination_problems(
         message = f"The destination of {place.title} has no target. Give it {what}."
         yield place.problem("bad_destination", message, *keys)
     elif destination.kind == "email":
-        if len(target) > LONGEST_ADDRESS or not _ADDRESS.fullmatch(target):
+        if len(target) > MAX_ADDRESS_LENGTH or not _ADDRESS.fullmatch(target):
             message = f"{place.opening} delivers to '{shorten(target)}', which is no email address."
             yield place.problem("bad_destination", message, *keys)
     elif destination.kind == "channel" and review.directory:

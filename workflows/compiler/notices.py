@@ -12,7 +12,7 @@ from workflows.graph import KIND_ALIASES, QUESTION_KEYS, SHAPE_KINDS, Kind, Node
 from workflows.problems import Notice
 from workflows.shapes import shorten
 
-MOST_NOTICES = 1_000
+MAX_NOTICES = 1_000
 
 # Other formats' words for our attributes, which no likeness of spelling would find.
 _OUR_WORDS = {
@@ -38,9 +38,9 @@ _USED_BY: dict[str, tuple[Kind, ...]] = {
 
 
 def notices(review: Review) -> list[Notice]:
-    found = list(islice(_all_notices(review), MOST_NOTICES + 1))
-    if len(found) > MOST_NOTICES:
-        message = f"Only the first {MOST_NOTICES:,} notices are listed."
+    found = list(islice(_all_notices(review), MAX_NOTICES + 1))
+    if len(found) > MAX_NOTICES:
+        message = f"Only the first {MAX_NOTICES:,} notices are listed."
         found[-1] = review.top.notice("more_notices", message)
     return found
 

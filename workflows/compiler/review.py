@@ -12,7 +12,7 @@ from workflows.shapes import field_path, shorten
 from workflows.topology import Topology
 
 # Each compares a word with every known one, so a file full of faults gets only so many.
-MOST_SUGGESTIONS = 25
+MAX_SUGGESTIONS = 25
 
 
 class Place(NamedTuple):
@@ -67,7 +67,7 @@ class Review:
         return self._edge_places[id(edge)]
 
     def suggest(self, what: str, word: str, known: Iterable[str], close: float = 0.6) -> str:
-        if (what, word) not in self._suggestions and len(self._suggestions) < MOST_SUGGESTIONS:
+        if (what, word) not in self._suggestions and len(self._suggestions) < MAX_SUGGESTIONS:
             self._suggestions[what, word] = did_you_mean(word, known, close)
         return self._suggestions.get((what, word), "")
 

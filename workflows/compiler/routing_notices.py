@@ -10,8 +10,8 @@ from workflows.graph import Edge, Node
 from workflows.problems import Notice, did_you_mean
 from workflows.shapes import shorten
 
-MOST_NAMED = 5
-MOST_WORDS_COMPARED = 500
+MAX_NAMED = 5
+MAX_WORDS_COMPARED = 500
 
 _ANSWERS = {"yes", "no", "true", "false"}
 
@@ -38,8 +38,8 @@ def _shadowed_branches(
 ) -> Iterator[Notice]:
     taken = {edge.target for edge in _live_edges(review, node, edges)}
     if lost := sorted({edge.target for edge in edges} - taken):
-        names = ", ".join(f"'{shorten(target)}'" for target in lost[:MOST_NAMED])
-        more = f" and {len(lost) - MOST_NAMED} more" if lost[MOST_NAMED:] else ""
+        names = ", ".join(f"'{shorten(target)}'" for target in lost[:MAX_NAMED])
+        more = f" and {len(lost) - MAX_NAMED} more" if lost[MAX_NAMED:] else ""
         message = (
             f"The edges of {place.title} cannot be told apart, so it never goes to {names}{more}. "
             "Give them conditions or labels, or put a fork there to run them all."
@@ -75,7 +75,7 @@ def _doubtful_conditions(review: Review) -> Iterator[Notice]:
         condition = review.topology.condition_of(edge)
         for test in comparisons(condition) if condition else ():
             subject = (test.key, test.value if test.key == "outcome" else test.op)
-            if subject in seen or len(seen) >= MOST_WORDS_COMPARED:
+            if subject in seen or len(seen) >= MAX_WORDS_COMPARED:
                 continue
             seen.add(subject)
             if doubt := _doubt(test):

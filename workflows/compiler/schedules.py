@@ -13,8 +13,8 @@ from cronsim import CronSim, CronSimError
 from workflows.problems import did_you_mean
 from workflows.shapes import shorten
 
-LONGEST_SCHEDULE = 500
-LONGEST_ZONE = 64
+MAX_SCHEDULE_LENGTH = 500
+MAX_ZONE_LENGTH = 64
 EXAMPLE = "Write minute, hour, day, month and weekday, such as '0 9 * * 1'."
 
 _ZONE_NAME = re.compile(r"[A-Z][\w+-]*(/[A-Z][\w+-]*)*", re.ASCII)
@@ -25,7 +25,7 @@ _CYCLE_END = datetime(2052, 1, 1, tzinfo=UTC)
 
 def schedule_fault(schedule: str) -> str | None:
     """Why this is no schedule, as the end of a sentence."""
-    if len(schedule) > LONGEST_SCHEDULE or len(schedule.split()) != 5 or not schedule.isascii():
+    if len(schedule) > MAX_SCHEDULE_LENGTH or len(schedule.split()) != 5 or not schedule.isascii():
         return f"is not five-field cron. {EXAMPLE}"
     try:
         first = next(CronSim(schedule, _CYCLE_START), None)
@@ -36,7 +36,7 @@ def schedule_fault(schedule: str) -> str | None:
 
 def zone_fault(name: str) -> str | None:
     # The library takes the name for a path, and a system keeps more than zones in that folder.
-    if _ZONE_NAME.fullmatch(name) and len(name) <= LONGEST_ZONE:
+    if _ZONE_NAME.fullmatch(name) and len(name) <= MAX_ZONE_LENGTH:
         with suppress(KeyError, ValueError, OSError):
             ZoneInfo(name)
             return None

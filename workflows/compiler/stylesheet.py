@@ -7,8 +7,8 @@ from workflows.graph import Node
 from workflows.shapes import shorten
 
 PROPERTIES = ("model", "provider", "reasoning_effort")
-LONGEST_STYLESHEET = 100_000
-LONGEST_VALUE = 200  # each step gets its own copy
+MAX_STYLESHEET_LENGTH = 100_000
+MAX_VALUE_LENGTH = 200  # each step gets its own copy
 
 _SPELLINGS = {"llm_model": "model", "llm_provider": "provider"}
 _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)|(?<!\S)//[^\n]*", re.DOTALL)
@@ -38,8 +38,8 @@ class Stylesheet:
 
 
 def parse_stylesheet(text: str | None) -> Stylesheet:
-    if text and len(text) > LONGEST_STYLESHEET:
-        return Stylesheet(faults=[f"there are more than {LONGEST_STYLESHEET:,} characters"])
+    if text and len(text) > MAX_STYLESHEET_LENGTH:
+        return Stylesheet(faults=[f"there are more than {MAX_STYLESHEET_LENGTH:,} characters"])
     sheet = Stylesheet()
     text = _COMMENT.sub(" ", text or "").strip()
     at = 0
@@ -64,8 +64,8 @@ def _declarations(block: str, sheet: Stylesheet) -> dict[str, str]:
         found = _DECLARATION.fullmatch(text)
         if found is None:
             sheet.faults.append(f"'{_quoted(text)}' is not one 'property: value'")
-        elif len(found[2]) > LONGEST_VALUE:
-            sheet.faults.append(f"'{_quoted(text)}' is longer than {LONGEST_VALUE} characters")
+        elif len(found[2]) > MAX_VALUE_LENGTH:
+            sheet.faults.append(f"'{_quoted(text)}' is longer than {MAX_VALUE_LENGTH} characters")
         elif (name := _SPELLINGS.get(found[1], found[1])) in PROPERTIES:
             declared[name] = found[2].strip("\"'")
         else:

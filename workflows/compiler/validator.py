@@ -15,8 +15,8 @@ from workflows.problems import Location, Notice, Problem
 from workflows.shapes import parse
 from workflows.topology import Topology
 
-MOST_TESTS = 30_000
-MOST_PATTERN_TEXT = 10_000
+MAX_TESTS = 30_000
+MAX_PATTERN_LENGTH = 10_000
 
 _OPERATOR = re.compile(r"&&|\|\||!(?!=)|\(")
 _MATCHES = re.compile(r"\bmatches\b")
@@ -57,12 +57,12 @@ def _too_many(code: str, data: dict[str, Any], key: str, limit: int) -> Iterator
 def _work_problems(review: Review) -> list[Problem]:
     """What fits in a file, and yet is too much to compile."""
     texts = [edge.condition for edge in review.graph.edges if edge.condition]
-    if len(texts) + sum(len(_OPERATOR.findall(text)) for text in texts) > MOST_TESTS:
-        message = f"The graph's conditions hold more than {MOST_TESTS:,} tests. Split it."
+    if len(texts) + sum(len(_OPERATOR.findall(text)) for text in texts) > MAX_TESTS:
+        message = f"The graph's conditions hold more than {MAX_TESTS:,} tests. Split it."
         return [review.top.problem("too_many_conditions", message, "edges")]
-    if sum(len(text) for text in set(texts) if _MATCHES.search(text)) > MOST_PATTERN_TEXT:
+    if sum(len(text) for text in set(texts) if _MATCHES.search(text)) > MAX_PATTERN_LENGTH:
         message = (
-            f"The conditions that use 'matches' have more than {MOST_PATTERN_TEXT:,} characters "
+            f"The conditions that use 'matches' have more than {MAX_PATTERN_LENGTH:,} characters "
             "together. Split the graph."
         )
         return [review.top.problem("too_many_conditions", message, "edges")]

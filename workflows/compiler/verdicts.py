@@ -13,8 +13,8 @@ from workflows.topology import Topology
 HOST_KEYS = ("outcome", "preferred_label", "tool_stdout")
 HOST_PREFIXES = ("tool.", "internal.", "human.")
 # Every agent before a condition gets its own copy of that condition's words.
-MOST_CONDITIONS_AHEAD = 20
-MOST_WORDS = 100
+MAX_CONDITIONS_AHEAD = 20
+MAX_WORDS = 100
 
 
 class _Needs(NamedTuple):
@@ -56,7 +56,7 @@ class Verdicts:
         for node_id in found:
             if node_id not in self._needs:
                 self._needs[node_id] = _needs_of(self._topology.nodes[node_id], self._topology)
-            if room := MOST_CONDITIONS_AHEAD + 1 - len(found):
+            if room := MAX_CONDITIONS_AHEAD + 1 - len(found):
                 found += [c for c in self._needs[node_id].conditions_ahead if c not in found][:room]
         return [self._needs[node_id] for node_id in found]
 
@@ -83,7 +83,7 @@ def _needs_of(node: Node, topology: Topology) -> _Needs:
         lone_labels=_first(offered) if "" in plain else [],
         fields=fields,
         keys=_first(k for k in tested if k not in HOST_KEYS and not k.startswith(HOST_PREFIXES)),
-        conditions_ahead=sorted(ahead)[: MOST_CONDITIONS_AHEAD + 1],
+        conditions_ahead=sorted(ahead)[: MAX_CONDITIONS_AHEAD + 1],
     )
 
 
@@ -92,12 +92,12 @@ def _values(key: str, tests: list[Comparison]) -> set[str]:
 
 
 def _first(words: Iterable[str]) -> list[str]:
-    return sorted(words)[:MOST_WORDS]
+    return sorted(words)[:MAX_WORDS]
 
 
 def _merged(lists: Iterable[list[str]]) -> tuple[str, ...]:
     """Those of the nearest nodes count first."""
     words: set[str] = set()
     for each in lists:
-        words.update(each[: MOST_WORDS - len(words)])
+        words.update(each[: MAX_WORDS - len(words)])
     return tuple(sorted(words))

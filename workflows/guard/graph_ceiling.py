@@ -33,7 +33,7 @@ ANYWHERE, FAILED, CUT_SHORT = -1, -2, -3
 END = Place(0, NO_LIMIT, [])
 
 # Forks that overlap can be entered in exponentially many states. The budget counts arcs.
-DEEPEST_FORK = 50
+MAX_FORK_DEPTH = 50
 FOLDING_BUDGET = 20_000
 
 
@@ -153,7 +153,7 @@ class _Folder:
         return places
 
     def _fork(self, fork: int, outer_stops: frozenset[int], depth: int) -> list[Arc]:
-        if depth > DEEPEST_FORK:
+        if depth > MAX_FORK_DEPTH:
             raise _TooIntricateError
         stops = frozenset(at for at in outer_stops if self.rank[at] >= self.rank[fork])
         if (fork, stops) not in self.folded:

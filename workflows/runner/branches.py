@@ -9,7 +9,7 @@ from workflows.runner import context
 from workflows.runner.program import Program
 from workflows.runner.state import Checkpoint, Cursor, Result, Visit
 
-LONGEST_TRAIL = 12
+MAX_TRAIL_LENGTH = 12
 
 
 class Branches:
@@ -94,7 +94,7 @@ class Branches:
         texts = [visit for child in kept for visit in child.texts]
         parent.texts = texts or parent.texts
         # However many branches there were, the next agent sees the last word of each.
-        recent = {*(parent.trail + added)[-LONGEST_TRAIL:], *texts}
+        recent = {*(parent.trail + added)[-MAX_TRAIL_LENGTH:], *texts}
         parent.trail = [visit for visit in parent.trail + added if visit in recent]
         removed = {parent.id}
         for cursor in self.checkpoint.cursors:  # a branch is listed after its parent

@@ -28,8 +28,8 @@ from workflows.runner.replies import erred, read_command
 from workflows.runner.state import Result, Visit
 
 KEPT_AT_EACH_END = 32 * 1024  # bytes of each stream
-MOST_OUTPUT = 32 * 1024 * 1024
-LONGEST_VARIABLE = 30_000  # characters; Linux allows 128 kB
+MAX_OUTPUT_BYTES = 32 * 1024 * 1024
+MAX_VARIABLE_LENGTH = 30_000  # characters; Linux allows 128 kB
 
 _PLAIN_NAME = re.compile(r"[a-z][a-z0-9_]*")
 _MENTION = re.compile(r"\$\{?(\w+)")
@@ -45,7 +45,7 @@ def run_command(
     given = {"goal": goal, "previous_output": text, "run_id": run.pk, "run_folder": run.folder}
     variables = _input_variables(run.order["inputs"], step.script) | given
     env = {
-        name: cut_middle(storable(str(value)), LONGEST_VARIABLE)
+        name: cut_middle(storable(str(value)), MAX_VARIABLE_LENGTH)
         for name, value in variables.items()
     }
     output = _Output(step.timeout or settings.KANDEV_COMMAND_DEADLINE, stop)
@@ -114,8 +114,10 @@ class _Output:
                     return erred("cancelled", "It was ended.")
                 if time.monotonic() > ends_at:
                     return erred("timeout", f"It was ended after {self.timeout:g} s.")
-                if self.stdout.size + self.stderr.size > MOST_OUTPUT:
-                    return erred("too_much_output", f"It printed more than {MOST_OUTPUT >> 20} MB.")
+                if self.stdout.size + self.stderr.size > MAX_OUTPUT_BYTES:
+                    return erred(
+                        "too_much_output", f"It printed more than {MAX_OUTPUT_BYTES >> 20} MB."
+                    )
                 pipes.read()
             pipes.read_the_rest()
         return None

@@ -8,19 +8,19 @@ from typing import Any
 from kandev.text import cut_middle, storable
 from workflows.compiler.words import context_key
 
-MOST_KEYS = 200
-LONGEST_KEY = 200
-LONGEST_VALUE = 16_000
+MAX_KEYS = 200
+MAX_KEY_LENGTH = 200
+MAX_VALUE_LENGTH = 16_000
 DEEPEST = 5
 
 
 def as_context(values: Mapping[str, Any]) -> dict[str, str]:
     """A nested object's members get dotted keys."""
     return {
-        storable(context_key(key)[:LONGEST_KEY]): cut_middle(
-            storable(as_text(value)), LONGEST_VALUE
+        storable(context_key(key)[:MAX_KEY_LENGTH]): cut_middle(
+            storable(as_text(value)), MAX_VALUE_LENGTH
         )
-        for key, value in islice(_flattened(values, "", DEEPEST), MOST_KEYS)
+        for key, value in islice(_flattened(values, "", DEEPEST), MAX_KEYS)
     }
 
 
@@ -34,7 +34,7 @@ def update(context: dict[str, str], updates: Mapping[str, str]) -> None:
     for key, value in updates.items():
         context.pop(key, None)
         context[key] = value
-    for key in list(islice(context, max(0, len(context) - MOST_KEYS))):
+    for key in list(islice(context, max(0, len(context) - MAX_KEYS))):
         del context[key]
 
 

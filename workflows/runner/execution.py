@@ -29,8 +29,8 @@ from workflows.runner.jobs import Jobs
 from workflows.runner.machine import Work
 
 POLL = 0.2  # seconds between looks for an answer, a cancellation or a ready model
-LONGEST_NAP = 2.0  # a longer wait gives up the worker
-MOST_AT_ONCE = 64
+MAX_NAP = 2.0  # a longer wait gives up the worker
+MAX_AT_ONCE = 64
 
 
 def execute_run(claim: Claim) -> None:
@@ -91,7 +91,7 @@ class _Execution:
         return self.machine.ending is not None
 
     def _may_start(self, step: Work) -> bool:
-        if len(self.jobs) >= MOST_AT_ONCE or self._refusal() or draining.is_set() or why_paused():
+        if len(self.jobs) >= MAX_AT_ONCE or self._refusal() or draining.is_set() or why_paused():
             return False
         if not isinstance(step, AgentStep) or step.id in self.coding_steps:
             return True
@@ -170,8 +170,8 @@ class _Execution:
 
     def _has_reason_to_stay(self) -> bool:
         wake = self.machine.next_wake
-        is_soon = wake is not None and wake - time.time() <= LONGEST_NAP
-        return is_soon or len(self.jobs) >= MOST_AT_ONCE or bool(self.machine.in_phase("working"))
+        is_soon = wake is not None and wake - time.time() <= MAX_NAP
+        return is_soon or len(self.jobs) >= MAX_AT_ONCE or bool(self.machine.in_phase("working"))
 
     def _wait(self) -> None:
         wake = self.machine.next_wake

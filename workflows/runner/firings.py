@@ -12,7 +12,7 @@ from zoneinfo import ZoneInfo
 from cronsim import CronSim
 
 MINUTE = timedelta(minutes=1)
-LONGEST_SHIFT = timedelta(hours=3)
+MAX_SHIFT = timedelta(hours=3)
 
 
 def firings(schedule: str, zone: str, after: datetime) -> Iterator[datetime]:
@@ -26,7 +26,7 @@ def firings(schedule: str, zone: str, after: datetime) -> Iterator[datetime]:
 
 def _moments(schedule: str, place: ZoneInfo, after: datetime) -> Iterator[datetime]:
     """In order and in UTC, from a little before `after`."""
-    walls = CronSim(schedule, after.astimezone(place).replace(tzinfo=None) - LONGEST_SHIFT)
+    walls = CronSim(schedule, after.astimezone(place).replace(tzinfo=None) - MAX_SHIFT)
     # What runs in every hour goes by time as it passes. Anything else is a time of day.
     is_hourly = len(walls.hours) == 24
     repeats: list[datetime] = []

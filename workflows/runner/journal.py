@@ -30,8 +30,8 @@ from workflows.runner.state import Checkpoint, Tally, Visit
 logger = logging.getLogger(__name__)
 
 STATE_FILE = "workflow_state.json"
-LONGEST_TEXT = 200_000
-MOST_READ_AT_ONCE = 400  # within the oldest SQLite's limit on parameters
+MAX_TEXT_LENGTH = 200_000
+MAX_READ_AT_ONCE = 400  # within the oldest SQLite's limit on parameters
 
 
 def pin(run: Run, ir: IR) -> None:
@@ -78,8 +78,8 @@ def earlier(run: Run, program: Program, visits: Sequence[Visit]) -> list[Earlier
     if not visits:
         return []
     found = {}
-    for start in range(0, len(visits), MOST_READ_AT_ONCE):
-        nodes, numbers = map(set, zip(*visits[start : start + MOST_READ_AT_ONCE], strict=True))
+    for start in range(0, len(visits), MAX_READ_AT_ONCE):
+        nodes, numbers = map(set, zip(*visits[start : start + MAX_READ_AT_ONCE], strict=True))
         rows = select(
             "SELECT node, visit, outcome, output, detail FROM runs_runstep WHERE run_id = %s "
             f"AND node IN ({places(nodes)}) AND visit IN ({places(numbers)})",
@@ -136,8 +136,8 @@ def _step_row(run: Run, program: Program, finished: Finished) -> RunStep:
         node=finished.node,
         visit=finished.visit,
         outcome=attempt.result.outcome,
-        prompt=cut_middle(attempt.prompt, LONGEST_TEXT),
-        output=cut_middle(attempt.text, LONGEST_TEXT),
+        prompt=cut_middle(attempt.prompt, MAX_TEXT_LENGTH),
+        output=cut_middle(attempt.text, MAX_TEXT_LENGTH),
         detail="\n".join(filter(None, (attempt.detail, reason))),
     )
 

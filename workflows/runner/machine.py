@@ -6,7 +6,7 @@ from dataclasses import replace
 from workflows.compiler import ir
 from workflows.compiler.words import FAILED, split_label
 from workflows.runner import context, limits
-from workflows.runner.branches import LONGEST_TRAIL, Branches
+from workflows.runner.branches import MAX_TRAIL_LENGTH, Branches
 from workflows.runner.changes import (
     Asked,
     Attempt,
@@ -25,7 +25,7 @@ from workflows.runner.routing import Facts, SlowPatternError, choose, holds
 from workflows.runner.state import Checkpoint, Cursor, Result, Tally
 
 FIRST_BACKOFF = 0.5
-LONGEST_BACKOFF = 60.0
+MAX_BACKOFF = 60.0
 RETRY, SKIP, FAIL = "retry", "skip", "fail"  # the answers to an interruption
 
 Work = ir.AgentStep | ir.CommandStep
@@ -91,7 +91,7 @@ class Machine:
         step = self.program.steps[cursor.node]
         assert isinstance(step, Work)
         if attempt.result.erred and cursor.retries < step.max_retries:
-            pause = min(FIRST_BACKOFF * 2 ** min(cursor.retries, 20), LONGEST_BACKOFF)
+            pause = min(FIRST_BACKOFF * 2 ** min(cursor.retries, 20), MAX_BACKOFF)
             cursor.retries += 1
             cursor.phase, cursor.wake_at = "sleeping", now + pause
             count = f"Retry {cursor.retries} of {step.max_retries} in {pause:g} s."
@@ -254,7 +254,7 @@ class Machine:
         self._changes.append(Finished(cursor.node, cursor.visit, attempt))
         self.tally.outcomes[cursor.node] = attempt.result.outcome
         if attempt.text or attempt.detail:
-            cursor.trail = [*cursor.trail[1 - LONGEST_TRAIL :], (cursor.node, cursor.visit)]
+            cursor.trail = [*cursor.trail[1 - MAX_TRAIL_LENGTH :], (cursor.node, cursor.visit)]
         cursor.visit = 0
 
     def _count(self, jump: ir.Jump) -> None:

@@ -10,7 +10,7 @@ from kandev.text import cut_middle
 from workflows.models import Delivery, Notification, Workflow
 from workflows.runner.outbox import enqueue
 
-LONGEST_QUOTE = 4_000
+MAX_QUOTE_LENGTH = 4_000
 
 
 def tell_owner(run: Run, subject: str, text: str, *, by_email: bool = True) -> None:
@@ -30,7 +30,7 @@ def tell_of_failure(run: Run) -> None:
 def tell_of_question(run: Run, question: Question) -> None:
     choices = f"Choices: {', '.join(question.choices)}" if question.choices else ""
     parts = (question.prompt, question.subject, choices)
-    text = "\n\n".join(cut_middle(part, LONGEST_QUOTE) for part in parts if part)
+    text = "\n\n".join(cut_middle(part, MAX_QUOTE_LENGTH) for part in parts if part)
     tell_owner(run, f"{run.order['name']} is waiting for an answer", text)
 
 

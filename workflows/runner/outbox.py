@@ -17,11 +17,11 @@ from workflows.runner.senders import SendError, send
 TASK = "workflows.tasks.deliver"
 QUEUE = "kandev.delivery"
 FIRST_BACKOFF = timedelta(seconds=2)
-LONGEST_BACKOFF = timedelta(hours=1)
-MOST_ATTEMPTS = 35  # about a day
+MAX_BACKOFF = timedelta(hours=1)
+MAX_ATTEMPTS = 35  # about a day
 # An attempt holds its row for longer than any sender's timeouts allow it to take.
 HOLD = timedelta(minutes=3)
-MOST_RESENT = 50
+MAX_RESENT = 50
 
 # Sent with `delivery` in the transaction that gives it up.
 given_up = Signal()
@@ -47,7 +47,7 @@ def due(now: datetime) -> QuerySet[Delivery]:
 
 def resend_due(now: datetime) -> None:
     oldest = due(now).order_by("next_attempt_at").values_list("pk", flat=True)
-    for delivery_id in oldest[:MOST_RESENT]:
+    for delivery_id in oldest[:MAX_RESENT]:
         ledger.send_task(TASK, QUEUE, delivery_id)
 
 
@@ -67,12 +67,12 @@ def attempt(delivery_id: int, now: datetime | None = None) -> None:
 
 
 def _failed(delivery: Delivery, error: SendError, now: datetime) -> None:
-    if error.is_final or delivery.attempts >= MOST_ATTEMPTS:
+    if error.is_final or delivery.attempts >= MAX_ATTEMPTS:
         with transaction.atomic():
             _settle(delivery, Delivery.Status.FAILED, str(error), f"Gave up {delivery}. {error}")
             given_up.send(Delivery, delivery=delivery)
         return
-    pause = min(FIRST_BACKOFF * 2 ** min(delivery.attempts - 1, 20), LONGEST_BACKOFF)
+    pause = min(FIRST_BACKOFF * 2 ** min(delivery.attempts - 1, 20), MAX_BACKOFF)
     delivery.error, delivery.next_attempt_at = str(error), now + pause
     delivery.save(update_fields=["error", "next_attempt_at"])
 

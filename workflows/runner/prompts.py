@@ -12,7 +12,7 @@ from workflows.runner.context import as_text
 # In characters. Each of the goal, the inputs and the earlier steps' output gets this much.
 ROOM = 24_000
 ROOM_ON_A_LOCAL_MODEL = 3_000
-LONGEST_TASK = 200_000
+MAX_TASK_LENGTH = 200_000
 
 _GOAL = re.compile(r"\$goal\b|\$\{goal\}")
 
@@ -30,8 +30,8 @@ def goal_of(written: str, inputs: Mapping[str, Any]) -> str:
 
 
 def with_goal(prompt: str, goal: str) -> str:
-    share = max(100, LONGEST_TASK // max(1, len(_GOAL.findall(prompt))))
-    return cut_middle(_GOAL.sub(lambda _: cut_middle(goal, share), prompt), LONGEST_TASK)
+    share = max(100, MAX_TASK_LENGTH // max(1, len(_GOAL.findall(prompt))))
+    return cut_middle(_GOAL.sub(lambda _: cut_middle(goal, share), prompt), MAX_TASK_LENGTH)
 
 
 def step_prompt(

@@ -14,8 +14,8 @@ from workflows.runner.prompts import Earlier, goal_of, step_prompt, with_goal
 from workflows.runner.stand_ins import Director
 from workflows.runner.state import Checkpoint, Tally, Visit
 
-MOST_STEPS = 5_000
-MOST_PROMPT_CHARACTERS = 2_000_000
+MAX_STEPS = 5_000
+MAX_PROMPT_LENGTH = 2_000_000
 
 
 @dataclass
@@ -50,7 +50,7 @@ class _Stage:
         self.director = director
         self.rehearsal = Rehearsal(ceiling)
         self.now = 0.0
-        self.prompt_room = MOST_PROMPT_CHARACTERS
+        self.prompt_room = MAX_PROMPT_LENGTH
         self.outputs: dict[Visit, Earlier] = {}
         self.pending: list[Started | Asked] = []
 
@@ -58,8 +58,8 @@ class _Stage:
         machine, rehearsal = self.machine, self.rehearsal
         self.director.check_picks(self.program)
         while machine.ending is None:
-            if max(len(rehearsal.steps), rehearsal.turns) >= MOST_STEPS:
-                machine.abort("too_long", f"The rehearsal was stopped after {MOST_STEPS:,} steps.")
+            if max(len(rehearsal.steps), rehearsal.turns) >= MAX_STEPS:
+                machine.abort("too_long", f"The rehearsal was stopped after {MAX_STEPS:,} steps.")
             elif not machine.advance(self.now, lambda _: True):
                 self._let_something_happen()
             most = max(rehearsal.most_turns_unattended, machine.checkpoint.turns)

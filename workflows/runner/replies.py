@@ -11,7 +11,7 @@ from workflows.runner.changes import Attempt
 from workflows.runner.context import as_context, untrusted
 from workflows.runner.state import Result
 
-LONGEST_WORD = 200
+MAX_WORD_LENGTH = 200
 
 
 def erred(code: str, reason: str) -> Result:
@@ -50,8 +50,8 @@ def _parts(verdict: dict[str, Any]) -> tuple[str, str, dict[str, str]]:
     if not isinstance(outcome, str | None):
         outcome = SUCCEEDED if outcome is True else FAILED
     return (
-        storable(outcome_of(outcome or ""))[:LONGEST_WORD],
-        storable(label.strip())[:LONGEST_WORD] if isinstance(label, str) else "",
+        storable(outcome_of(outcome or ""))[:MAX_WORD_LENGTH],
+        storable(label.strip())[:MAX_WORD_LENGTH] if isinstance(label, str) else "",
         untrusted(updates) if isinstance(updates, dict) else {},
     )
 

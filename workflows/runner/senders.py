@@ -15,7 +15,7 @@ from django.core.mail import EmailMessage
 from workflows.models import Channel, Delivery
 
 WEBHOOK_TIMEOUT = 20
-LONGEST_SUBJECT = 200
+MAX_SUBJECT_LENGTH = 200
 WORTH_ANOTHER_TRY = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
 
 
@@ -35,7 +35,7 @@ def send(delivery: Delivery) -> None:
 def _send_email(delivery: Delivery) -> None:
     if not settings.EMAIL_HOST:
         raise SendError("No mail server is set up. Set EMAIL_HOST.")
-    subject = " ".join(delivery.subject.split())[:LONGEST_SUBJECT]
+    subject = " ".join(delivery.subject.split())[:MAX_SUBJECT_LENGTH]
     headers = {"Message-ID": f"<{delivery.key}@kandev>", "Auto-Submitted": "auto-generated"}
     try:
         EmailMessage(subject, delivery.text, to=[delivery.target], headers=headers).send()

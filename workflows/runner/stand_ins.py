@@ -10,7 +10,7 @@ from dataclasses import replace
 from workflows.compiler.choices import find_choice
 from workflows.compiler.conditions import comparisons, number
 from workflows.compiler.ir import AgentStep, Comparison, ConditionStep, Jump, Step
-from workflows.compiler.verdicts import MOST_CONDITIONS_AHEAD
+from workflows.compiler.verdicts import MAX_CONDITIONS_AHEAD
 from workflows.compiler.words import FAILED, SUCCEEDED, context_key, outcome_of, spellings
 from workflows.problems import did_you_mean
 from workflows.runner.changes import Attempt
@@ -122,7 +122,7 @@ def _routers(program: Program, step: Step) -> list[Step]:
         for edge in program.edges[router.id]:
             target = program.steps[edge.jump_to]
             is_new = isinstance(target, ConditionStep) and target not in found
-            if is_new and len(found) <= MOST_CONDITIONS_AHEAD:
+            if is_new and len(found) <= MAX_CONDITIONS_AHEAD:
                 found.append(target)
     return found
 
@@ -179,7 +179,7 @@ def _destination(machine: Machine, cursor: Cursor, attempt: Attempt) -> str | No
     facts = Facts(attempt.result, ChainMap(attempt.updates, dict(known.context)), known.visit)
     step = machine.program.steps[cursor.node]
     with suppress(SlowPatternError):
-        for _ in range(MOST_CONDITIONS_AHEAD):
+        for _ in range(MAX_CONDITIONS_AHEAD):
             if (jump := choose(machine.program, step, facts)) is None:
                 return None
             if not isinstance(step := machine.program.steps[jump.jump_to], ConditionStep):

@@ -28,7 +28,7 @@ from workflows.runner.reopening import reopen
 from workflows.runner.state import Checkpoint
 from workflows.saving import lock_workflow
 
-MOST_INPUT_BYTES = 64 * 1024
+MAX_INPUT_BYTES = 64 * 1024
 
 
 @dataclass(frozen=True)
@@ -55,8 +55,8 @@ def start_checked(
     """With no workflow, it is a graph that was read from a file and is not stored."""
     ir = runnable_ir(report)
     _require_permission(ir, actor, options.repository)
-    if len(json.dumps(options.inputs, ensure_ascii=False).encode()) > MOST_INPUT_BYTES:
-        raise TooLarge("too_large", f"A run's inputs are limited to {MOST_INPUT_BYTES >> 10} kB.")
+    if len(json.dumps(options.inputs, ensure_ascii=False).encode()) > MAX_INPUT_BYTES:
+        raise TooLarge("too_large", f"A run's inputs are limited to {MAX_INPUT_BYTES >> 10} kB.")
     if problems := list(obstacles(ir, options.model, options.in_foreground)):
         raise WorkflowInvalid(problems)
     working_copy = _working_copy(options.repository)

@@ -11,7 +11,7 @@ from kandev.text import cut_middle, storable
 from workflows.reports import printable
 from workflows.runner.answering import answer_run
 
-LONGEST_EXCERPT = 600
+MAX_EXCERPT_LENGTH = 600
 UNTOLD_EVENTS = ("started", "succeeded", "failed", "waiting")  # the steps and the end say it
 
 
@@ -96,7 +96,9 @@ class Terminal:
 def _step_text(step: RunStep) -> str:
     visit = f" (visit {step.visit})" if step.visit > 1 else ""
     said = [
-        indented(cut_middle(text, LONGEST_EXCERPT)) for text in (step.output, step.detail) if text
+        indented(cut_middle(text, MAX_EXCERPT_LENGTH))
+        for text in (step.output, step.detail)
+        if text
     ]
     return "\n".join([printable(f"{step.node}{visit}: {step.outcome}"), *said])
 

@@ -16,7 +16,7 @@ from board.host.vcs.programs import WITHOUT_HOOKS, git
 from board.host.vcs.survey import Entry, Survey
 
 INDEX_FILE = "baseline-stamps"
-_LONGEST_COUNTED_NAME = 0xFFF
+_MAX_COUNTED_NAME_LENGTH = 0xFFF
 _EVERY_STAMP_COUNTS = {
     **WITHOUT_HOOKS,
     "core.trustCtime": "true",
@@ -32,7 +32,7 @@ def write_index(survey: Survey, store: Path, algorithm: str) -> str:
     empty_blob = hashlib.new(algorithm, b"blob 0\0", usedforsecurity=False).digest()
     rows = []
     for name, path, entry in sorted(_entries(survey)):
-        length = struct.pack(">H", min(len(name), _LONGEST_COUNTED_NAME))
+        length = struct.pack(">H", min(len(name), _MAX_COUNTED_NAME_LENGTH))
         row = _facts(f"{survey.root}/{path}", entry) + empty_blob + length + name
         rows.append(row + bytes(8 - len(row) % 8))
     content = b"DIRC" + struct.pack(">II", 2, len(rows)) + b"".join(rows)

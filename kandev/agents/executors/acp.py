@@ -21,7 +21,7 @@ from kandev.text import storable
 
 TIME_TO_LEAVE = 5  # seconds, in which it stores the conversation
 STEPS_TO_SETTLE = 20
-MOST_UNSENT = 32 * 1024 * 1024
+MAX_UNSENT_BYTES = 32 * 1024 * 1024
 READ = ("agent_message_chunk", "tool_call", "usage_update")
 QUIET = (
     *("user_message_chunk", "agent_thought_chunk", "tool_call_update", "plan"),
@@ -44,7 +44,7 @@ class _Wire:
         os.set_blocking(pipe.fileno(), False)
 
     async def send(self, message: Event) -> None:
-        if len(self.unsent) < MOST_UNSENT:
+        if len(self.unsent) < MAX_UNSENT_BYTES:
             self.unsent += json.dumps(message).encode() + b"\n"
 
     async def receive(self) -> Event:

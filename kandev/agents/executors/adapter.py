@@ -16,9 +16,9 @@ from kandev.agents.executors.progress import Progress
 
 logger = logging.getLogger(__name__)
 
-LONGEST_EVENT = 8 * 1024 * 1024  # bytes; a longer line is only logged
-MOST_NOTED_KINDS = 50
-LARGEST_COUNT = 10**12
+MAX_EVENT_BYTES = 8 * 1024 * 1024  # bytes; a longer line is only logged
+MAX_NOTED_KINDS = 50
+MAX_COUNT = 10**12
 TELLING_ARGUMENTS = ("command", "commandline", "file_path", "path", "targetfile", "pattern", "url")
 
 Event = dict[str, Any]
@@ -103,7 +103,7 @@ class EventReader(Adapter):
             self._unfinished.clear()
             self._is_too_long = False
         self._unfinished += rest
-        if len(self._unfinished) > LONGEST_EVENT:
+        if len(self._unfinished) > MAX_EVENT_BYTES:
             self._unfinished.clear()
             self._is_too_long = True
         for line in ended:
@@ -112,7 +112,7 @@ class EventReader(Adapter):
 
     def unknown(self, kind: object) -> None:
         name = str(kind)[:100]
-        if name not in self._noted and len(self._noted) < MOST_NOTED_KINDS:
+        if name not in self._noted and len(self._noted) < MAX_NOTED_KINDS:
             self._noted.add(name)
             logger.info("%s printed an event that Kandev does not know: %r", self.title, name)
 
@@ -136,7 +136,7 @@ def money(value: object) -> Decimal | None:
 
 
 def _is_amount(value: object) -> bool:
-    return isinstance(value, int | float) and value is not True and 0 <= value < LARGEST_COUNT
+    return isinstance(value, int | float) and value is not True and 0 <= value < MAX_COUNT
 
 
 def tool_summary(name: object, arguments: object) -> str:

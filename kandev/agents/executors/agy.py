@@ -5,7 +5,7 @@ from kandev.agents.executors.progress import Spend
 from kandev.text import storable
 
 LATEST_CONVERSATION = "latest"  # the handle when Agy named none, so that only --continue is left
-LONGEST_TURN = "24h"  # its own limit is on the whole turn; Kandev's is on silence
+MAX_TURN_DURATION = "24h"  # its own limit is on the whole turn; Kandev's is on silence
 
 
 class Agy(EventReader):
@@ -22,7 +22,7 @@ class Agy(EventReader):
         is_degraded = self.job.handle == LATEST_CONVERSATION
         return [
             *("-p", storable(self.job.prompt)),
-            *("--output-format", "stream-json", "--print-timeout", LONGEST_TURN),
+            *("--output-format", "stream-json", "--print-timeout", MAX_TURN_DURATION),
             *("--mode", "plan" if self.job.changes_nothing else "accept-edits"),
             *(["--continue"] if is_degraded else option("--conversation", self.job.handle)),
             *option("--model", self.config.model),

@@ -22,7 +22,7 @@ INPUT = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens
 WORKING = ("acceptEdits", "--allowedTools", "Bash")
 # Plan mode alone lets a classifier allow commands.
 PLANNING = ("plan", "--tools", "Read,Glob,Grep")
-MOST_OPEN_MESSAGES = 100
+MAX_OPEN_MESSAGES = 100
 
 
 class Claude(EventReader):
@@ -69,7 +69,7 @@ class Claude(EventReader):
         self.progress.is_finished = False
         # Each block of a message is an event, and each repeats the message's usage.
         if (usage := message.get("usage")) and message.get("id") not in self._counted:
-            self._counted = [*self._counted[-MOST_OPEN_MESSAGES:], message.get("id", object())]
+            self._counted = [*self._counted[-MAX_OPEN_MESSAGES:], message.get("id", object())]
             self.progress.count(Spend(tokens(usage, *INPUT), tokens(usage, "output_tokens")))
         for block in message["content"]:
             if block["type"] == "tool_use":

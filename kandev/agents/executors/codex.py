@@ -7,7 +7,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from kandev.agents.executors import stores
-from kandev.agents.executors.adapter import LONGEST_EVENT, Event, EventReader, Turn, option, tokens
+from kandev.agents.executors.adapter import (
+    MAX_EVENT_BYTES,
+    Event,
+    EventReader,
+    Turn,
+    option,
+    tokens,
+)
 from kandev.agents.executors.progress import Spend
 
 BETWEEN_LOOKS = 0.25
@@ -64,9 +71,9 @@ class Codex(EventReader):
     def _read_rollout(self, path: Path) -> None:
         with suppress(OSError), path.open("rb") as file:
             file.seek(self._offset)
-            while (line := file.readline(LONGEST_EVENT)).endswith(b"\n") or len(
+            while (line := file.readline(MAX_EVENT_BYTES)).endswith(b"\n") or len(
                 line
-            ) == LONGEST_EVENT:
+            ) == MAX_EVENT_BYTES:
                 self._offset += len(line)
                 if b'"token_count"' in line:
                     with suppress(LookupError, TypeError, AttributeError):

@@ -8,9 +8,9 @@ from typing import Self
 
 from kandev.text import storable
 
-LONGEST_REPLY = 200_000  # characters; the end is kept, since a verdict stands there
-LONGEST_ACTIVITY = 200
-MOST_UNTOLD_ACTIVITIES = 20
+MAX_REPLY_LENGTH = 200_000  # characters; the end is kept, since a verdict stands there
+MAX_ACTIVITY_LENGTH = 200
+MAX_UNTOLD_ACTIVITIES = 20
 
 _ESCAPES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f]")
 # It is passed back as an argument, so it must not read as an option.
@@ -59,7 +59,7 @@ class Progress:
     spend: Spend | None = None  # of this turn
     handle: str | None = None
     text: str = ""
-    activities: deque[str] = field(default_factory=lambda: deque(maxlen=MOST_UNTOLD_ACTIVITIES))
+    activities: deque[str] = field(default_factory=lambda: deque(maxlen=MAX_UNTOLD_ACTIVITIES))
     is_finished: bool = False  # the program has said that its turn is over
     error: tuple[str, str] | None = None
 
@@ -68,14 +68,14 @@ class Progress:
             self.handle = str(handle)
 
     def doing(self, summary: str) -> None:
-        if line := " ".join(plain_text(summary[: 4 * LONGEST_ACTIVITY]).split()):
-            self.activities.append(line[:LONGEST_ACTIVITY])
+        if line := " ".join(plain_text(summary[: 4 * MAX_ACTIVITY_LENGTH]).split()):
+            self.activities.append(line[:MAX_ACTIVITY_LENGTH])
 
     def say(self, text: str) -> None:
-        self.text = text[-LONGEST_REPLY:]
+        self.text = text[-MAX_REPLY_LENGTH:]
 
     def say_more(self, text: str) -> None:
-        self.say(self.text + text[-LONGEST_REPLY:])
+        self.say(self.text + text[-MAX_REPLY_LENGTH:])
 
     def count(self, spend: Spend) -> None:
         self.spend = (self.spend or Spend()) + spend

@@ -23,7 +23,7 @@ QUIET = (
     *("reasoning", "tool_started", "tool_progress"),
 )
 OWN_RULES = 'It takes words such as "do not edit" in a prompt as a ban on all writes.'
-LONGEST_WHOLE_NAME = 200  # it shortens the name of a project with a longer path
+MAX_WHOLE_NAME_LENGTH = 200  # it shortens the name of a project with a longer path
 
 
 class Reasonix(EventReader):
@@ -138,7 +138,7 @@ def _sessions(env: Mapping[str, str]) -> list[Path]:
 def _is_of(session: Path, folder: Path) -> bool:
     """A project's folder is named after its path."""
     project, wanted = session.parents[1].name, re.sub(r"[/\\:]", "-", str(folder.resolve()))
-    return project.encode()[:LONGEST_WHOLE_NAME] == wanted.encode()[:LONGEST_WHOLE_NAME]
+    return project.encode()[:MAX_WHOLE_NAME_LENGTH] == wanted.encode()[:MAX_WHOLE_NAME_LENGTH]
 
 
 def _began_between(session: Path, since: datetime, until: datetime) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 HIDDEN = "(hidden)"
-SHORTEST_SECRET = 8
+MIN_SECRET_LENGTH = 8
 
 _SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL", re.IGNORECASE)
 
@@ -16,7 +16,7 @@ class Redactor:
         values = {
             value.encode(errors="replace")
             for name, value in env.items()
-            if _SECRET_NAME.search(name) and len(value) >= SHORTEST_SECRET and not value.isdigit()
+            if _SECRET_NAME.search(name) and len(value) >= MIN_SECRET_LENGTH and not value.isdigit()
         }
         self._secrets = sorted(values, key=len, reverse=True)
         self._held = b""

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from kandev.agents.executors.adapter import LONGEST_EVENT
+from kandev.agents.executors.adapter import MAX_EVENT_BYTES
 
 
 def home_of(env: Mapping[str, str], default: str, *variables: str) -> Path:
@@ -17,14 +17,14 @@ def home_of(env: Mapping[str, str], default: str, *variables: str) -> Path:
 def records(path: Path) -> Iterator[dict[str, Any]]:
     """Of a file with one JSON object a line. What cannot be read is passed over."""
     with suppress(OSError), path.open("rb") as file:
-        while line := file.readline(LONGEST_EVENT):
+        while line := file.readline(MAX_EVENT_BYTES):
             if found := parsed(line):
                 yield found
 
 
 def document(path: Path) -> dict[str, Any]:
     with suppress(OSError), path.open("rb") as file:
-        return parsed(file.read(LONGEST_EVENT))
+        return parsed(file.read(MAX_EVENT_BYTES))
     return {}
 
 

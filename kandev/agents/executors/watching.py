@@ -14,7 +14,7 @@ from kandev.runs.claims import Claim
 from kandev.runs.pipes import Pipes
 
 BETWEEN_REPORTS = 0.25
-LONGEST_LOG = 64 * 1024 * 1024  # bytes of one turn; past it, only the end is added
+MAX_LOG_BYTES = 64 * 1024 * 1024  # bytes of one turn; past it, only the end is added
 KEPT_END = 256 * 1024
 KEPT_COMPLAINT = 4_000
 
@@ -26,7 +26,7 @@ class CappedLog:
         self._end = bytearray()
 
     def add(self, chunk: bytes) -> None:
-        room = max(LONGEST_LOG - self._size, 0)
+        room = max(MAX_LOG_BYTES - self._size, 0)
         self._size += len(chunk)
         self._file.write(chunk[:room])
         self._file.flush()
@@ -34,7 +34,7 @@ class CappedLog:
         del self._end[:-KEPT_END]
 
     def finish(self) -> None:
-        if (lost := self._size - LONGEST_LOG - len(self._end)) > 0:
+        if (lost := self._size - MAX_LOG_BYTES - len(self._end)) > 0:
             self._file.write(f"\n[… {lost:,} bytes cut …]\n".encode())
         self._file.write(self._end)
 

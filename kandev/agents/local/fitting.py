@@ -6,14 +6,14 @@ from dataclasses import replace
 from kandev.agents.providers.base import Message, Prompt
 from kandev.text import cut_middle
 
-MOST_CHARACTERS_A_TOKEN = 5
+MAX_CHARACTERS_A_TOKEN = 5
 TOKENS_AROUND_A_MESSAGE = 6  # the chat template's own
-SHORTEST_EXCERPT = 200
+MIN_EXCERPT_LENGTH = 200
 
 
 def fit(prompt: Prompt, most_tokens: int, count_tokens: Callable[[str], int]) -> Prompt:
     """Keeps the system text and the newest messages, and cuts the middle out of long ones."""
-    room = most_tokens * MOST_CHARACTERS_A_TOKEN
+    room = most_tokens * MAX_CHARACTERS_A_TOKEN
     while True:
         fitted = _within(prompt, room)
         text = "\n".join([fitted.system, *(message.text for message in fitted.messages)])
@@ -30,7 +30,7 @@ def _within(prompt: Prompt, room: int) -> Prompt:
     room -= len(system)
     kept: list[Message] = []
     for message in reversed(prompt.messages):
-        if kept and room < min(SHORTEST_EXCERPT, len(message.text) + 1):
+        if kept and room < min(MIN_EXCERPT_LENGTH, len(message.text) + 1):
             break
         kept.append(replace(message, text=cut_middle(message.text, room)))
         room -= len(kept[-1].text) + 1

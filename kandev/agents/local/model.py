@@ -15,8 +15,8 @@ from kandev.agents.providers.specs import DEFAULT_LOCAL_MODEL
 from kandev.text import storable
 
 CONTEXT_TOKENS = 3072
-MOST_PROMPT_TOKENS = 2000
-MOST_REPLY_TOKENS = 1000
+MAX_PROMPT_TOKENS = 2000
+MAX_REPLY_TOKENS = 1000
 DEFAULT_PROSE_TOKENS = 400
 CUT_SHORT = "\n\n[Cut short at the local model's length limit.]"
 # No penalties: they would punish the quotes and keys that JSON must repeat.
@@ -48,7 +48,7 @@ class LocalModel:
         if status.state != "ready":
             raise ModelError("model_unavailable", status.sentence)
         endpoint = Endpoint(status.url, status.key, "The local model")
-        prompt = fit(_tamed(prompt), MOST_PROMPT_TOKENS, partial(_count_tokens, endpoint, ends_at))
+        prompt = fit(_tamed(prompt), MAX_PROMPT_TOKENS, partial(_count_tokens, endpoint, ends_at))
         sampling = STRUCTURED if prompt.schema else PROSE
         answer = OpenAIModel(self.name, endpoint).ask(prompt, ends_at, **sampling)
         if answer.ending == "cut_off" and not prompt.schema:
@@ -57,12 +57,12 @@ class LocalModel:
 
 
 def _tamed(prompt: Prompt) -> Prompt:
-    usual = MOST_REPLY_TOKENS if prompt.schema else DEFAULT_PROSE_TOKENS
+    usual = MAX_REPLY_TOKENS if prompt.schema else DEFAULT_PROSE_TOKENS
     return replace(
         prompt,
         system=_as_text(prompt.system),
         messages=tuple(replace(each, text=_as_text(each.text)) for each in prompt.messages),
-        max_tokens=min(prompt.max_tokens or usual, MOST_REPLY_TOKENS),
+        max_tokens=min(prompt.max_tokens or usual, MAX_REPLY_TOKENS),
     )
 
 

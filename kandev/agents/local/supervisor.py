@@ -17,7 +17,7 @@ CHOOSE_ANOTHER = (
 )
 GRACE = 1.0
 FIRST_RETRY = 30.0
-LONGEST_RETRY = 900.0
+MAX_RETRY_DELAY = 900.0
 
 
 class LocalModels:
@@ -49,7 +49,7 @@ class _Server:
         self._name = name
         self._report = report
         self._file = status_file(name)
-        self._backoff = Backoff(FIRST_RETRY, LONGEST_RETRY, clock)
+        self._backoff = Backoff(FIRST_RETRY, MAX_RETRY_DELAY, clock)
         self._child: Child | None = None
         self._reported: tuple[str, int] | None = None
 

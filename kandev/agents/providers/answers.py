@@ -7,7 +7,7 @@ from kandev.agents.providers.base import ModelError, Prompt, Reply, Tokens
 from kandev.agents.providers.endpoint import Endpoint
 from kandev.text import storable
 
-MOST_TOKENS = 2**31 - 1
+MAX_TOKENS = 2**31 - 1
 
 Ending = Literal["complete", "cut_off", "refused"]
 
@@ -51,7 +51,7 @@ def count_tokens(inputs: list[object], output: object) -> Tokens | None:
     if len(counts) <= len(inputs):
         return None
     tokens = Tokens(sum(counts[:-1]), counts[-1])
-    return tokens if max(tokens.input, tokens.output) <= MOST_TOKENS else None
+    return tokens if max(tokens.input, tokens.output) <= MAX_TOKENS else None
 
 
 def alternating_messages(prompt: Prompt) -> list[dict[str, str]]:

@@ -10,7 +10,7 @@ from kandev.text import storable
 
 HIDDEN = "[key]"
 # Servers that need no key are often given a word as one, which a reply may well contain.
-SHORTEST_SECRET = 12
+MIN_SECRET_LENGTH = 12
 
 
 class SettingNames(NamedTuple):
@@ -47,12 +47,12 @@ class Endpoint:
     def clean(self, text: str) -> str:
         """The server's text, fit to be stored and shown."""
         text = storable(text)
-        return text.replace(self.key, HIDDEN) if len(self.key) >= SHORTEST_SECRET else text
+        return text.replace(self.key, HIDDEN) if len(self.key) >= MIN_SECRET_LENGTH else text
 
     def clean_so_far(self, text: str) -> str:
         """Also without an end that may turn out to be the start of the key."""
         text = self.clean(text)
-        starts = range(len(self.key) - 1, 0, -1) if len(self.key) >= SHORTEST_SECRET else ()
+        starts = range(len(self.key) - 1, 0, -1) if len(self.key) >= MIN_SECRET_LENGTH else ()
         return next((text[:-n] for n in starts if text.endswith(self.key[:n])), text)
 
     def quote(self, text: str) -> str:

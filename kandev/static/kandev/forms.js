@@ -8,7 +8,7 @@ import { ask, tell, withConfirmation } from "./dialogs.js";
 import { debounced, h } from "./dom.js";
 import { hold, refresh } from "./live.js";
 
-const LONGEST_DEPARTURE = 10_000;
+const MAX_DEPARTURE_MS = 10_000;
 
 // By selector: for a form whose body is not simply its fields, what makes the body of them.
 export const composers = new Map();
@@ -49,7 +49,7 @@ async function send(form, submitter, how) {
   document.dispatchEvent(new CustomEvent("sent", { detail: reply })); // people.js shows its secret
   if (!how.then) return;
   location.assign(how.then.replace("{id}", reply.id));
-  await new Promise((resolve) => setTimeout(resolve, LONGEST_DEPARTURE)); // busy until it has left
+  await new Promise((resolve) => setTimeout(resolve, MAX_DEPARTURE_MS)); // busy until it has left
 }
 
 document.addEventListener("submit", async (event) => {

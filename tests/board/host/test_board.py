@@ -264,7 +264,7 @@ class TestWhoMay:
 
 
 def test_a_diff_of_unusual_files_is_read_and_cut_to_size(bench, api, monkeypatch):
-    monkeypatch.setattr(diffs, "MOST_LINES_A_FILE", 5)
+    monkeypatch.setattr(diffs, "MAX_LINES_A_FILE", 5)
     script = r"""
         printf 'a\0b' > src/binary; seq 9 > src/long; rm src/app.txt
         printf '++ b/x\ndiff --git a/x b/x' > 'src/a "b" é'; echo x > "$(printf 'src/\377')"
@@ -292,6 +292,6 @@ def test_a_diff_of_unusual_files_is_read_and_cut_to_size(bench, api, monkeypatch
 
 
 def test_a_log_is_never_cut_inside_a_character(bench, monkeypatch):
-    monkeypatch.setattr(logs, "LONGEST_PIECE", 4)
+    monkeypatch.setattr(logs, "MAX_PIECE_BYTES", 4)
     bench.start("echo 一二三四")
     assert bench.text("logs", "--run", bench.run_id) == "一二三四\n"

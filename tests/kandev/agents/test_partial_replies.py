@@ -30,7 +30,7 @@ def test_a_turn_shows_its_reply_as_it_comes(transactional_db, api, model):
 
 
 def test_writes_are_spaced_out(db, django_assert_num_queries, monkeypatch):
-    monkeypatch.setattr("kandev.runs.partial_replies.LEAST_INTERVAL", 3600)
+    monkeypatch.setattr("kandev.runs.partial_replies.MIN_INTERVAL", 3600)
     show = PartialReply(Claim.open(Kind.TURN))
     with django_assert_num_queries(1):
         for text in ("a", "ab", "abc"):

@@ -49,7 +49,7 @@ def test_a_backlog_goes_a_batch_at_each_sweep(db, monkeypatch):
 
 def test_the_log_keeps_one_earlier_file(db, settings, tmp_path, monkeypatch):
     settings.KANDEV_HOME = tmp_path
-    monkeypatch.setattr(retention, "LONGEST_LOG", 5)
+    monkeypatch.setattr(retention, "MAX_LOG_BYTES", 5)
     log = WatchedFileHandler(tmp_path / "kandev.log")
     for text in ("the first", "the second", "new"):
         log.emit(logging.makeLogRecord({"msg": text}))

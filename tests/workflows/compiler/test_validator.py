@@ -2,7 +2,7 @@ import pytest
 
 from tests.support.graphs import checked, codes, line_of_three
 from workflows.checking import check
-from workflows.compiler.notices import MOST_NOTICES
+from workflows.compiler.notices import MAX_NOTICES
 from workflows.draft import Draft
 from workflows.limits import MAX_NODES
 
@@ -131,8 +131,8 @@ def test_a_branch_that_never_runs_is_named(edges, lost):
 
 
 def test_notices_are_cut_off_with_a_word():
-    data = line_of_three({f"key{n}": 1 for n in range(2 * MOST_NOTICES)})
-    assert codes(check(Draft(data)).notices)[MOST_NOTICES:] == ["more_notices"]
+    data = line_of_three({f"key{n}": 1 for n in range(2 * MAX_NOTICES)})
+    assert codes(check(Draft(data)).notices)[MAX_NOTICES:] == ["more_notices"]
 
 
 def test_the_longest_chain_compiles():

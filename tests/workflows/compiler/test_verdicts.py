@@ -2,7 +2,7 @@ import pytest
 
 from tests.support.graphs import step_of
 from workflows.compiler.ir import Verdict
-from workflows.compiler.verdicts import MOST_WORDS
+from workflows.compiler.verdicts import MAX_WORDS
 
 BOTH = ("succeeded", "failed")
 DIAMOND = "c [shape=diamond]; a -> c;"
@@ -49,5 +49,5 @@ def test_what_an_agent_is_asked_for(body, expected):
 
 
 def test_an_agent_is_offered_only_so_many_labels():
-    edges = "".join(f"a -> exit [label=l{n}];" for n in range(MOST_WORDS + 1))
-    assert len(step_of(f"start -> a; {edges}", "a").verdict.labels) == MOST_WORDS
+    edges = "".join(f"a -> exit [label=l{n}];" for n in range(MAX_WORDS + 1))
+    assert len(step_of(f"start -> a; {edges}", "a").verdict.labels) == MAX_WORDS

@@ -56,11 +56,11 @@ def test_it_is_exact_for_any_forks_without_loops_or_limits():
         assert ceiling == reference(topology, ceiling), seed
 
 
-@pytest.mark.parametrize("deepest_fork", [ceilings.DEEPEST_FORK, 0], ids=["folded", "fallback"])
+@pytest.mark.parametrize("deepest_fork", [ceilings.MAX_FORK_DEPTH, 0], ids=["folded", "fallback"])
 def test_with_any_forks_it_is_never_too_low_and_only_a_blocked_graph_has_none(
     monkeypatch, deepest_fork
 ):
-    monkeypatch.setattr(ceilings, "DEEPEST_FORK", deepest_fork)
+    monkeypatch.setattr(ceilings, "MAX_FORK_DEPTH", deepest_fork)
     compared = 0
     for seed in range(400):
         topology = random_graph(random.Random(seed), loops=seed % 4, forks=1, most_visits=2)

@@ -112,7 +112,7 @@ def test_a_webhook_that_refuses_or_redirects_is_given_up(webhook, api, status):
 
 def test_a_delivery_is_not_tried_for_ever(webhook):
     finish(POSTS)
-    Delivery.objects.update(attempts=outbox.MOST_ATTEMPTS - 2)
+    Delivery.objects.update(attempts=outbox.MAX_ATTEMPTS - 2)
     webhook.statuses += [503, 503]
     assert [attempt_when_due().status for _ in range(2)] == ["pending", "failed"]
 

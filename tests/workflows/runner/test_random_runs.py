@@ -16,7 +16,7 @@ from workflows.runner.rehearsal import rehearse
 from workflows.runner.stand_ins import Director
 
 GRAPHS = int(os.environ.get("RANDOM_GRAPHS", "60"))
-MOST_EVENTS = 5_000
+MAX_EVENTS = 5_000
 RETRIES = 2
 FILLED_IN = {"command": {"script": "never run"}, "wait": {"duration": 5}}
 SHAPES = {
@@ -65,7 +65,7 @@ def played(report, seed, reloads):
     """The first try has no ceiling to stop it, so that it is the guard's figure that is tested."""
     walk = Walk(report.ir, None, {"wanted": "yes" if seed % 2 else "no"})
     draw, director, endings = random.Random(seed), Director(seed=seed), []
-    for _ in range(MOST_EVENTS):
+    for _ in range(MAX_EVENTS):
         happen(walk, draw, director)
         if walk.machine.ending is None and draw.random() < 0.5:
             walk.machine.start_work(lambda _: True)
@@ -80,7 +80,7 @@ def played(report, seed, reloads):
         walk.ceiling = report.ceiling
         walk.retry()
     # Only a loop that people keep going may have no end.
-    assert len(walk.all(Asked)) > MOST_EVENTS / 100
+    assert len(walk.all(Asked)) > MAX_EVENTS / 100
     assert report.diagnostics
     return endings, walk.all(object)
 

@@ -29,8 +29,8 @@ _UNESCAPED = {'"': '"', "\\": "\\", "n": "\n", "t": "\t", "\n": ""}
 _ESCAPED = str.maketrans({'"': r"\"", "\\": r"\\", "\n": r"\n", "\t": r"\t"})
 _PLAIN = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,200}|-?[0-9]{1,20}")
 # Graphviz gives up on 16 KB of a string with no backslash in it.
-_LONGEST_RUN = 4000
-_RUN = re.compile(rf"\\.|[^\\]{{1,{_LONGEST_RUN}}}")
+_MAX_RUN_LENGTH = 4000
+_RUN = re.compile(rf"\\.|[^\\]{{1,{_MAX_RUN_LENGTH}}}")
 
 
 def scan(text: str) -> Iterator[Token]:
@@ -69,7 +69,7 @@ def quote(text: str) -> str:
 
 
 def _continued(run: re.Match[str]) -> str:
-    return f"{run[0]}\\\n" if len(run[0]) == _LONGEST_RUN else run[0]
+    return f"{run[0]}\\\n" if len(run[0]) == _MAX_RUN_LENGTH else run[0]
 
 
 def _unescape(text: str) -> str:

@@ -3,10 +3,10 @@
 import { tell } from "../kandev/dialogs.js";
 import { h } from "../kandev/dom.js";
 
-const MOST_BYTES = 2 * 1024 * 1024;
+const MAX_BYTES = 2 * 1024 * 1024;
 
 async function read(file) {
-  if (file.size > MOST_BYTES) throw new Error(`${file.name} is over the limit of 2 MB.`);
+  if (file.size > MAX_BYTES) throw new Error(`${file.name} is over the limit of 2 MB.`);
   const bytes = new Uint8Array(await file.arrayBuffer());
   const encoding = { "255,254": "utf-16le", "254,255": "utf-16be" }[bytes.slice(0, 2).join()] ?? "utf-8";
   try {

@@ -6,7 +6,7 @@ import { debounced, h } from "../kandev/dom.js";
 import { $, markDirty, showCeiling, showChecked, showError, showRefusal, showUnchecked } from "./editing.js";
 import { onFile } from "./files.js";
 
-const MOST_FINDINGS = 100;
+const MAX_FINDINGS = 100;
 const source = $("source");
 const workflow = $("editor").dataset.workflow || undefined;
 let version = Number($("editor").dataset.version) || undefined;
@@ -53,7 +53,7 @@ function show(report, alert) {
   const listed = [...report.problems.map((each) => ({ ...each, tone: "error" })), ...report.notices.map((each) => ({ ...each, tone: "" }))];
   const loops = report.diagnostics.map((each) => ({ tone: each.severity, line: nodeLines.get(each.step_id), message: "A loop with no limit starts here." }));
   findings = [...listed, ...loops];
-  $("findings").replaceChildren(...listed.slice(0, MOST_FINDINGS).map(findingItem));
+  $("findings").replaceChildren(...listed.slice(0, MAX_FINDINGS).map(findingItem));
   $("findings").hidden = !listed.length;
   $("diagnostics").replaceChildren(alert);
   $("limit").hidden = !(report.kind === "graph" && report.diagnostics.length);

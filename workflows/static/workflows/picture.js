@@ -2,7 +2,7 @@
 
 import { h, svg } from "../kandev/dom.js";
 
-const MOST_NODES_UNASKED = 250; // laying out more can take seconds
+const MAX_NODES_UNASKED = 250; // laying out more can take seconds
 const SMALLEST_READABLE = 0.8;
 const LINE = 16;
 const ruler = document.createElement("canvas").getContext("2d");
@@ -90,7 +90,7 @@ class GraphPicture extends HTMLElement {
   draw() {
     const picture = JSON.parse(this.dataset.picture || "null");
     if (!picture?.nodes.length) return this.replaceChildren(h("p", { class: "muted" }, "Nothing to draw yet."));
-    if (!this.isWanted && picture.nodes.length + picture.edges.length / 3 > MOST_NODES_UNASKED) {
+    if (!this.isWanted && picture.nodes.length + picture.edges.length / 3 > MAX_NODES_UNASKED) {
       const onclick = () => (this.isWanted = true) && this.draw();
       return this.replaceChildren(h("p", {}, h("button", { onclick }, `Draw all ${picture.nodes.length} nodes`)));
     }

@@ -7,7 +7,7 @@ import { $, markDirty, showCeiling, showChecked, showError, showRefusal, showUnc
 import * as edits from "./pipeline-edits.js";
 import { stepPanel } from "./pipeline-steps.js";
 
-const MOST_STEPS_UNFOLDED = 8;
+const MAX_STEPS_UNFOLDED = 8;
 const { workflow: workflowId, teammates, starter } = $("editor").dataset;
 const editor = { draft: null, teammates: JSON.parse(teammates), unfolded: new Set(), write, propose };
 let stored = null; // the last saved form; null for a pipeline that does not exist yet
@@ -166,7 +166,7 @@ async function load() {
     return showUnchecked("The steps could not be loaded, so nothing is known of their cycles.", refusal);
   }
   editor.draft = structuredClone(stored) ?? JSON.parse(starter);
-  if (editor.draft.steps.length <= MOST_STEPS_UNFOLDED) editor.draft.steps.forEach(({ id }) => editor.unfolded.add(`${id} panel`));
+  if (editor.draft.steps.length <= MAX_STEPS_UNFOLDED) editor.draft.steps.forEach(({ id }) => editor.unfolded.add(`${id} panel`));
   for (const input of $("form").querySelectorAll("[data-writes]")) {
     input.value = editor.draft[input.dataset.writes] ?? "";
     input.addEventListener("input", () => write(() => (editor.draft[input.dataset.writes] = input.value)));

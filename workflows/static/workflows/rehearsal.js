@@ -4,7 +4,7 @@ import { api } from "../kandev/api.js";
 import { ask, tell } from "../kandev/dialogs.js";
 import { counted, h } from "../kandev/dom.js";
 
-const MOST_STEPS_SHOWN = 200;
+const MAX_STEPS_SHOWN = 200;
 
 function stepItem(step) {
   return h("li", { class: "stack tight" },
@@ -20,8 +20,8 @@ function report({ error, turns, ceiling, steps, deliveries }) {
   return [
     h("p", { class: `note ${error ? "error" : "success"}`, role: "status" },
       error ? `This path fails. ${error.message} ${cost}` : `This path comes to its end. ${cost}`),
-    h("ol", { class: "list" }, steps.slice(0, MOST_STEPS_SHOWN).map(stepItem)),
-    steps.length > MOST_STEPS_SHOWN ? h("p", { class: "muted" }, `And ${steps.length - MOST_STEPS_SHOWN} more steps.`) : "",
+    h("ol", { class: "list" }, steps.slice(0, MAX_STEPS_SHOWN).map(stepItem)),
+    steps.length > MAX_STEPS_SHOWN ? h("p", { class: "muted" }, `And ${steps.length - MAX_STEPS_SHOWN} more steps.`) : "",
     ...deliveries.map(({ kind, target, text }) =>
       h("div", { class: "message" }, h("strong", {}, `Would send to ${kind} ${target ?? ""}`), h("p", { class: "text" }, text))),
   ];

@@ -16,7 +16,7 @@ class Command(HomeCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         stop, sweeper = Stop(), Sweeper()
-        habits.longest_stall = settings.KANDEV_LEASE
+        habits.max_stall = settings.KANDEV_LEASE
         connection.close()
         self.stdout.write("The sweeper is ready.")
         sweeper.tend()

@@ -108,7 +108,7 @@ def test_it_ends_when_its_run_is_cancelled(bench):
 @pytest.mark.parametrize("name", ["command", "codex"])
 @pytest.mark.parametrize("ending", ["", "\\n"], ids=["one line", "many lines"])
 def test_a_flood_leaves_memory_flat_and_the_log_capped(bench, monkeypatch, name, ending):
-    monkeypatch.setattr(watching, "LONGEST_LOG", 2**20)
+    monkeypatch.setattr(watching, "MAX_LOG_BYTES", 2**20)
     source = f"""
 for _ in range(100): sys.stdout.write(("x" * 1023 + "{ending}") * 1024)
 print()

@@ -72,7 +72,7 @@ def test_prose_at_its_limit_is_kept_and_json_is_not(small):
 
 
 def test_a_long_prompt_is_shortened(small, monkeypatch):
-    monkeypatch.setattr(local, "MOST_PROMPT_TOKENS", 200)
+    monkeypatch.setattr(local, "MAX_PROMPT_TOKENS", 200)
     reply = small.complete(asking("1 🙂 " * 50_000, max_tokens=1), 300)
     assert 100 < reply.tokens.input <= 200
 
