@@ -18,7 +18,7 @@ from kandev.home import seeding
 from kandev.roles import Actor
 from kandev.runs import signals as run_signals
 from kandev.runs.models import Kind, Run
-from kandev.runs.statements import select
+from kandev.statements import select
 from workflows import signals as workflow_signals
 from workflows.graph import Graph
 from workflows.models import Workflow

@@ -12,7 +12,7 @@ from kandev.runs.budgets import Call, reserve_call
 from kandev.runs.claims import Claim
 from kandev.runs.ledger import Failure
 from kandev.runs.models import Usage
-from kandev.runs.statements import select, update
+from kandev.statements import select, update
 
 
 class CallFailed(Failure):

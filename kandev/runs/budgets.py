@@ -13,7 +13,7 @@ from django.utils import timezone
 from kandev.runs.claims import Claim
 from kandev.runs.ledger import Failure
 from kandev.runs.models import Budget, Run, Usage
-from kandev.runs.statements import insert, select, stored
+from kandev.statements import insert, select, stored
 from kandev.text import counted
 
 DEFAULT_TURNS_A_DAY = 1_000

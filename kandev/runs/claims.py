@@ -20,7 +20,7 @@ from kandev.runs import ledger, signals
 from kandev.runs.kinds import find_kind
 from kandev.runs.ledger import Failure
 from kandev.runs.models import Run, Status
-from kandev.runs.statements import stored, write
+from kandev.statements import stored, write
 
 logger = logging.getLogger(__name__)
 

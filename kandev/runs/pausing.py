@@ -9,7 +9,7 @@ from django.utils.functional import SimpleLazyObject
 from kandev.access import trail
 from kandev.roles import Actor
 from kandev.runs.models import Pause
-from kandev.runs.statements import select
+from kandev.statements import select
 
 
 @transaction.atomic

@@ -15,7 +15,7 @@ from kandev.runs.ledger import Failure
 from kandev.runs.models import Run, Status
 from kandev.runs.processes import end_abandoned_groups
 from kandev.runs.retention import prune_now_and_then
-from kandev.runs.statements import select, stored
+from kandev.statements import select, stored
 
 logger = logging.getLogger(__name__)
 

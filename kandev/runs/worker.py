@@ -12,8 +12,8 @@ from kandev.runs.claims import Claim, LostClaim
 from kandev.runs.kinds import RunKind, find_kind, registered_kinds
 from kandev.runs.models import Run, Status
 from kandev.runs.pausing import why_paused
-from kandev.runs.statements import places, select
 from kandev.runs.whereabouts import why_not_here
+from kandev.statements import places, select
 
 MAX_LOOKED_AT = 200
 

@@ -13,7 +13,7 @@ from kandev.agents.provider import current_provider
 from kandev.agents.providers.base import Message, Prompt
 from kandev.agents.providers.specs import parse_spec
 from kandev.runs.claims import Claim
-from kandev.runs.statements import select
+from kandev.statements import select
 from workflows.compiler.ir import AgentStep
 from workflows.runner import journal, prompts
 from workflows.runner.changes import Attempt

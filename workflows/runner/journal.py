@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from kandev.runs import ledger
 from kandev.runs.models import Question, Run, RunStep
-from kandev.runs.statements import insert, places, select
+from kandev.statements import insert, places, select
 from kandev.text import cut_middle
 from workflows.compiler.ir import IR
 from workflows.models import CompiledGraph, Pin
