@@ -1,7 +1,9 @@
+import re
 from collections.abc import Callable
 from typing import Any
 
 from django.db.models import QuerySet
+from django.http import Http404
 from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import generics, status, viewsets
 from rest_framework.decorators import action
@@ -9,6 +11,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from board import cards, decisions, proposals
+from board.editing import no_such_card
 from board.models import Card
 from board.serializers import (
     CardFilter,
@@ -22,12 +25,19 @@ from board.serializers import (
 )
 from kandev.authentication import actor_of
 from kandev.pagination import page_of
+from kandev.prepared import Prepared
 from workflows.api.runs import RehearsalRequest, RehearsalSerializer, rehearsal_of
 
 
 def card_response(card_id: int, code: int = status.HTTP_200_OK) -> Response:
-    card = generics.get_object_or_404(Card.objects.for_display(), pk=card_id)
+    if (card := _for_display.first(card_id)) is None:
+        raise no_such_card(card_id)
     return Response(CardSerializer(card).data, code)
+
+
+@Prepared
+def _for_display(card_id: int) -> QuerySet[Card]:
+    return Card.objects.for_display().filter(pk=card_id).select_related("workflow__latest")
 
 
 @extend_schema_view(list=extend_schema(parameters=[CardFilter]))
@@ -45,7 +55,7 @@ class CardViewSet(viewsets.ModelViewSet[Card]):
         return Card.objects.for_display().filter(**CardFilter.read(self.request.query_params))
 
     def retrieve(self, request: Request, *args: Any, **kwargs: Any) -> Response:
-        return card_response(self.get_object().pk)
+        return card_response(self._card_id())
 
     def create(self, request: Request, *args: Any, **kwargs: Any) -> Response:
         card = cards.create_card(actor_of(request), **self._fields(partial=False))
@@ -74,7 +84,7 @@ class CardViewSet(viewsets.ModelViewSet[Card]):
     def send_message(self, request: Request, pk: str) -> Response:
         """Start a turn, or queue it behind the one in progress. An agent's token only comments."""
         text = MessageRequest.read(request.data)["text"]
-        message = cards.send_message(self.get_object().pk, text, actor_of(request))
+        message = cards.send_message(self._card_id(), text, actor_of(request))
         return Response(MessageSerializer(message).data, status.HTTP_201_CREATED)
 
     @extend_schema(request=DecisionRequest)
@@ -119,8 +129,14 @@ class CardViewSet(viewsets.ModelViewSet[Card]):
         serializer.is_valid(raise_exception=True)
         return dict(serializer.validated_data)
 
+    def _card_id(self) -> int:
+        """Whoever is given it finds out whether there is such a card."""
+        if not re.fullmatch(r"[0-9]{1,18}", self.kwargs["pk"]):
+            raise Http404
+        return int(self.kwargs["pk"])
+
     def _do(self, write: Callable[..., None], /, *args: Any, **kwargs: Any) -> Response:
-        card_id = self.get_object().pk
+        card_id = self._card_id()
         write(card_id, *args, **kwargs)
         return card_response(card_id)
 

@@ -166,13 +166,14 @@ def _move(card: Card, step_id: str, actor: Actor) -> None:
         return
     step = _destination(card, step_id)
     require_leave_for_card(card, actor)
-    _check_no_coding_run(card)
+    _check_is_not_coding(run := card.live_run())
     _check_room(card, step, actor)
     if actor.is_agent:
         _check_no_decision_is_skipped(card, step, actor)
         fuse.record_hop(card, "agent_token", "move", step)
     fuse.note_who_acts(card, actor)
-    stop_work(card, f"{actor.name} moved the card to {step.name}.")
+    if run:
+        stop_work(card, f"{actor.name} moved the card to {step.name}.")
     flow.enter(card, step)
 
 
@@ -206,8 +207,8 @@ def _check_room(card: Card, step: Step, actor: Actor) -> None:
         raise Conflict("step_full", f"{step.name} is at its limit of {step.wip_limit} cards.")
 
 
-def _check_no_coding_run(card: Card) -> None:
-    if (run := card.live_run()) and run.kind == Kind.CODING:
+def _check_is_not_coding(run: Run | None) -> None:
+    if run and run.kind == Kind.CODING:
         message = f"{run}, a coding run, is still active on this card. Finish it or abort it first."
         raise Conflict("coding_run_active", message, run_id=run.pk)
 

@@ -11,6 +11,7 @@ from board.models import Card
 from board.prompts import turn_prompt
 from board.worktrees import folder_for
 from kandev.agents import unsupervised
+from kandev.agents.calls import on_roster
 from kandev.agents.executors.base import Job
 from kandev.agents.executors.registry import is_shareable
 from kandev.agents.models import Teammate
@@ -54,7 +55,8 @@ def coding_turn(claim: Claim, card_id: int, teammate: Teammate) -> tuple[str, st
 
 def folders_needed(run: Run) -> list[Path]:
     """What a worker's host must have for this turn. A model's turn needs nothing."""
-    if not unsupervised.coding_agents_among([run.order["teammate"]]):
+    teammate = on_roster.first(run.order["teammate"])
+    if not (teammate and teammate.executor):
         return []
     if worktree := Worktree.objects.filter(card=run.card_id or 0).first():
         return [worktree.store]  # which stays if the folder is deleted, so the turn can say so

@@ -8,27 +8,38 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from board import flow
-from board.models import Card
+from board.models import Card, card_with_board
 from board.placement import has_room
+from kandev.database import is_on_a_server
 from kandev.errors import Gone
+from kandev.prepared import Prepared
 from workflows.models import Workflow
-from workflows.saving import lock_workflow
 
 
-def lock_board_of(card_id: int) -> Workflow | None:
-    board_id = Card.objects.filter(pk=card_id).values_list("workflow_id", flat=True).first()
-    return lock_workflow(board_id) if board_id else None
+def no_such_card(card_id: int) -> Gone:
+    return Gone("not_found", f"There is no card {card_id}.")
+
+
+def lock_board_of(card_id: int) -> None:
+    if is_on_a_server():  # a transaction has all of SQLite already
+        _lock_board_of(card_id)
+
+
+@Prepared
+def _lock_board_of(card_id: int) -> QuerySet[Workflow, tuple[str]]:
+    board = Card.objects.filter(pk=card_id).values("workflow_id")
+    return Workflow.objects.select_for_update().filter(pk__in=board).values_list("id")
 
 
 @contextmanager
 def editing(card_id: int) -> Iterator[Card]:
     with transaction.atomic():
-        board = lock_board_of(card_id)
-        card = board.cards.filter(pk=card_id).first() if board else None
-        if card is None:
-            raise Gone("not_found", f"There is no card {card_id}.")
+        lock_board_of(card_id)
+        if (card := card_with_board.first(card_id)) is None:
+            raise no_such_card(card_id)
         yield card
         if card.pk is not None:
             flow.start_queued(card)
@@ -44,10 +55,16 @@ def admit_waiting(board: Workflow) -> None:
 
 
 def _next_with_room(board: Workflow) -> Card | None:
-    waiting = board.cards.filter(waiting__isnull=False, waiting__reason="room")
     full: set[str] = set()
-    for card in waiting.order_by("waiting__since"):
+    for card in _waiting_for_room(board.pk):
+        card.workflow = board
         if card.wait["step"] not in full and has_room(card, flow.waiting_move(card).destination):
             return card
         full.add(card.wait["step"])
     return None
+
+
+@Prepared
+def _waiting_for_room(board_id: str) -> QuerySet[Card]:
+    waiting = Card.objects.filter(workflow=board_id, waiting__isnull=False, waiting__reason="room")
+    return waiting.order_by("waiting__since")

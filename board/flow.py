@@ -3,6 +3,7 @@
 Every function here takes a card whose board is locked, and leaves saving it to the caller.
 """
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from board import fuse
@@ -10,6 +11,7 @@ from board.models import Card, Message
 from board.placement import has_room, land, leave_for, run_actions
 from board.prompts import automatic_prompt
 from board.routing import goes_to_builder
+from kandev.prepared import Prepared
 from kandev.runs.ledger import open_run
 from kandev.runs.models import Kind
 from workflows.directory import current_directory
@@ -54,7 +56,8 @@ def start_turn(card: Card, opening: Message) -> None:
 
 
 def open_turn(card: Card, opening: Message, step: Step) -> None:
-    teammate = teammate_for(step, current_directory()) or card.assignee_id
+    named = teammate_for(step, current_directory()) if step.agent_profile else step.agent
+    teammate = named or card.assignee_id
     opening.run = open_run(
         Kind.TURN, card_id=card.pk, order={"teammate": teammate, "step": step.id}
     )
@@ -63,10 +66,15 @@ def open_turn(card: Card, opening: Message, step: Step) -> None:
 
 
 def start_queued(card: Card) -> None:
-    message = card.messages.filter(queued=True).first()
+    message = _next_queued.first(card.pk)
     if message and not card.live_run():
         fuse.reset(card)
         start_turn(card, message)
+
+
+@Prepared
+def _next_queued(card_id: int) -> QuerySet[Message]:
+    return Message.objects.filter(card=card_id, queued=True)[:1]
 
 
 def try_moves(card: Card, trigger: str, *, after: int = -1, quorum_only: bool = False) -> None:

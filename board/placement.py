@@ -1,8 +1,9 @@
 """Putting a card in a step, and the step actions that only change the card."""
 
-from django.db.models import Max
+from django.db.models import Max, QuerySet
 
-from board.models import Card
+from board.models import Card, Decision
+from kandev.prepared import Prepared
 from kandev.runs.models import Run
 from workflows.pipeline import ACTIONS_BY_TRIGGER, Step
 
@@ -11,7 +12,13 @@ def place(card: Card, step: Step) -> None:
     """Runs no action of either step."""
     card.step = step.id
     card.waiting = None
-    card.decisions.all().delete()
+    if _a_decision_on(card.pk):
+        card.decisions.all().delete()
+
+
+@Prepared
+def _a_decision_on(card_id: int) -> QuerySet[Decision, tuple[int]]:
+    return Decision.objects.filter(card=card_id).values_list("id")[:1]
 
 
 def land(card: Card, stage: str) -> None:

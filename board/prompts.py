@@ -1,11 +1,13 @@
 """What a teammate is sent for a card's turn."""
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from board import notes
 from board.models import Card, Message
 from kandev.agents.models import Teammate
 from kandev.agents.providers import base
+from kandev.prepared import Prepared
+from kandev.runs.claims import LostClaim
 from kandev.runs.models import Run, Status
 from workflows.pipeline import TASK_PLACEHOLDER
 
@@ -43,19 +45,26 @@ def turn_prompt(card: Card, run: Run, teammate: Teammate) -> base.Prompt:
 
 
 def _conversation(card: Card, run: Run) -> list[Message]:
-    """By run, not by time: a queued message was sent before the reply that it follows."""
-    answered = Q(run__status=Status.SUCCEEDED) | Q(role=Message.Role.PERSON)
-    messages = card.messages.filter(Q(run=run) | (Q(run__gt=card.context_after_run) & answered))
     kept: list[Message] = []
     room = MAX_HISTORY_LENGTH
-    for message in messages.filter(run__lte=run).order_by("-run_id", "-id"):
+    for message in _newest_first(card.pk, run.pk, card.context_after_run):
         room -= len(message.text)
         if kept and room < 0:
             break
         kept.append(message)
+    if not kept:  # the card has just been deleted, which cancelled the run
+        raise LostClaim
     while kept[-1].role == Message.Role.REPLY:
         kept.pop()  # a conversation cannot open with a reply
     return kept[::-1]
+
+
+@Prepared
+def _newest_first(card_id: int, run_id: int, after_run: int) -> QuerySet[Message]:
+    """By run, not by time: a queued message was sent before the reply that it follows."""
+    answered = Q(run__status=Status.SUCCEEDED) | Q(role=Message.Role.PERSON)
+    earlier = Q(run__gt=after_run, run__lt=run_id) & answered
+    return Message.objects.filter(Q(run=run_id) | earlier, card=card_id).order_by("-run_id", "-id")
 
 
 def _paragraphs(*texts: str) -> str:

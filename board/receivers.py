@@ -8,17 +8,15 @@ from django.dispatch import receiver
 
 from board import flow, notes
 from board.coding_access import require_leave_for_board
-from board.editing import editing
+from board.editing import editing, lock_board_of
 from board.models import Message
 from board.placement import land
 from board.revisions import check_board_can_go, follow_revision
 from board.seed import seed_board
-from kandev.database import is_on_a_server
 from kandev.home import seeding
 from kandev.roles import Actor
 from kandev.runs import signals as run_signals
 from kandev.runs.models import Kind, Run
-from kandev.statements import select
 from workflows import signals as workflow_signals
 from workflows.graph import Graph
 from workflows.models import Workflow
@@ -34,12 +32,8 @@ def seed(operator: User, **_: Any) -> None:
 
 @receiver(run_signals.locking)
 def lock_board_first(run: Run, **_: Any) -> None:
-    if run.card_id and is_on_a_server():  # a transaction has all of SQLite already
-        select(
-            "SELECT 1 FROM workflows_workflow "
-            "WHERE id = (SELECT workflow_id FROM board_card WHERE id = %s) FOR UPDATE",
-            run.card_id,
-        )
+    if run.card_id:
+        lock_board_of(run.card_id)
 
 
 @receiver(run_signals.stopped)

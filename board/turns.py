@@ -8,7 +8,7 @@ from django.conf import settings
 from board import flow
 from board.coding_turns import coding_turn
 from board.editing import editing
-from board.models import Card, Message
+from board.models import Card, Message, card_with_board
 from board.placement import run_actions
 from board.prompts import turn_prompt
 from kandev.agents.calls import ask, find_model, find_teammate
@@ -16,7 +16,7 @@ from kandev.agents.models import Teammate
 from kandev.agents.replies import split_verdict
 from kandev.database import persistently
 from kandev.runs import ledger
-from kandev.runs.claims import Claim
+from kandev.runs.claims import Claim, LostClaim
 from kandev.runs.partial_replies import PartialReply
 
 SUCCESS = ("succeeded", "success")
@@ -44,9 +44,9 @@ def _store_reply(claim: Claim, card_id: int, teammate: Teammate, reply: str, not
 
 
 def _ask(claim: Claim, card_id: int, teammate: Teammate) -> str:
-    with claim.writing():
-        prompt = turn_prompt(Card.objects.get(pk=card_id), claim.run, teammate)
-    prompt = replace(prompt, on_text=PartialReply(claim))
+    if (card := card_with_board.first(card_id)) is None:
+        raise LostClaim  # deleting the card cancelled the run
+    prompt = replace(turn_prompt(card, claim.run, teammate), on_text=PartialReply(claim))
     model = find_model(teammate.model)
     return ask(claim, model, prompt, charge=teammate.pk, deadline=settings.KANDEV_TURN_DEADLINE)
 

@@ -12,7 +12,7 @@ from django.conf import settings
 if TYPE_CHECKING:
     from redis import Redis
 
-MIN_INTERVAL = 0.1
+GATHERING = 0.05  # seconds; the work that a commit sets off goes first, and a burst is told once
 TIMEOUT = 2.0
 
 _unannounced = threading.Event()
@@ -32,7 +32,7 @@ def channel() -> str:
 
 
 def announce_change() -> None:
-    """Never waits. A burst of commits makes one announcement at once, and one after its end."""
+    """Never waits."""
     if redis_url():
         _start_announcer()
         _unannounced.set()
@@ -64,8 +64,8 @@ def _start_announcer() -> None:
 
     def announce() -> None:
         while _unannounced.wait():
+            time.sleep(GATHERING)
             flush_in_turn()
-            time.sleep(MIN_INTERVAL)
 
     threading.Thread(target=announce, daemon=True).start()
     atexit.register(flush_in_turn)

@@ -2,12 +2,15 @@ import hashlib
 import secrets
 from contextlib import suppress
 from datetime import timedelta
+from functools import cache
 from typing import Any, Self
 
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import DatabaseError, models
 from django.utils import timezone
+
+from kandev.prepared import Prepared
 
 LOGIN_LINK_LIFETIME = timedelta(days=1)
 LAST_USE_WITHIN = timedelta(minutes=5)  # so that reading seldom writes
@@ -40,8 +43,7 @@ class Credential(models.Model):
 
     @classmethod
     def find(cls, secret: str) -> Self | None:
-        matching = cls._default_manager.filter(digest=_digest(secret), user__is_active=True)
-        found = matching.select_related("user").first()
+        found: Self | None = _by_digest(cls).first(_digest(secret))
         return None if found is None or found.has_expired else found
 
     @property
@@ -131,6 +133,12 @@ class AuditEntry(models.Model):
     @property
     def who(self) -> str:
         return self.by or "The command line"
+
+
+@cache
+def _by_digest(model: type[Credential]) -> Prepared[[str], Any]:
+    usable = model._default_manager.filter(user__is_active=True).select_related("user")
+    return Prepared(lambda digest: usable.filter(digest=digest))
 
 
 def _digest(secret: str) -> str:

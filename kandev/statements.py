@@ -1,44 +1,35 @@
-"""Plain SQL, for the few statements that every step makes.
+"""Plain SQL, for the few writes that every step makes. `kandev.prepared` is for the reads."""
 
-The ORM takes ten times as long to build one of them as SQLite takes to run it.
-"""
-
-from collections.abc import Sized
+from collections.abc import Mapping, Sized
 from typing import Any
 
-from django.db import connection, connections
+from django.db import connections
 from django.db.models import Model
 
 
 def select(sql: str, *values: Any) -> list[tuple[Any, ...]]:
-    with connection.cursor() as cursor:
+    """For a read whose shape changes, and so cannot be prepared."""
+    with connections["default"].cursor() as cursor:
         cursor.execute(sql, values)
         return list(cursor.fetchall())
-
-
-def write(sql: str, *values: Any) -> int:
-    """The number of rows that it touched."""
-    with connection.cursor() as cursor:
-        cursor.execute(sql, values)
-        return int(cursor.rowcount)
 
 
 def places(values: Sized) -> str:
     return ", ".join(["%s"] * len(values))
 
 
-def stored(model: type[Model], field: str, value: Any) -> Any:
-    """The value as this database takes it for that field."""
-    column: Any = model._meta.get_field(field)
-    return column.get_db_prep_save(value, connections["default"])
-
-
-def update(row: Model, **fields: Any) -> None:
-    """Like `filter(pk=row.pk).update(...)`."""
-    model = type(row)
-    columns = ", ".join(f'"{name}" = %s' for name in fields)
-    values = [stored(model, name, value) for name, value in fields.items()]
-    write(f'UPDATE "{row._meta.db_table}" SET {columns} WHERE id = %s', *values, row.pk)
+def update(model: type[Model], where: Mapping[str, Any], **fields: Any) -> int:
+    """Like `filter(**where).update(**fields)`, for plain values. `where` holds no None."""
+    database, table = connections["default"], model._meta.db_table
+    pairs: list[tuple[Any, Any]] = [
+        (model._meta.get_field(name), value) for name, value in (*fields.items(), *where.items())
+    ]
+    terms = [f'"{field.column}" = %s' for field, _ in pairs]
+    changes, conditions = ", ".join(terms[: len(fields)]), " AND ".join(terms[len(fields) :])
+    values = [field.get_db_prep_save(value, database) for field, value in pairs]
+    with database.cursor() as cursor:
+        cursor.execute(f'UPDATE "{table}" SET {changes} WHERE {conditions}', values)
+        return int(cursor.rowcount)
 
 
 def insert(row: Model) -> None:
@@ -50,7 +41,7 @@ def insert(row: Model) -> None:
     with database.cursor() as cursor:
         # SQLite has had RETURNING only since 3.35.
         returns = database.features.can_return_columns_from_insert
-        sql = f"INSERT INTO {table} ({columns}) VALUES ({places(values)})"
+        sql = f'INSERT INTO "{table}" ({columns}) VALUES ({places(values)})'
         cursor.execute(f"{sql} RETURNING id" if returns else sql, values)
         row.pk = cursor.fetchone()[0] if returns else cursor.lastrowid
     row._state.adding, row._state.db = False, database.alias

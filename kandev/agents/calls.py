@@ -4,28 +4,34 @@ from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
+from django.db.models import QuerySet
+
 from kandev.agents.models import Price, Teammate
 from kandev.agents.providers.base import Model, ModelError, Prompt, Tokens
 from kandev.agents.providers.registry import get_model
 from kandev.database import persistently, release_connection
+from kandev.prepared import Prepared
 from kandev.runs.budgets import Call, reserve_call
 from kandev.runs.claims import Claim
 from kandev.runs.ledger import Failure
 from kandev.runs.models import Usage
-from kandev.statements import select, update
+from kandev.statements import update
 
 
 class CallFailed(Failure):
     """The model was asked, and gave no usable reply. Asking again might help."""
 
 
-def find_teammate(teammate_id: str) -> Teammate:
+@Prepared
+def on_roster(teammate_id: str) -> QuerySet[Teammate]:
     """Its `executor_config` is read, and decrypted, only if it is used."""
-    fields = ["id", "name", "role", "model", "executor"]
-    rows = select(f"SELECT {', '.join(fields)} FROM agents_teammate WHERE id = %s", teammate_id)
-    if not rows:
+    return Teammate.objects.filter(pk=teammate_id).defer("executor_config")
+
+
+def find_teammate(teammate_id: str) -> Teammate:
+    if (teammate := on_roster.first(teammate_id)) is None:
         raise Failure("unknown_teammate", f"'{teammate_id}' is no longer on the roster.")
-    return Teammate.from_db("default", fields, rows[0])
+    return teammate
 
 
 def find_model(spec: str = "") -> Model:
@@ -48,7 +54,7 @@ def model_waiting_for(spec: str = "") -> str | None:
 
 
 def teammate_waiting_for(teammate_id: str) -> str | None:
-    teammate = Teammate.objects.filter(pk=teammate_id).first()
+    teammate = on_roster.first(teammate_id)
     return model_waiting_for(teammate.model) if teammate and not teammate.executor else None
 
 
@@ -71,11 +77,13 @@ def ask(claim: Claim, model: Model, prompt: Prompt, *, charge: str, deadline: fl
 
 
 def _price_of(model: Model) -> Price | None:
-    rows = select("SELECT input, output FROM agents_price WHERE model = %s", model.spec)
-    if not rows:
-        return Price(input=Decimal(0), output=Decimal(0)) if model.is_local else None
-    of_input, of_output = (Decimal(str(column)) for column in rows[0])
-    return Price(input=of_input, output=of_output)
+    free = Price(input=Decimal(0), output=Decimal(0)) if model.is_local else None
+    return _listed_price.first(model.spec) or free
+
+
+@Prepared
+def _listed_price(spec: str) -> QuerySet[Price]:
+    return Price.objects.filter(model=spec)
 
 
 def _estimated_tokens(prompt: Prompt) -> int:
@@ -90,4 +98,4 @@ def _meter(usage: Usage, price: Price | None, tokens: Tokens | None) -> None:
     if tokens:
         cost = price.of(tokens) if price else None
         spent |= {"input_tokens": tokens.input, "output_tokens": tokens.output, "cost": cost}
-    persistently(lambda: update(usage, **spent))
+    persistently(lambda: update(Usage, {"id": usage.pk}, **spent))

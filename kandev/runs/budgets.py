@@ -6,14 +6,15 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
-from django.db import connection, transaction
-from django.db.models import Count, F, QuerySet, Sum
+from django.db import transaction
+from django.db.models import Count, F, Func, IntegerField, Q, QuerySet, Sum
 from django.utils import timezone
 
+from kandev.prepared import Prepared
 from kandev.runs.claims import Claim
 from kandev.runs.ledger import Failure
 from kandev.runs.models import Budget, Run, Usage
-from kandev.statements import insert, select, stored
+from kandev.statements import insert
 from kandev.text import counted
 
 DEFAULT_TURNS_A_DAY = 1_000
@@ -52,7 +53,8 @@ def reserve_call(claim: Claim, call: Call) -> tuple[Usage, int | None]:
     overspend. It waits for them rather than make do, since most use far less than they reserve.
     """
     while True:
-        with claim.writing():
+        with transaction.atomic():
+            claim.lock()
             if reservation := _reserve(claim, call):
                 return reservation
         time.sleep(PAUSE_BETWEEN_LOOKS)
@@ -145,21 +147,16 @@ def _midnight() -> datetime:
 
 
 def _budgets_for(run: Run, teammate: str) -> list[Budget]:
-    """Locked, always in one order."""
-    lock = " FOR UPDATE" if connection.features.has_select_for_update else ""
-    rows = select(
-        "SELECT scope, target, turns, tokens, cost FROM runs_budget WHERE target = '' "
-        f"OR (scope = %s AND target = %s) OR (scope = %s AND target = %s) ORDER BY id{lock}",
-        *(Budget.Scope.TEAMMATE.value, teammate, Budget.Scope.RUN.value, run.workflow_id),
-    )
-    return [
-        Budget(scope=scope, target=target, turns=turns, tokens=tokens, cost=_money(cost))
-        for scope, target, turns, tokens, cost in rows
-    ]
+    return _lock_budgets(teammate, run.workflow_id)
 
 
-def _money(column: float | Decimal | None) -> Decimal | None:
-    return None if column is None else Decimal(str(column))
+@Prepared
+def _lock_budgets(teammate: str, workflow_id: str) -> QuerySet[Budget]:
+    """Always in one order."""
+    of_teammate = Q(scope=Budget.Scope.TEAMMATE, target=teammate)
+    of_workflow = Q(scope=Budget.Scope.RUN, target=workflow_id)
+    budgets = Budget.objects.filter(Q(target="") | of_teammate | of_workflow)
+    return budgets.select_for_update().order_by("id")
 
 
 def _require_a_turn(budget: Budget, run: Run) -> None:
@@ -169,15 +166,15 @@ def _require_a_turn(budget: Budget, run: Run) -> None:
 
 def _turns_under(budget: Budget, run: Run) -> int:
     """The number of `_calls_under`, which every call needs."""
-    narrowing: tuple[str | int, ...]
-    if budget.scope == Budget.Scope.RUN:
-        since, only, narrowing = run.retried_at or run.created_at, " AND run_id = %s", (run.pk,)
-    elif budget.target:
-        since, only, narrowing = _midnight(), " AND teammate = %s", (budget.target,)
-    else:
-        since, only, narrowing = _midnight(), "", ()
-    sql = f"SELECT COUNT(*) FROM runs_usage WHERE created_at >= %s{only}"
-    return int(select(sql, stored(Usage, "created_at", since), *narrowing)[0][0])
+    if budget.scope == Budget.Scope.INSTALLATION:  # the one that every installation has
+        return _count_calls_since(_midnight())[0][0]
+    return _calls_under(budget, run).count()
+
+
+@Prepared
+def _count_calls_since(since: datetime) -> QuerySet[Usage, tuple[int]]:
+    count = Func(template="COUNT(*)", output_field=IntegerField())  # `Count` would group
+    return Usage.objects.filter(created_at__gte=since).order_by().values_list(count)
 
 
 def _calls_under(budget: Budget, run: Run) -> QuerySet[Usage]:

@@ -8,19 +8,22 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import copy_context
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Any, Self
 
 from django.conf import settings
 from django.db import DatabaseError, InterfaceError, OperationalError, connection, transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from kandev.database import is_passing, persistently
 from kandev.logs import about_run
+from kandev.prepared import Prepared
 from kandev.runs import ledger, signals
 from kandev.runs.kinds import find_kind
 from kandev.runs.ledger import Failure
 from kandev.runs.models import Run, Status
-from kandev.statements import stored, write
+from kandev.statements import update
 
 logger = logging.getLogger(__name__)
 
@@ -35,7 +38,6 @@ class Claim:
     def __init__(self, run: Run) -> None:
         self.run = run
         self.token = run.claim_token
-        self._row = Run.objects.filter(pk=run.pk, claim_token=self.token)
         self._stop = threading.Event()
         self.node = ""  # with `visit`, the step to which its calls are put down
         self.visit: int | None = None
@@ -43,10 +45,10 @@ class Claim:
     @classmethod
     def take(cls, run_id: int) -> Self | None:
         held = _held_now()
-        if not Run.objects.filter(pk=run_id, status=Status.PENDING).update(**held):
+        if not update(Run, {"id": run_id, "status": Status.PENDING}, **held):
             return None
-        run = Run.objects.filter(pk=run_id, claim_token=held["claim_token"]).first()
-        if run is None:
+        run = find_run.first(run_id)
+        if run is None or run.claim_token != held["claim_token"]:
             return None
         ledger.log(run, "started")
         return cls(run)
@@ -68,17 +70,24 @@ class Claim:
     def writing(self) -> Iterator[None]:
         with transaction.atomic():
             signals.locking.send(Run, run=self.run)
-            self._update("status", Status.RUNNING)  # changes nothing, and takes the row's lock
+            self.lock()
             yield
 
+    def lock(self) -> None:
+        """Opens a transaction that touches the ledger alone, and so needs no board's lock."""
+        self._update(status=Status.RUNNING)  # changes nothing
+
     def save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        """One UPDATE that also proves the claim, so it can open a transaction like `writing`."""
-        self._update("checkpoint", checkpoint)
+        """One UPDATE that also proves the claim, so it can open a transaction like `lock`."""
+        self._update(checkpoint=checkpoint)
         self.run.checkpoint = checkpoint
 
     def confirm(self) -> None:
-        if self._stop.is_set() or not persistently(self._row.exists):
+        if self._stop.is_set() or persistently(partial(_token_of, self.run.pk)) != [(self.token,)]:
             raise LostClaim
+
+    def update_if_held(self, **fields: Any) -> bool:
+        return bool(update(Run, {"id": self.run.pk, "claim_token": self.token}, **fields))
 
     @contextmanager
     def held(self) -> Iterator[None]:
@@ -114,10 +123,8 @@ class Claim:
             done.set()
             renewer.join()
 
-    def _update(self, field: str, value: Any) -> None:
-        sql = f"UPDATE runs_run SET {field} = %s WHERE id = %s AND claim_token = %s"
-        values = stored(Run, field, value), self.run.pk, stored(Run, "claim_token", self.token)
-        if self._stop.is_set() or not write(sql, *values):
+    def _update(self, **fields: Any) -> None:
+        if self._stop.is_set() or not self.update_if_held(**fields):
             raise LostClaim
 
     def _hand_back(self) -> bool:
@@ -135,12 +142,22 @@ class Claim:
         while not done.wait(settings.KANDEV_LEASE / RENEWALS_A_LEASE):
             try:
                 connection.ensure_connection()  # which may take longer than a lease
-                if not self._row.update(lease_expires_at=_lease_end()):
+                if not self.update_if_held(lease_expires_at=_lease_end()):
                     return
             except DatabaseError:
                 logger.exception("Could not renew the lease of run %s", self.run.pk)
             finally:
                 connection.close()
+
+
+@Prepared
+def find_run(run_id: int) -> QuerySet[Run]:
+    return Run.objects.filter(pk=run_id)
+
+
+@Prepared
+def _token_of(run_id: int) -> QuerySet[Run, tuple[uuid.UUID | None]]:
+    return Run.objects.filter(pk=run_id).values_list("claim_token")
 
 
 def _lease_end() -> datetime:

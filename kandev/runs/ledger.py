@@ -14,7 +14,8 @@ from django.utils import timezone
 from kandev.errors import Conflict
 from kandev.runs import signals
 from kandev.runs.kinds import find_kind
-from kandev.runs.models import Run, Status
+from kandev.runs.models import Run, RunEvent, Status
+from kandev.statements import insert, update
 
 logger = logging.getLogger(__name__)
 
@@ -32,7 +33,7 @@ class Failure(Exception):
 
 def open_run(kind: str, announce: bool = True, **fields: Any) -> Run:
     """A caller that does not announce it has until the next sweep to claim it first."""
-    run = Run.objects.create(kind=kind, **fields)
+    insert(run := Run(kind=kind, **fields))
     if announce:
         transaction.on_commit(partial(send, run))
     return run
@@ -64,7 +65,7 @@ def locked(run: Run) -> Iterator[None]:
 
 
 def log(run: Run, kind: str, text: str = "") -> None:
-    run.events.create(kind=kind, text=text)
+    insert(RunEvent(run=run, kind=kind, text=text))
     if kind in MILESTONES:
         transaction.on_commit(partial(_log_milestone, run, kind))
 
@@ -87,7 +88,7 @@ def _release(run: Run, status: Status, **fields: Any) -> None:
         "wake_at": None,
         **fields,
     }
-    Run.objects.filter(pk=run.pk).update(**fields)
+    update(Run, {"id": run.pk}, **fields)
     for name, value in fields.items():
         setattr(run, name, value)
     if not run.is_live:

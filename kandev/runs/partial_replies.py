@@ -6,7 +6,6 @@ import time
 from django.db import DatabaseError
 
 from kandev.runs.claims import Claim
-from kandev.runs.models import Run
 
 logger = logging.getLogger(__name__)
 
@@ -18,7 +17,7 @@ class PartialReply:
     """Call it with the text so far, as often as you like. It never fails the work."""
 
     def __init__(self, claim: Claim) -> None:
-        self._row = Run.objects.filter(pk=claim.run.pk, claim_token=claim.token)
+        self._claim = claim
         self._written = ""
         self._next_at = 0.0
 
@@ -28,7 +27,7 @@ class PartialReply:
             return
         self._next_at = time.monotonic() + MIN_INTERVAL
         try:
-            self._row.update(partial_reply=text)
+            self._claim.update_if_held(partial_reply=text)
             self._written = text
         except DatabaseError as error:
             logger.warning("Could not store a partial reply: %s", error)

@@ -3,13 +3,14 @@
 from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils.functional import SimpleLazyObject
 
 from kandev.access import trail
+from kandev.prepared import Prepared
 from kandev.roles import Actor
 from kandev.runs.models import Pause
-from kandev.statements import select
 
 
 @transaction.atomic
@@ -28,7 +29,12 @@ def resume_agents(actor: Actor) -> None:
 
 
 def why_paused() -> str | None:
-    return next((str(Pause(by=by)) for (by,) in select('SELECT "by" FROM runs_pause')), None)
+    return str(pause) if (pause := _pause.first()) else None
+
+
+@Prepared
+def _pause() -> QuerySet[Pause]:
+    return Pause.objects.all()
 
 
 def pause_for_pages(request: HttpRequest) -> dict[str, Any]:

@@ -6,16 +6,17 @@ from datetime import datetime, timedelta
 
 from django.conf import settings
 from django.db import Error, connection, transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
+from kandev.prepared import Prepared
 from kandev.presence import show_life
 from kandev.runs import ledger, signals
 from kandev.runs.kinds import find_kind, registered_kinds
 from kandev.runs.ledger import Failure
-from kandev.runs.models import Run, Status
+from kandev.runs.models import ProcessGroup, Run, Status
 from kandev.runs.processes import end_abandoned_groups
 from kandev.runs.retention import prune_now_and_then
-from kandev.statements import select, stored
 
 logger = logging.getLogger(__name__)
 
@@ -63,15 +64,15 @@ def sweep(now: datetime | None = None) -> None:
     prune_now_and_then(now)
 
 
-def _may_need_care(now: datetime) -> bool:
-    """One plain statement, since on an idle host this is most of what Kandev does."""
-    found = select(
-        "SELECT EXISTS (SELECT 1 FROM runs_run WHERE status IN ('pending', 'running')) "
-        "OR EXISTS (SELECT 1 FROM runs_run WHERE status = 'waiting' AND wake_at <= %s) "
-        "OR EXISTS (SELECT 1 FROM runs_processgroup)",
-        stored(Run, "wake_at", now),
-    )
-    return bool(found[0][0])
+@Prepared
+def _may_need_care(now: datetime) -> QuerySet[Run, tuple[int]]:
+    """One prepared statement, since on an idle host this is most of what Kandev does."""
+    runs = Run.objects.order_by().values_list("id")
+    return runs.filter(status__in=[Status.PENDING, Status.RUNNING]).union(
+        runs.filter(status=Status.WAITING, wake_at__lte=now),
+        ProcessGroup.objects.values_list("run_id"),
+        all=True,
+    )[:1]
 
 
 def _care_for_runs(now: datetime) -> None:

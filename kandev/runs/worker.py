@@ -8,12 +8,12 @@ from contextlib import contextmanager, suppress
 from django.conf import settings
 
 from kandev.runs import ledger
-from kandev.runs.claims import Claim, LostClaim
+from kandev.runs.claims import Claim, LostClaim, find_run
 from kandev.runs.kinds import RunKind, find_kind, registered_kinds
 from kandev.runs.models import Run, Status
 from kandev.runs.pausing import why_paused
 from kandev.runs.whereabouts import why_not_here
-from kandev.statements import places, select
+from kandev.statements import places, select, update
 
 MAX_LOOKED_AT = 200
 
@@ -64,8 +64,8 @@ def next_in_line() -> Iterator[tuple[RunKind, int]]:
 
 
 def _is_worth_a_try(run_id: int, kind: RunKind) -> bool:
-    run = Run.objects.filter(pk=run_id).exclude(waiting_for="").first()
-    return run is None or not _why_not_yet(run, kind)
+    run = find_run.first(run_id)
+    return run is None or not run.waiting_for or not _why_not_yet(run, kind)
 
 
 def _why_not_yet(run: Run, kind: RunKind) -> str:
@@ -81,12 +81,12 @@ def work_on(run_id: int, kind: RunKind, execute: Callable[[Claim], None]) -> Non
 
 
 def execute_if_ready(run_id: int, kind: RunKind, execute: Callable[[Claim], None]) -> bool:
-    pending = Run.objects.filter(pk=run_id, kind=kind.name, status=Status.PENDING)
-    if (run := pending.first()) is None:
+    run = find_run.first(run_id)
+    if run is None or (run.kind, run.status) != (kind.name, Status.PENDING):
         return False
     reason = _why_not_yet(run, kind)
     if reason != run.waiting_for:
-        pending.update(waiting_for=reason)
+        update(Run, {"id": run_id, "status": Status.PENDING}, waiting_for=reason)
     if reason or (claim := Claim.take(run_id)) is None:
         return False
     with suppress(LostClaim, ledger.Failure), claim.held():
