@@ -10,8 +10,8 @@ from contextvars import ContextVar
 from datetime import UTC, datetime
 from logging.handlers import WatchedFileHandler
 
-HIDDEN = "[hidden]"
-MIN_SECRET_LENGTH = 8  # a server that needs no key is often given a common word as one
+from kandev.masking import HIDDEN, Mask
+
 # A token, the secret of a link, and the row that PostgreSQL quotes when it refuses one.
 NEVER_LOGGED = re.compile(
     r"kdv_[\w-]{20,}|(?:(?<=/login/)|(?<=/password/))[\w-]{20,}|(?<=Failing row contains )(?s:.*)"
@@ -43,7 +43,7 @@ def _run_of(record: logging.LogRecord) -> int | None:
 class TextFormatter(logging.Formatter):
     def __init__(self, secrets: Sequence[str] = ()) -> None:
         super().__init__()
-        self._secrets = [secret for secret in secrets if len(secret) >= MIN_SECRET_LENGTH]
+        self._mask = Mask(secrets)
 
     def format(self, record: logging.LogRecord) -> str:
         run = f" [run {run_id}]" if (run_id := _run_of(record)) else ""
@@ -51,9 +51,7 @@ class TextFormatter(logging.Formatter):
         return f"{self.formatTime(record)} {record.levelname} {record.name}{run}: {text}"
 
     def without_secrets(self, text: str) -> str:
-        for secret in self._secrets:
-            text = text.replace(secret, HIDDEN)
-        return NEVER_LOGGED.sub(HIDDEN, text)
+        return NEVER_LOGGED.sub(HIDDEN, self._mask.hide(text))
 
 
 class JsonFormatter(TextFormatter):

@@ -8,7 +8,7 @@ from kandev.errors import Refusal
 
 
 def require_allowed_hosts(host: str) -> None:
-    if not _is_loopback(host) and not settings.KANDEV_ALLOWED_HOSTS:
+    if not is_loopback(host) and not settings.KANDEV_ALLOWED_HOSTS:
         raise Refusal(
             "allowed_hosts_required",
             f"Listening on '{host}' opens Kandev to other machines. Set KANDEV_ALLOWED_HOSTS to "
@@ -16,7 +16,7 @@ def require_allowed_hosts(host: str) -> None:
         )
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     try:
         return ip_address(host).is_loopback
     except ValueError:

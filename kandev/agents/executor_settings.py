@@ -7,7 +7,7 @@ from django.core.exceptions import ValidationError
 
 from kandev.agents.executors import registry
 from kandev.agents.executors.base import ExecutorConfig
-from kandev.agents.executors.redacting import HIDDEN
+from kandev.masking import HIDDEN
 
 
 def shown(config: dict[str, Any]) -> dict[str, Any]:

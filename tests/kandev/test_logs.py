@@ -59,7 +59,7 @@ def test_secrets_are_hidden_in_a_message_and_its_traceback(formatter, caplog):
     secret = "planted" * 6
     text = f"sk-planted kdv_{secret} /login/{secret}/ Failing row contains (1,\nplanted prompt)"
     logger.error("Kept: %s", text, exc_info=ValueError(text))
-    assert "Kept: [hidden] [hidden] /login/[hidden]/" in caplog.text
+    assert "Kept: (hidden) (hidden) /login/(hidden)/" in caplog.text
     assert "planted" not in caplog.text
 
 

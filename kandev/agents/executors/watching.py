@@ -9,7 +9,7 @@ from typing import IO, NamedTuple
 from kandev.agents.executors.adapter import Adapter
 from kandev.agents.executors.metering import Meter
 from kandev.agents.executors.progress import plain_text
-from kandev.agents.executors.redacting import Redactor
+from kandev.masking import StreamMask, secrets_in
 from kandev.runs.claims import Claim
 from kandev.runs.pipes import Pipes
 
@@ -41,7 +41,7 @@ class CappedLog:
 
 class _Stream(NamedTuple):
     reader: Callable[[bytes], None]
-    redactor: Redactor
+    mask: StreamMask
 
 
 class Watch:
@@ -61,8 +61,9 @@ class Watch:
 
     def follow(self, process: subprocess.Popen[bytes]) -> None:
         """Until it exits, whatever it left behind, or until it must be ended."""
-        out = _Stream(self._adapter.feed, Redactor(self._adapter.turn.env))
-        err = _Stream(self._keep_complaint, Redactor(self._adapter.turn.env))
+        secrets = secrets_in(self._adapter.turn.env)
+        out = _Stream(self._adapter.feed, StreamMask(secrets))
+        err = _Stream(self._keep_complaint, StreamMask(secrets))
         with Pipes(process, partial(self._hear, out), partial(self._hear, err)) as pipes:
             while process.poll() is None and self._adapter.attend():
                 pipes.read()
@@ -77,7 +78,7 @@ class Watch:
                     self._tell_progress()
             pipes.read_the_rest()
         for stream in (out, err):
-            self._take(stream, stream.redactor.rest())
+            self._take(stream, stream.mask.rest())
         self._adapter.feed(b"")
 
     def tell_the_rest(self) -> None:
@@ -86,7 +87,7 @@ class Watch:
         self._tell_progress()
 
     def _hear(self, stream: _Stream, chunk: bytes) -> None:
-        self._take(stream, stream.redactor.clean(chunk))
+        self._take(stream, stream.mask.hide(chunk))
         self._heard_at = time.monotonic()
 
     def _take(self, stream: _Stream, chunk: bytes) -> None:

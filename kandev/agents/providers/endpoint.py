@@ -6,11 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
+from kandev.access.exposure import is_loopback
+from kandev.masking import Mask
 from kandev.text import storable
-
-HIDDEN = "[key]"
-# Servers that need no key are often given a word as one, which a reply may well contain.
-MIN_SECRET_LENGTH = 12
 
 
 class SettingNames(NamedTuple):
@@ -42,22 +40,18 @@ class Endpoint:
 
     @property
     def is_loopback(self) -> bool:
-        return self.host in ("localhost", "127.0.0.1", "::1")
+        return is_loopback(self.host)
 
     def clean(self, text: str) -> str:
         """The server's text, fit to be stored and shown."""
-        text = storable(text)
-        return text.replace(self.key, HIDDEN) if len(self.key) >= MIN_SECRET_LENGTH else text
+        return Mask([self.key]).hide(storable(text))
 
     def clean_so_far(self, text: str) -> str:
-        """Also without an end that may turn out to be the start of the key."""
-        text = self.clean(text)
-        starts = range(len(self.key) - 1, 0, -1) if len(self.key) >= MIN_SECRET_LENGTH else ()
-        return next((text[:-n] for n in starts if text.endswith(self.key[:n])), text)
+        return Mask([self.key]).hide_so_far(storable(text))[0]
 
     def quote(self, text: str) -> str:
         """The server's words, as one short line for an error message."""
-        text = storable(text).replace(self.key, HIDDEN) if self.key else storable(text)
+        text = Mask([self.key], min_length=1).hide(storable(text))  # here a word is no loss
         return textwrap.shorten(re.sub(r"[\x00-\x1f\x7f]", " ", text[:1000]), 300)
 
     def complaint(self, body: Any) -> str:

@@ -69,7 +69,7 @@ def test_a_test_is_one_metered_call_that_stores_no_settings(api, entry, stand_in
     stand_in.fail(401, f"Bad key {KEY}")
     refusal = api.post("provider/test/", entry, 424)
     assert refusal["code"] == "model_unauthorized"
-    assert "Bad key [key]" in refusal["message"]
+    assert "Bad key (hidden)" in refusal["message"]
     assert "KANDEV_" not in refusal["message"]
 
 

@@ -8,7 +8,6 @@ import pytest
 
 from kandev.agents.executors import watching
 from kandev.agents.executors.base import ExecutorConfig, ExecutorMissing
-from kandev.agents.executors.redacting import Redactor
 from kandev.agents.executors.registry import installed, needs_handle, probe
 from kandev.runs import ledger
 from kandev.runs.claims import LostClaim
@@ -62,14 +61,6 @@ def test_a_key_that_it_prints_is_hidden_everywhere(bench):
     outcome = bench.run("command", bench.script(source, env={"MY_KEY": "sk-planted-key"}))
     assert (outcome.text, outcome.error_message[-12:]) == ("is (hidden)", "bad (hidden)")
     assert "planted" not in f"{bench.log.read_text()} {bench.activities} {bench.texts}"
-
-
-def test_a_key_is_hidden_wherever_the_stream_is_cut():
-    text = b"a sk-sk-planted-key b sk-plan"
-    for cut in range(len(text)):
-        redactor = Redactor({"A_TOKEN": "sk-planted-key"})
-        cleaned = redactor.clean(text[:cut]) + redactor.clean(text[cut:]) + redactor.rest()
-        assert cleaned == b"a sk-(hidden) b sk-plan"
 
 
 def test_silence_ends_it_and_all_that_it_started(bench):

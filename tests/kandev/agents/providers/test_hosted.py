@@ -124,7 +124,7 @@ def test_an_http_error_is_named_and_not_retried(model, server, caplog, status, c
     error = failure(model)
     assert (error.code, len(server.requests)) == (code, 1)
     assert f"HTTP {status}" in error.message
-    assert "No luck with [key]" in error.message
+    assert "No luck with (hidden)" in error.message
     assert KEY not in "".join(traceback.format_exception(error)) + caplog.text + repr(model)
 
 
@@ -199,7 +199,7 @@ def test_absurd_usage_counts_as_unreported(model, server, tokens):
 
 def test_the_reply_can_be_stored_and_holds_no_key(model, server):
     server.reply(f"a\0b\ud83d 🙂 {KEY}")
-    assert model.complete(PROMPT, 30).text == "ab\ufffd 🙂 [key]"
+    assert model.complete(PROMPT, 30).text == "ab\ufffd 🙂 (hidden)"
 
 
 def test_a_word_given_as_a_key_stays_in_replies(provider, server):

@@ -51,7 +51,7 @@ def test_the_text_so_far_is_told_while_the_server_holds(hosted, stand_in):
 
 def test_no_part_of_an_echoed_key_is_told(hosted, stand_in):
     gates = stand_in.stream(f"It is {KEY[:15]}", f"{KEY[15:]}.")
-    assert complete(hosted, follow(gates, ["It is ", "It is [key]."])).text == "It is [key]."
+    assert complete(hosted, follow(gates, ["It is ", "It is (hidden)."])).text == "It is (hidden)."
 
 
 def test_a_server_may_ignore_the_wish_for_a_stream(hosted, stand_in):
@@ -82,7 +82,10 @@ def test_a_stream_that_breaks_off_is_no_reply_and_keeps_what_was_counted(hosted,
 
 @pytest.mark.parametrize(
     ("event", "words"),
-    [({"type": "error", "error": {"message": f"Busy {KEY}"}}, "Busy [key]"), ("{oops", "not JSON")],
+    [
+        ({"type": "error", "error": {"message": f"Busy {KEY}"}}, "Busy (hidden)"),
+        ("{oops", "not JSON"),
+    ],
 )
 def test_an_error_in_mid_stream_fails_the_call(hosted, stand_in, event, words):
     opening, middle, closing = parts_of(hosted, "Half")
