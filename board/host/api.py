@@ -8,7 +8,6 @@ from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiResponse, extend_schema
 from rest_framework import status, viewsets
 from rest_framework.decorators import action
-from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -29,7 +28,8 @@ from board.host.serializers import (
     WorktreeSerializer,
 )
 from board.models import Card
-from kandev.authentication import actor_of
+from kandev.access.permissions import AgentsOnlyRead
+from kandev.authentication import RolePermission, actor_of
 from kandev.errors import Conflict
 from kandev.roles import RUN_PROGRAMS
 
@@ -57,11 +57,7 @@ class RepositoryViewSet(viewsets.ModelViewSet[Repository]):
 
     queryset = Repository.objects.all()
     serializer_class = RepositorySerializer
-
-    def check_permissions(self, request: Request) -> None:
-        super().check_permissions(request)
-        if request.method not in SAFE_METHODS:
-            actor_of(request).require_person("change a repository")
+    permission_classes = [RolePermission, AgentsOnlyRead]
 
     def perform_destroy(self, instance: Repository) -> None:
         worktrees.remove_orphans()

@@ -4,12 +4,12 @@ from django.db.models import QuerySet
 from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import generics, viewsets
 from rest_framework.decorators import action
-from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.serializers import BaseSerializer
 
-from kandev.authentication import actor_of
+from kandev.access.permissions import AgentsOnlyRead
+from kandev.authentication import RolePermission, actor_of
 from kandev.pagination import page_of
 from kandev.runs.budget_changes import delete_budget, save_budget
 from kandev.runs.ledger import cancel_run
@@ -55,11 +55,7 @@ class BudgetViewSet(viewsets.ModelViewSet[Budget]):
 
     queryset = Budget.objects.all()
     serializer_class = BudgetSerializer
-
-    def check_permissions(self, request: Request) -> None:
-        super().check_permissions(request)
-        if request.method not in SAFE_METHODS:
-            actor_of(request).require_person("change a budget")
+    permission_classes = [RolePermission, AgentsOnlyRead]
 
     def perform_create(self, serializer: BaseSerializer[Budget]) -> None:
         self.perform_update(serializer)

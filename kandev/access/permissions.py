@@ -1,0 +1,15 @@
+from typing import Any
+
+from rest_framework.permissions import SAFE_METHODS, BasePermission
+from rest_framework.request import Request
+
+from kandev.authentication import actor_of
+
+
+class AgentsOnlyRead(BasePermission):
+    """For a view of the limits that agents work within."""
+
+    def has_permission(self, request: Request, view: Any) -> bool:
+        if request.method not in SAFE_METHODS:
+            actor_of(request).require_person(f"change a {view.queryset.model._meta.verbose_name}")
+        return True
