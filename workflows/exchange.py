@@ -9,6 +9,7 @@ from django.db import transaction
 from kandev.errors import Refusal
 from kandev.home import prepare_home
 from kandev.roles import Actor
+from kandev.text import storable
 from workflows.checking import Report, check
 from workflows.directory import add_missing, current_directory
 from workflows.draft import Draft
@@ -16,11 +17,12 @@ from workflows.errors import ConfirmationRequired, WorkflowInvalid
 from workflows.formats import registry
 from workflows.graph import Graph
 from workflows.guard.diagnostics import Diagnostic
+from workflows.locks import lock_several_workflows
 from workflows.models import Workflow
 from workflows.pipeline import Pipeline
 from workflows.problems import UnreadableError
 from workflows.reports import Entry, step_lines
-from workflows.saving import Change, examine, find_by_name, save_workflow
+from workflows.saving import Change, examine, find_by_name, named, save_workflow
 from workflows.source_text import is_envelope
 
 
@@ -60,6 +62,10 @@ def import_drafts(
     drafts: Sequence[tuple[str, Draft]], actor: Actor, options: ImportOptions
 ) -> list[Imported]:
     """All or nothing. A refusal tells of every workflow that stood in the way."""
+    if options.replace:
+        actor.require("workflows.change_workflow", "replace a workflow")
+    lock_several_workflows()
+    replaceable = _lock_namesakes(drafts) if options.replace else set()
     imported: list[Imported] = []
     refused: list[Entry] = []
     is_invalid = False
@@ -74,12 +80,13 @@ def import_drafts(
             add_missing(definition, actor)
         report = examine(change)
         namesake = find_by_name(report.definition.name) if report.definition else None
+        if namesake and namesake.pk in replaceable:
+            # Only once: two files of one import that share a name are a mistake, not a revision.
+            replaceable.remove(namesake.pk)
+            change = replace(change, workflow_id=namesake.pk)
         if namesake and _is_same(namesake, report) and not _rewrites(namesake, draft, options):
             imported.append(Imported(source, namesake, "unchanged", report))
             continue
-        # Two files of one import that share a name are a mistake, not a revision.
-        if namesake and options.replace and all(done.workflow != namesake for done in imported):
-            change = replace(change, workflow_id=namesake.pk)
         try:
             workflow = save_workflow(change, actor)
         except WorkflowInvalid as refusal:
@@ -134,6 +141,12 @@ def stored_reports(bound_loops: int | None = None) -> Iterator[tuple[str, Report
     for workflow in Workflow.objects.select_related("latest"):
         draft = Draft(workflow.current.definition)
         yield workflow.pk, check(draft, directory=directory, bound_loops=bound_loops)
+
+
+def _lock_namesakes(drafts: Sequence[tuple[str, Draft]]) -> set[str]:
+    """All before the first save, which may lock the names."""
+    names = {name for _, draft in drafts if isinstance(name := draft.data.get("name"), str)}
+    return {each.pk for name in names for each in named(storable(name)).select_for_update()}
 
 
 def _is_same(stored: Workflow, report: Report) -> bool:

@@ -11,8 +11,9 @@ from kandev.home import seeding
 from kandev.runs import signals
 from kandev.runs.models import Cause, Kind, Run, Status
 from workflows.directory import INBOX
-from workflows.models import Channel, CompiledGraph, Delivery, Firing, Notification
-from workflows.runner import journal, notifications, outbox, scheduling
+from workflows.models import Channel, Delivery, Firing, Notification
+from workflows.runner import notifications, outbox, pins, scheduling
+from workflows.runner.state_file import write_state_file
 
 
 @receiver(seeding)
@@ -34,7 +35,7 @@ def resend_deliveries(now: datetime, **_: Any) -> None:
 def report_a_stop(run: Run, **_: Any) -> None:
     if run.kind != Kind.WORKFLOW:
         return
-    journal.write_state_file(run.pk)
+    write_state_file(run.pk)
     if run.status == Status.FAILED:
         notifications.tell_of_failure(run)
         if run.cause == Cause.SCHEDULE:
@@ -53,5 +54,4 @@ def report_a_lost_delivery(delivery: Delivery, **_: Any) -> None:
 def prune(before: datetime, **_: Any) -> None:
     Firing.objects.filter(due_at__lt=before, run=None).delete()
     Notification.objects.filter(created_at__lt=before).delete()
-    with transaction.atomic():
-        CompiledGraph.objects.filter(pins=None).only("pk").delete()
+    pins.prune_unpinned()

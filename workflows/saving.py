@@ -7,8 +7,8 @@ from typing import Any
 
 from django.conf import settings
 from django.contrib.auth.models import User
-from django.db import IntegrityError, transaction
-from django.db.models import Value
+from django.db import transaction
+from django.db.models import QuerySet, Value
 from django.db.models.functions import Lower
 from django.utils.text import slugify
 
@@ -24,6 +24,7 @@ from workflows.directory import current_directory, teammates_at_work_in
 from workflows.draft import Draft
 from workflows.errors import ConfirmationRequired, VersionConflict, WorkflowInvalid
 from workflows.graph import Graph
+from workflows.locks import lock_names
 from workflows.models import Workflow, WorkflowVersion
 from workflows.pipeline import Pipeline
 from workflows.problems import Problem
@@ -46,12 +47,41 @@ class Change:
     bound_loops: int | None = None
 
 
+@transaction.atomic
 def save_workflow(change: Change, actor: Actor) -> Workflow:
-    try:
-        return _save(change, actor)
-    except IntegrityError:
-        # Another transaction took the name or the id. It has committed, so this time we see it.
-        return _save(change, actor)
+    stored = lock_workflow(change.workflow_id) if change.workflow_id else None
+    if stored is None or change.draft.data.get("name", stored.name) != stored.name:
+        lock_names()
+    report = vet(change, actor, stored)
+    assert report.definition is not None
+    assert report.kind is not None
+    previous = stored.current if stored else None
+    definition = report.definition.to_json()
+
+    workflow = stored or Workflow(id=_new_id(report.definition.name), owner=_owner(actor))
+    workflow.name, workflow.kind = report.definition.name, report.kind
+    if previous and _schedules(previous.definition) != _schedules(definition):
+        workflow.disarmed_because = "Its schedule was changed." if workflow.enabled else ""
+        workflow.enabled, workflow.next_firing_at = False, None
+    workflow.save(force_insert=stored is None)
+
+    source_text, source_format = _source(change.draft, definition, previous)
+    workflow.latest = workflow.versions.create(
+        number=previous.number + 1 if previous else 1,
+        definition=definition,
+        source_text=source_text,
+        source_format=source_format,
+        author=actor.user,
+    )
+    workflow.save(update_fields=["latest"])
+    for cycle in report.introduced:
+        detail = f"Version {workflow.latest.number}, through '{cycle.step_name}' ({cycle.identity})"
+        trail.record(actor, "confirmed", f"a cycle in workflow {workflow.pk}", detail)
+    if previous:
+        signals.revised.send(
+            Workflow, workflow=workflow, previous=previous.parsed, move_cards=change.move_cards
+        )
+    return workflow
 
 
 def restore_version(workflow_id: str, number: int, actor: Actor, **options: Any) -> Workflow:
@@ -79,8 +109,13 @@ def lock_workflow(workflow_id: str) -> Workflow:
     return workflow
 
 
+def named(name: str) -> QuerySet[Workflow]:
+    """The one of that name, in any letter case."""
+    return Workflow.objects.alias(folded=Lower("name")).filter(folded=Lower(Value(name)))
+
+
 def find_by_name(name: str) -> Workflow | None:
-    return Workflow.objects.alias(folded=Lower("name")).filter(folded=Lower(Value(name))).first()
+    return named(name).first()
 
 
 def vet(change: Change, actor: Actor, stored: Workflow | None) -> Report:
@@ -122,41 +157,6 @@ def require_program_permission(
         actor.require(RUN_PROGRAMS, f"{deed} a workflow that runs commands")
     if definition and not actor.may(RUN_PROGRAMS):
         require_leave_to_instruct(teammates_at_work_in(definition), actor)
-
-
-@transaction.atomic
-def _save(change: Change, actor: Actor) -> Workflow:
-    stored = lock_workflow(change.workflow_id) if change.workflow_id else None
-    report = vet(change, actor, stored)
-    assert report.definition is not None
-    assert report.kind is not None
-    previous = stored.current if stored else None
-    definition = report.definition.to_json()
-
-    workflow = stored or Workflow(id=_new_id(report.definition.name), owner=_owner(actor))
-    workflow.name, workflow.kind = report.definition.name, report.kind
-    if previous and _schedules(previous.definition) != _schedules(definition):
-        workflow.disarmed_because = "Its schedule was changed." if workflow.enabled else ""
-        workflow.enabled, workflow.next_firing_at = False, None
-    workflow.save(force_insert=stored is None)
-
-    source_text, source_format = _source(change.draft, definition, previous)
-    workflow.latest = workflow.versions.create(
-        number=previous.number + 1 if previous else 1,
-        definition=definition,
-        source_text=source_text,
-        source_format=source_format,
-        author=actor.user,
-    )
-    workflow.save(update_fields=["latest"])
-    for cycle in report.introduced:
-        detail = f"Version {workflow.latest.number}, through '{cycle.step_name}' ({cycle.identity})"
-        trail.record(actor, "confirmed", f"a cycle in workflow {workflow.pk}", detail)
-    if previous:
-        signals.revised.send(
-            Workflow, workflow=workflow, previous=previous.parsed, move_cards=change.move_cards
-        )
-    return workflow
 
 
 def _source(

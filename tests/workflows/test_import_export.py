@@ -3,6 +3,7 @@ from io import StringIO
 
 import pytest
 import yaml
+from django.contrib.auth.models import Permission
 from django.core.management import CommandError, call_command
 
 from kandev.agents.models import Teammate
@@ -119,6 +120,12 @@ def test_bound_loops_is_stored_and_exported(file):
         command("import_workflows", path)
     command("import_workflows", path, "--bound-loops", 3)
     assert json.loads(command("export_workflows", "spin"))["max_node_visits"] == 3
+
+
+def test_to_replace_takes_the_permission_to_change(api, viewer):
+    viewer.user_permissions.add(Permission.objects.get(codename="add_workflow"))
+    upload(Api.of(viewer), DOT)
+    upload(Api.of(viewer), DOT.replace("Dana", "Kim"), 403, replace=True)
 
 
 def test_importing_again(api):

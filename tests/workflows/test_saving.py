@@ -1,16 +1,19 @@
 """The one save path, under writers that race."""
 
+import json
 from functools import partial
 
 import pytest
+from django.test import Client
 
 from kandev.roles import Actor
 from tests.factories import WorkflowFactory, build_and_review, digest, move, step
+from tests.support.races import interleaved, on_a_server
 from tests.support.work import at_once
 from workflows.api.serializers import WorkflowSerializer
 from workflows.draft import Draft
 from workflows.errors import WorkflowInvalid
-from workflows.models import WorkflowVersion
+from workflows.models import Workflow, WorkflowVersion
 from workflows.saving import Change, save_workflow
 
 
@@ -79,3 +82,46 @@ def test_a_stored_cycle_opens_and_takes_edits_that_add_none(api):
 def test_a_version_never_changes(db):
     with pytest.raises(TypeError, match="never changes"):
         WorkflowVersion.objects.get().save()
+
+
+NEW_VERSION = "INSERT INTO workflows_workflowversion"
+
+
+def importing(api, *names):
+    text = json.dumps([digest(name) | {"description": "".join(names)} for name in names])
+    return partial(api.create, "workflows/import/", {"text": text, "replace": True})
+
+
+@on_a_server
+@pytest.mark.parametrize("stored", ["", "AB"], ids=["new", "stored"])
+def test_imports_in_opposite_orders_both_go_through(api, stored):
+    for name in stored:
+        WorkflowFactory(**digest(name))
+    interleaved(importing(api, "A", "B"), importing(api, "B", "A"), after=NEW_VERSION)
+    assert [api.get(f"workflows/{each}/")["description"] for each in "ab"] == ["BA", "BA"]
+
+
+@on_a_server
+def test_an_import_and_a_rename_to_a_name_that_it_adds_do_not_deadlock(api):
+    WorkflowFactory(**digest("B"))
+    rename = partial(api.patch, "workflows/b/", {"name": "A"}, 400)
+    _, refusal = interleaved(importing(api, "A", "B"), rename, after=NEW_VERSION)
+    assert refusal["problems"][0]["code"] == "name_taken"
+
+
+@on_a_server
+def test_an_import_and_a_bulk_action_in_the_other_order_both_go_through(api, operator):
+    ids = [WorkflowFactory(**digest(name)).pk for name in "AB"]
+    client, form = Client(), {"action": "arm", "_selected_action": ids}
+    client.force_login(operator)
+    arm_all = partial(client.post, "/admin/workflows/workflow/", form)
+    interleaved(arm_all, importing(api, "B", "A"), after="UPDATE workflows_workflow")
+    assert Workflow.objects.filter(enabled=True, latest__number=2).count() == 2
+
+
+@on_a_server
+def test_names_that_want_the_same_id_each_get_their_own(api):
+    """No letter of these goes into an id."""
+    creations = [partial(api.create, "workflows/", digest(name)) for name in "一二三四五"]
+    first, others = interleaved(creations[0], partial(at_once, *creations[1:]), after=NEW_VERSION)
+    assert len({workflow["id"] for workflow in (first, *others)}) == 5

@@ -12,6 +12,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 
 from kandev.errors import Refusal
 from kandev.roles import Actor
+from workflows.locks import lock_several_workflows
 
 M = TypeVar("M", bound=Model)
 
@@ -42,6 +43,7 @@ class RefusableDeletion(admin.ModelAdmin[M]):
     def _unless_refused(self, request: HttpRequest, view: Callable[[], Any]) -> HttpResponse:
         try:
             with transaction.atomic():
+                lock_several_workflows()  # a selection of cards, too, may lie on several boards
                 response: HttpResponse = view()
         except Refusal as refusal:
             messages.error(request, f"Nothing was changed. {refusal.message}")

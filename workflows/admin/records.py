@@ -12,6 +12,7 @@ from django.utils.text import Truncator
 from kandev.admin import FixedId, Permanent, ReadOnly
 from workflows.admin.mixins import Secretive
 from workflows.models import Channel, ChannelMessage, Delivery, Firing
+from workflows.runner.deliveries import delete_channel
 
 
 @admin.register(Channel)
@@ -26,6 +27,13 @@ class ChannelAdmin(FixedId, Secretive[Channel]):
     def get_fields(self, request: HttpRequest, obj: Channel | None = None) -> list[Any]:
         may_see = obj is None or self.has_change_permission(request, obj)
         return ["id", "name", "description", "webhook_url" if may_see else "has_webhook"]
+
+    def delete_model(self, request: HttpRequest, obj: Channel) -> None:
+        delete_channel(obj.pk)
+
+    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Channel]) -> None:
+        for channel in queryset:
+            delete_channel(channel.pk)
 
     @admin.display(boolean=True)
     def has_webhook(self, channel: Channel) -> bool:

@@ -12,6 +12,7 @@ from rest_framework.response import Response
 from kandev.pagination import page_of
 from kandev.serializers import Form, NamedSerializer
 from workflows.models import Channel, ChannelMessage, Delivery, Notification
+from workflows.runner.deliveries import delete_channel
 
 
 class ChannelSerializer(NamedSerializer[Channel]):
@@ -66,6 +67,9 @@ class ChannelViewSet(viewsets.ModelViewSet[Channel]):
 
     queryset = Channel.objects.all()
     serializer_class = ChannelSerializer
+
+    def perform_destroy(self, instance: Channel) -> None:
+        delete_channel(instance.pk)
 
     @extend_schema(responses=ChannelMessageSerializer(many=True))
     @action(detail=True)

@@ -33,12 +33,13 @@ class HookView(APIView):
     def post(self, request: Request, pk: str) -> Response:
         """Start a run. The body is its inputs, or holds them alone as `inputs`."""
         bearer = request.headers.get("Authorization", "").partition(" ")[2]
-        hooks.check_secret(pk, (request.headers.get(SECRET_HEADER) or bearer).strip())
+        secret = (request.headers.get(SECRET_HEADER) or bearer).strip()
+        hooks.check_secret(pk, secret)
         if len(request.body) > MAX_INPUT_BYTES:
             raise TooLarge("too_large", f"A webhook takes {MAX_INPUT_BYTES >> 10} kB at most.")
         body = request.data
         inputs = body["inputs"] if isinstance(body, dict) and [*body] == ["inputs"] else body
         if not isinstance(inputs, dict):
             raise ValidationError("Must be a JSON object.")
-        run = hooks.trigger(pk, dict(inputs))
+        run = hooks.trigger(pk, secret, dict(inputs))
         return Response(RunSerializer(run).data, status.HTTP_202_ACCEPTED)

@@ -9,8 +9,8 @@ from kandev.runs import ledger
 from kandev.runs.models import Question, Run, Status
 from workflows.compiler.choices import find_choice
 from workflows.problems import did_you_mean
-from workflows.runner import journal
 from workflows.runner.machine import RETRY
+from workflows.runner.pins import program_of
 from workflows.shapes import shorten
 
 
@@ -24,7 +24,7 @@ def answer_run(run: Run, actor: Actor, node: str, choice: str = "", text: str = 
             waits = f"It waits at '{asked[0].node}'." if asked else f"It is {run.status}."
             message = f"{run} is not waiting for an answer at '{shorten(node)}'. {waits}"
             raise Conflict("not_waiting", message)
-        program = journal.program_of(run)
+        program = program_of(run)
         targets = {edge.choice: edge.jump_to for edge in program.edges[node]}
         question.choice, question.text = _read(question, targets, choice, text)
         if question.kind == Question.Kind.INTERRUPTION and question.choice == RETRY:

@@ -1,8 +1,11 @@
 """Where an output's text goes. All of it is written in the output step's own transaction."""
 
+from django.db import transaction
+
 from kandev.runs import ledger
 from kandev.runs.models import Run
 from workflows.compiler import ir
+from workflows.locks import keep_until_commit
 from workflows.models import Channel, Delivery
 from workflows.runner.notifications import tell_owner
 from workflows.runner.outbox import enqueue
@@ -19,11 +22,18 @@ def deliver(run: Run, destination: ir.Delivery, key: str, text: str) -> None:
             tell_owner(run, run.order["name"], text)
 
 
+@transaction.atomic
+def delete_channel(channel_id: str) -> None:
+    """Locked first, so that no delivery adds a message after the others have been deleted."""
+    if channel := Channel.objects.select_for_update().filter(pk=channel_id).first():
+        channel.delete()
+
+
 def _post(run: Run, channel_id: str, key: str, text: str) -> None:
-    channel = Channel.objects.filter(pk=channel_id).first()
-    if channel is None:
+    if not keep_until_commit(Channel, channel_id):
         message = f"The channel '{channel_id}' was deleted. Add it again, and retry the run."
         raise ledger.Failure("unknown_channel", message)
+    channel = Channel.objects.get(pk=channel_id)
     channel.messages.create(run=run, key=key, text=text)
     ledger.log(run, "delivered", f"To the channel {channel_id}.")
     if channel.webhook_url:

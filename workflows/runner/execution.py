@@ -27,6 +27,7 @@ from workflows.runner.coding_steps import take_coding_turn
 from workflows.runner.command_steps import run_command
 from workflows.runner.jobs import Jobs
 from workflows.runner.machine import Work
+from workflows.runner.state_file import write_state_file
 
 POLL = 0.2  # seconds between looks for an answer, a cancellation or a ready model
 MAX_NAP = 2.0  # a longer wait gives up the worker
@@ -74,9 +75,13 @@ class _Execution:
             self.jobs.close()
 
     def _advance(self) -> bool:
-        wake, now = self.machine.next_wake, time.time()
-        if wake is not None and wake <= now and self._take_answers():
-            return True  # an answer at the last moment beats its timeout
+        now = time.time()
+        if overdue := self.machine.overdue_questions(now):
+            # An answer at the last moment beats its timeout, and a later one is refused.
+            with self.claim.writing():
+                journal.withdraw(self.run, overdue)
+            if self._take_answers():
+                return True
         return self.machine.advance(now, self._may_start)
 
     def _refusal(self) -> ledger.Failure | None:
@@ -126,7 +131,7 @@ class _Execution:
                 ledger.fail(self.run, ledger.Failure(*machine.ending))
             elif machine.ending:
                 ledger.succeed(self.run)
-                journal.write_state_file(self.run.pk)
+                write_state_file(self.run.pk)
 
     def _was_stored(self, checkpoint: dict[str, Any]) -> bool:
         """A connection may break after its commit has gone through. An ending ends the claim."""
@@ -191,7 +196,7 @@ class _Execution:
                 wake = machine.next_wake
                 wake_at = None if wake is None else datetime.fromtimestamp(wake, UTC)
                 ledger.suspend(self.run, self._waiting_for(wake_at), wake_at)
-                journal.write_state_file(self.run.pk)
+                write_state_file(self.run.pk)
         if not is_idle:
             self._commit()
         return is_idle

@@ -60,8 +60,9 @@ def check_secret(workflow_id: str, secret: str) -> None:
 
 
 @transaction.atomic
-def trigger(workflow_id: str, inputs: dict[str, Any]) -> Run:
+def trigger(workflow_id: str, secret: str, inputs: dict[str, Any]) -> Run:
     lock_workflow(workflow_id)
+    check_secret(workflow_id, secret)  # it may have been withdrawn while the body was read
     now, limit = timezone.now(), settings.KANDEV_HOOKS_A_MINUTE
     hooked = Run.objects.filter(workflow_id=workflow_id, cause=Cause.WEBHOOK)
     oldest = hooked.values_list("created_at", flat=True)[limit - 1 : limit].first()

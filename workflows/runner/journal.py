@@ -1,13 +1,6 @@
 """A run's machine, read from the database and written back to it."""
 
-import hashlib
-import json
-import logging
-import tempfile
 from collections.abc import Sequence
-from functools import lru_cache
-from pathlib import Path
-from typing import Any
 
 from django.utils import timezone
 
@@ -15,39 +8,19 @@ from kandev.runs import ledger
 from kandev.runs.models import Question, Run, RunStep
 from kandev.statements import insert, places, select
 from kandev.text import cut_middle
-from workflows.compiler.ir import IR
-from workflows.models import CompiledGraph, Pin
 from workflows.runner import notifications
 from workflows.runner.changes import Asked, Change, Delivered, Dropped, Finished, Noted
 from workflows.runner.context import untrusted
 from workflows.runner.deliverable import deliverable
 from workflows.runner.deliveries import deliver
 from workflows.runner.machine import Machine
+from workflows.runner.pins import program_of
 from workflows.runner.program import Program
 from workflows.runner.prompts import Earlier, goal_of, with_goal
 from workflows.runner.state import Checkpoint, Tally, Visit
 
-logger = logging.getLogger(__name__)
-
-STATE_FILE = "workflow_state.json"
 MAX_TEXT_LENGTH = 200_000
 MAX_READ_AT_ONCE = 400  # within the oldest SQLite's limit on parameters
-
-
-def pin(run: Run, ir: IR) -> None:
-    text = ir.model_dump_json(exclude_defaults=True)
-    digest = hashlib.sha256(text.encode()).hexdigest()
-    CompiledGraph.objects.bulk_create([CompiledGraph(digest, text)], ignore_conflicts=True)
-    Pin.objects.create(run=run, graph_id=digest)
-
-
-def program_of(run: Run) -> Program:
-    return _program(Pin.objects.values_list("graph_id", flat=True).get(run=run))
-
-
-@lru_cache(maxsize=32)
-def _program(digest: str) -> Program:
-    return Program(IR.model_validate_json(CompiledGraph.objects.get(pk=digest).ir))
 
 
 def load_machine(run: Run) -> Machine:
@@ -68,7 +41,7 @@ def record(run: Run, program: Program, changes: Sequence[Change]) -> None:
             case Asked():
                 notifications.tell_of_question(run, _ask(run, program, change))
             case Dropped(question=int(number)):
-                run.questions.filter(number=number, closed_at=None).update(closed_at=timezone.now())
+                withdraw(run, [number])
             case Delivered(step=step) if step.destination:
                 text = deliverable(program.ir.name, earlier(run, program, change.texts))
                 deliver(run, step.destination, f"{run.pk}:{change.visit}:{step.id}", text)
@@ -97,34 +70,8 @@ def answered(run: Run, machine: Machine) -> list[Question]:
     return list(run.questions.filter(number__in=numbers).exclude(answered_by=""))
 
 
-def write_state_file(run_id: int) -> None:
-    """A copy for people and scripts to read. The database is the truth.
-
-    It is written before the commit, so that whoever sees the new status finds the file.
-    """
-    run = Run.objects.get(pk=run_id)
-    state: dict[str, Any] = {
-        "run": run.pk,
-        "workflow": run.workflow_id or None,
-        "status": run.status,
-        "error": run.error,
-        "inputs": run.order["inputs"],
-        "jump_to": [cursor["node"] for cursor in run.checkpoint["cursors"] if _is_open(cursor)],
-        "checkpoint": run.checkpoint,
-        "steps": list(run.steps.values("node", "visit", "outcome")),
-        "ir": Pin.objects.values_list("graph_id", flat=True).get(run=run),
-    }
-    try:
-        run.folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=run.folder, delete=False) as file:
-            file.write(json.dumps(state, indent=2, ensure_ascii=False).encode())
-        Path(file.name).replace(run.folder / STATE_FILE)
-    except OSError as error:
-        logger.warning("Could not write the state file of run %s: %s", run.pk, error)
-
-
-def _is_open(cursor: dict[str, Any]) -> bool:
-    return cursor["phase"] not in ("forked", "arrived")
+def withdraw(run: Run, questions: Sequence[int]) -> None:
+    run.questions.filter(number__in=questions, closed_at=None).update(closed_at=timezone.now())
 
 
 def _step_row(run: Run, program: Program, finished: Finished) -> RunStep:

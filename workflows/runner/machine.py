@@ -64,6 +64,13 @@ class Machine:
         times = (cursor.wake_at for cursor in self.checkpoint.cursors)
         return min((time for time in times if time is not None), default=None)
 
+    def overdue_questions(self, now: float) -> list[int]:
+        return [
+            cursor.question
+            for cursor in self.checkpoint.cursors
+            if cursor.question and cursor.wake_at is not None and cursor.wake_at <= now
+        ]
+
     def facts(self, cursor: Cursor, result: Result) -> Facts:
         return Facts(result, self.branches.context_of(cursor, self.inputs), cursor.visit)
 

@@ -63,22 +63,26 @@ def attempt(delivery_id: int, now: datetime | None = None) -> None:
     except SendError as error:
         _failed(delivery, error, now)
     else:
-        persistently(partial(_settle, delivery, Delivery.Status.SENT, "", f"Sent {delivery}."))
-
-
-def _failed(delivery: Delivery, error: SendError, now: datetime) -> None:
-    if error.is_final or delivery.attempts >= MAX_ATTEMPTS:
-        with transaction.atomic():
-            _settle(delivery, Delivery.Status.FAILED, str(error), f"Gave up {delivery}. {error}")
-            given_up.send(Delivery, delivery=delivery)
-        return
-    pause = min(FIRST_BACKOFF * 2 ** min(delivery.attempts - 1, 20), MAX_BACKOFF)
-    delivery.error, delivery.next_attempt_at = str(error), now + pause
-    delivery.save(update_fields=["error", "next_attempt_at"])
+        persistently(partial(_sent, delivery))
 
 
 @transaction.atomic
-def _settle(delivery: Delivery, status: str, error: str, event: str) -> None:
-    delivery.status, delivery.error = status, error
-    delivery.save(update_fields=["status", "error"])
-    ledger.log(delivery.run, "undelivered" if error else "delivered", event)
+def _sent(delivery: Delivery) -> None:
+    unsent = Delivery.objects.filter(pk=delivery.pk).exclude(status=Delivery.Status.SENT)
+    if unsent.update(status=Delivery.Status.SENT, error=""):
+        ledger.log(delivery.run, "delivered", f"Sent {delivery}.")
+
+
+@transaction.atomic
+def _failed(delivery: Delivery, error: SendError, now: datetime) -> None:
+    """An attempt that outlasted its hold may have been overtaken, and then has no say."""
+    held = Delivery.objects.filter(
+        pk=delivery.pk, status=Delivery.Status.PENDING, attempts=delivery.attempts
+    )
+    delivery.error = str(error)
+    if not error.is_final and delivery.attempts < MAX_ATTEMPTS:
+        pause = min(FIRST_BACKOFF * 2 ** min(delivery.attempts - 1, 20), MAX_BACKOFF)
+        held.update(error=delivery.error, next_attempt_at=now + pause)
+    elif held.update(status=Delivery.Status.FAILED, error=delivery.error):
+        ledger.log(delivery.run, "undelivered", f"Gave up {delivery}. {error}")
+        given_up.send(Delivery, delivery=delivery)

@@ -7,7 +7,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from kandev.access import trail
-from kandev.errors import Conflict, Refusal
+from kandev.errors import Conflict, Gone, Refusal
 from kandev.roles import ARM, Actor
 from kandev.runs import ledger
 from kandev.runs.models import Cause, Run, Status
@@ -56,6 +56,8 @@ def fire_due(now: datetime) -> None:
     for workflow_id in due.values_list("pk", flat=True):
         try:
             _fire(workflow_id, now)
+        except Gone:
+            continue
         except Exception:
             logger.exception("Could not fire the schedule of %s", workflow_id)  # the others must
 
@@ -82,6 +84,9 @@ def _fire(workflow_id: str, now: datetime) -> None:
     workflow = lock_workflow(workflow_id)
     due_at, schedule = workflow.next_firing_at, workflow.schedule
     if due_at is None or due_at > now or schedule is None or disarm_if_failing(workflow_id):
+        return
+    if problems := workflow.current.report.problems:  # it was saved under an older validator
+        _set_next_firing(workflow, None, f"It is no longer valid. {problems[0].message}")
         return
     _set_next_firing(workflow, next(firings(*schedule, now), None))
     firing, is_new = workflow.firings.get_or_create(due_at=due_at)

@@ -21,8 +21,8 @@ from workflows.directory import current_directory
 from workflows.draft import Draft
 from workflows.errors import WorkflowInvalid
 from workflows.models import Workflow
-from workflows.runner import journal
 from workflows.runner.coding_steps import coding_steps, missing_programs
+from workflows.runner.pins import pin, program_of
 from workflows.runner.readiness import obstacles
 from workflows.runner.reopening import reopen
 from workflows.runner.state import Checkpoint
@@ -89,7 +89,7 @@ def open_graph_run(
         },
         checkpoint=Checkpoint.at(ir.steps[0].id).to_json(),
     )
-    journal.pin(run, ir)
+    pin(run, ir)
     return run
 
 
@@ -109,7 +109,7 @@ def retry_run(run: Run, actor: Actor) -> None:
         if run.kind != Kind.WORKFLOW or run.status not in (Status.FAILED, Status.CANCELLED):
             message = f"{run} is a {run.kind} run, and {run.status}."
             raise Conflict("cannot_retry", f"{message} Only a stopped workflow run can go on.")
-        program = journal.program_of(run)
+        program = program_of(run)
         _require_permission(program.ir, actor, run.working_copy)
         run.refresh_from_db(fields=["checkpoint"])
         checkpoint = Checkpoint.model_validate(run.checkpoint)

@@ -12,7 +12,7 @@ from workflows.guard.explain import GRAPH_ACTIONS, explain
 from workflows.outlook import outlook_of
 from workflows.pictures import picture_of, picture_of_run
 from workflows.pipeline import Action, Pipeline, Step
-from workflows.runner.journal import program_of
+from workflows.runner.pins import program_of
 
 HOP_WORDS = {
     "on_turn_start": "when a turn starts",

@@ -2,6 +2,7 @@
 
 import sys
 from datetime import timedelta
+from functools import partial
 
 import pytest
 from django.utils import timezone
@@ -10,12 +11,14 @@ from kandev.roles import Actor
 from kandev.runs.sweeper import sweep
 from tests.factories import ChannelFactory, UserFactory
 from tests.support.api import Api
-from tests.support.running import delivered, finish, stored
+from tests.support.races import interleaved, on_a_server
+from tests.support.running import delivered, finish, go_on, start, stored
 from tests.support.sinks import MailSink, WebhookSink
 from workflows import tasks
 from workflows.errors import WorkflowInvalid
 from workflows.models import Delivery, Notification
 from workflows.runner import outbox
+from workflows.runner.senders import SendError
 
 pytestmark = pytest.mark.django_db
 MAILS = 'exit [destination="email:ana@example.com"]; start -> exit'
@@ -146,3 +149,37 @@ def test_the_owner_is_told_in_kandev_and_by_email(smtp, api, graph, subject):
     ((recipients, mail),) = smtp.mails
     assert (recipients, mail["Subject"]) == (["owner@example.com"], subject)
     assert f"/runs/{run.pk}/" in mail.get_content()
+
+
+@pytest.mark.parametrize("fault", [None, SendError("Refused.", is_final=True)])
+def test_an_attempt_that_was_overtaken_changes_nothing(webhook, monkeypatch, fault):
+    run = finish(POSTS)
+
+    def freeze_past_the_hold(delivery):
+        monkeypatch.setattr(outbox, "send", lambda _: None)
+        attempt_when_due()
+        if fault:
+            raise fault
+
+    monkeypatch.setattr(outbox, "send", freeze_past_the_hold)
+    assert attempt_when_due().status == "sent"
+    assert run.events.filter(text__startswith="Sent").count() == 1
+    assert not Notification.objects.exists()
+
+
+@on_a_server
+def test_a_channel_is_deleted_after_a_delivery_that_is_under_way(api):
+    ChannelFactory(id="news")
+    deleting = partial(api.delete, "channels/news/")
+    run, _ = interleaved(
+        partial(finish, POSTS), deleting, after="INSERT INTO workflows_channelmessage"
+    )
+    assert (run.status, delivered(run)) == ("succeeded", [])
+
+
+@on_a_server
+def test_a_delivery_to_a_channel_that_is_being_deleted_says_so(api):
+    ChannelFactory(id="news")
+    deleting, delivering = partial(api.delete, "channels/news/"), partial(go_on, start(POSTS))
+    _, run = interleaved(deleting, delivering, after="DELETE FROM workflows_channelmessage")
+    assert run.error_code == "unknown_channel"

@@ -3,15 +3,18 @@
 import json
 import threading
 from datetime import timedelta
+from functools import partial
 
 import pytest
 from django.utils import timezone
 
+from kandev.errors import Conflict
 from kandev.roles import Actor
 from kandev.runs.models import Run
 from kandev.runs.sweeper import sweep
 from tests.factories import TeammateFactory, digest
 from tests.support.api import Api
+from tests.support.races import interleaved, on_a_server
 from tests.support.running import (
     FORK,
     TO_INBOX,
@@ -26,8 +29,11 @@ from tests.support.running import (
     working_on,
 )
 from tests.support.work import eventually
+from workflows import receivers
 from workflows.errors import WorkflowInvalid
+from workflows.models import CompiledGraph
 from workflows.runner.answering import answer_run
+from workflows.runner.machine import Machine
 
 threaded = pytest.mark.django_db(transaction=True)
 ASK = """ask [shape=hexagon, label="Ship $goal?"]; goal=it; no [shape=Msquare]; start -> ask;
@@ -155,6 +161,34 @@ def test_waiting_runs_hold_no_worker_and_are_woken_by_the_sweeper(db, settings, 
 def test_a_gate_that_times_out_withdraws_its_question(db):
     run = finish(ASK + 'ask [timeout="10ms", human.default_choice=N]')
     assert (path(run), run.open_questions) == ("start ask no", [])
+
+
+def test_an_answer_is_refused_once_the_default_is_being_taken(db, monkeypatch):
+    run = start(ASK + 'ask [timeout="10ms", human.default_choice=N]')
+    wake = Machine._wake
+
+    def answer_and_wake(machine, cursor):
+        with pytest.raises(Conflict, match="not waiting for an answer"):
+            answer_run(fresh(run), Actor(), "ask", "Y")
+        wake(machine, cursor)
+
+    monkeypatch.setattr(Machine, "_wake", answer_and_wake)
+    assert path(go_on(run)) == "start ask no"
+
+
+@on_a_server
+@pytest.mark.parametrize("is_pruning_first", [False, True])
+def test_a_run_keeps_an_ir_that_is_being_pruned(is_pruning_first):
+    finish("start -> exit").delete()
+    starting, pruning = partial(start, "start -> exit"), partial(receivers.prune, timezone.now())
+    if is_pruning_first:
+        _, run = interleaved(pruning, starting, after="FROM workflows_pin")
+    else:
+        run, _ = interleaved(starting, pruning, after="INSERT INTO workflows_pin")
+    assert CompiledGraph.objects.get().pins.get().run == run
+    run.delete()
+    pruning()
+    assert not CompiledGraph.objects.exists()
 
 
 @threaded

@@ -4,9 +4,11 @@ import pytest
 from django.db.models import F
 
 from kandev.models import Token
+from kandev.roles import Actor
 from kandev.runs.models import Run
 from tests.support.api import Api
 from tests.support.running import stored
+from workflows.runner import hooks
 
 
 @pytest.fixture
@@ -69,3 +71,8 @@ def test_the_rate_limit(secret, knock, settings):
     assert 0 < int(answers[-1]["Retry-After"]) <= 61
     Run.objects.update(created_at=F("created_at") - timedelta(minutes=1))
     assert knock(secret).status_code == 202
+
+
+def test_a_secret_that_is_withdrawn_during_a_request_starts_nothing(secret, knock, monkeypatch):
+    monkeypatch.setattr(hooks, "lock_workflow", lambda pk: hooks.close_hook(pk, Actor()))
+    assert (knock(secret).status_code, Run.objects.count()) == (401, 0)

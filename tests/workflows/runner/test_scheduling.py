@@ -1,6 +1,7 @@
 """Schedules under an injected clock."""
 
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -12,9 +13,10 @@ from kandev.runs.retention import prune
 from kandev.runs.sweeper import sweep
 from tests.factories import ChannelFactory, digest
 from tests.support.api import Api
+from tests.support.races import interleaved, on_a_server
 from tests.support.running import go_on, stored
 from tests.support.work import at_once, work
-from workflows.models import Notification, Workflow
+from workflows.models import Notification, Workflow, WorkflowVersion
 from workflows.runner.scheduling import arm, fire_due
 
 pytestmark = pytest.mark.django_db
@@ -77,6 +79,22 @@ def test_many_sweepers_fire_once():
     workflow = armed()
     at_once(*[lambda: fire_due(MONDAY + HOUR)] * 4)
     assert (Run.objects.count(), workflow.firings.count()) == (1, 1)
+
+
+@on_a_server
+def test_a_workflow_that_is_deleted_as_it_falls_due_is_passed_over(api, caplog):
+    deleting = partial(api.delete, f"workflows/{armed().pk}/")
+    interleaved(partial(fire_due, MONDAY + HOUR), deleting, after="FROM workflows_workflow")
+    assert (Run.objects.count(), "Could not fire" in caplog.text) == (0, False)
+
+
+def test_a_stored_graph_that_no_longer_compiles_switches_itself_off(api):
+    workflow = armed()
+    faulty = workflow.current.definition | {"retry_target": "nowhere"}
+    WorkflowVersion.objects.filter(workflow=workflow).update(definition=faulty)
+    fire_due(MONDAY + HOUR)
+    stored = api.get(f"workflows/{workflow.pk}/")
+    assert (stored["enabled"], "'nowhere'" in stored["disarmed_because"]) == (False, True)
 
 
 def test_only_an_operator_arms_and_a_new_schedule_is_switched_off(api, agent_api, member):

@@ -1,0 +1,41 @@
+"""A copy of where a run stands, for people and scripts to read. The database is the truth."""
+
+import json
+import logging
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from kandev.runs.models import Run
+from workflows.runner.pins import digest_of
+
+logger = logging.getLogger(__name__)
+
+STATE_FILE = "workflow_state.json"
+
+
+def write_state_file(run_id: int) -> None:
+    """Called before the commit, so that whoever sees the new status finds the file."""
+    run = Run.objects.get(pk=run_id)
+    state: dict[str, Any] = {
+        "run": run.pk,
+        "workflow": run.workflow_id or None,
+        "status": run.status,
+        "error": run.error,
+        "inputs": run.order["inputs"],
+        "jump_to": [cursor["node"] for cursor in run.checkpoint["cursors"] if _is_open(cursor)],
+        "checkpoint": run.checkpoint,
+        "steps": list(run.steps.values("node", "visit", "outcome")),
+        "ir": digest_of(run),
+    }
+    try:
+        run.folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile(dir=run.folder, delete=False) as file:
+            file.write(json.dumps(state, indent=2, ensure_ascii=False).encode())
+        Path(file.name).replace(run.folder / STATE_FILE)
+    except OSError as error:
+        logger.warning("Could not write the state file of run %s: %s", run.pk, error)
+
+
+def _is_open(cursor: dict[str, Any]) -> bool:
+    return cursor["phase"] not in ("forked", "arrived")
