@@ -28,6 +28,7 @@ from workflows.locks import lock_names
 from workflows.models import Workflow, WorkflowVersion
 from workflows.pipeline import Pipeline
 from workflows.problems import Problem
+from workflows.safeguards import require_leave_to_change, require_leave_to_delete
 from workflows.source_text import carried_over
 
 # These are routes beside `workflows/<id>/`.
@@ -93,9 +94,10 @@ def restore_version(workflow_id: str, number: int, actor: Actor, **options: Any)
     return save_workflow(Change(draft, workflow_id, **options), actor)
 
 
-def delete_workflow(workflow_id: str) -> None:
+def delete_workflow(workflow_id: str, actor: Actor) -> None:
     with transaction.atomic():
         workflow = lock_workflow(workflow_id)
+        require_leave_to_delete(workflow, actor)
         signals.deleting.send(Workflow, workflow=workflow)
         for run in Run.objects.live().select_for_update().filter(workflow_id=workflow_id):
             cancel_run(run, "Its workflow was deleted.")
@@ -134,6 +136,8 @@ def vet(change: Change, actor: Actor, stored: Workflow | None) -> Report:
         if not change.confirm_all and any(c.identity not in accepted for c in report.introduced):
             raise ConfirmationRequired(report.introduced)
         actor.require_person("confirm a cycle")
+    if stored:
+        require_leave_to_change(stored, report, actor)
     return report
 
 

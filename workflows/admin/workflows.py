@@ -60,7 +60,7 @@ class WorkflowAdmin(RefusableDeletion[Workflow]):
         return HistoryPage.as_view()(request, object_id=object_id)
 
     def delete_model(self, request: HttpRequest, obj: Workflow) -> None:
-        delete_workflow(obj.pk)
+        delete_workflow(obj.pk, actor_of(request))
 
     def has_arm_permission(self, request: HttpRequest) -> bool:
         return request.user.has_perm(ARM)

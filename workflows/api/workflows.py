@@ -56,7 +56,7 @@ class WorkflowViewSet(viewsets.ModelViewSet[Workflow]):
         return Response(self._save(self.get_object(), partial=kwargs.get("partial", False)))
 
     def perform_destroy(self, instance: Workflow) -> None:
-        delete_workflow(instance.pk)
+        delete_workflow(instance.pk, actor_of(self.request))
 
     def handle_exception(self, exc: Exception) -> Response:
         is_workflow = self.action in ("create", "update", "partial_update", "analyze", "import_")
