@@ -3,6 +3,7 @@
 from django.db import transaction
 
 from kandev.access import trail
+from kandev.agents.awaited_calls import awaited_run
 from kandev.agents.calls import ask
 from kandev.agents.models import DEFAULT_TEAMMATE, Provider
 from kandev.agents.provider import ProviderSettings, current_provider
@@ -12,21 +13,12 @@ from kandev.agents.providers.specs import parse_spec
 from kandev.encryption import encrypt
 from kandev.errors import Conflict, Refusal
 from kandev.roles import Actor
-from kandev.runs import ledger
-from kandev.runs.claims import Claim, LostClaim
 from kandev.runs.models import Kind
-from kandev.runs.pausing import why_paused
 
 CHANGE_PROVIDER = "agents.change_provider"
 TEST_DEADLINE = 45.0
 # A reasoning model spends tokens before its first word.
 TEST_PROMPT = Prompt("", (Message("user", "Reply with the one word: ready"),), max_tokens=1000)
-
-
-class CallRefused(Refusal):
-    """The request was sound, and the provider did not answer it well."""
-
-    status = 424
 
 
 def connect_provider(actor: Actor, model: str, url: str = "", key: str = "") -> None:
@@ -54,23 +46,10 @@ def try_provider(actor: Actor, model: str, url: str = "", key: str = "") -> str:
     chosen = _model_of(_entered(model, url, key))
     if chosen is None:
         raise Refusal("no_model", "'none' is no model, so there is nothing to test.")
-    if reason := why_paused():
-        raise Conflict("paused", f"{reason} Try again when they are resumed.")
     if reason := chosen.waiting_for():
         raise Conflict("model_not_ready", f"{reason} It can be tested once it is in use and ready.")
-    claim = Claim.open(Kind.TEST, order={"teammate": DEFAULT_TEAMMATE}, started_by=actor.user)
-    run_id = claim.run.pk
-    try:
-        with claim.held():
-            reply = ask(claim, chosen, TEST_PROMPT, charge=DEFAULT_TEAMMATE, deadline=TEST_DEADLINE)
-            with claim.writing():
-                ledger.succeed(claim.run)
-    except LostClaim:
-        raise Conflict("cancelled", "The test's run was cancelled.", run_id=run_id) from None
-    except ledger.Failure as failure:
-        refusal = Conflict if failure.code == "budget_exceeded" else CallRefused
-        raise refusal(failure.code, failure.message, run_id=run_id) from None
-    return reply
+    with awaited_run(Kind.TEST, actor) as claim:
+        return ask(claim, chosen, TEST_PROMPT, charge=DEFAULT_TEAMMATE, deadline=TEST_DEADLINE)
 
 
 def _require_operator(actor: Actor) -> None:

@@ -46,9 +46,9 @@ def test_an_unusable_graph_is_refused_with_its_problems(api, model):
     assert api.list("runs/")[0]["status"] == "failed"
 
 
-def test_a_failed_call_is_a_502_after_one_request(api, model):
+def test_a_failed_call_is_a_424_after_one_request(api, model):
     model.fail(500)
-    assert draft(api, 502)["code"] == "model_server_error"
+    assert draft(api, 424)["code"] == "model_server_error"
     assert len(model.requests) == 1
 
 

@@ -123,7 +123,7 @@ def attempt(api, routes):
             except Exception as error:
                 raise AssertionError(request) from error
             # A draft that was sound reaches the stand-in, whose answer is none.
-            if response.status_code < 400 or response.status_code == 502:
+            if response.status_code < 400 or response.status_code == 424:
                 return None
             assert response.status_code < 500, request
             assert response.json()["code"], request

@@ -1,0 +1,41 @@
+"""A model call that is made while its caller waits. It is a run, to be budgeted and metered."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from kandev.agents.models import DEFAULT_TEAMMATE
+from kandev.errors import Conflict, Refusal
+from kandev.roles import Actor
+from kandev.runs import ledger
+from kandev.runs.claims import Claim, LostClaim
+from kandev.runs.pausing import why_paused
+
+
+class ModelFailed(Refusal):
+    """The request was sound, and the model's side of it was not."""
+
+    status = 424
+
+    def __init__(self, failure: ledger.Failure, run_id: int) -> None:
+        super().__init__(failure.code, failure.message, run_id=run_id)
+        self.failure = failure
+
+
+@contextmanager
+def awaited_run(kind: str, actor: Actor) -> Iterator[Claim]:
+    """The run succeeds if the block ends. If it does not, the caller gets a refusal."""
+    if reason := why_paused():
+        raise Conflict("paused", f"{reason} Try again when they are resumed.")
+    claim = Claim.open(kind, order={"teammate": DEFAULT_TEAMMATE}, started_by=actor.user)
+    run = claim.run
+    try:
+        with claim.held():
+            yield claim
+            with claim.writing():
+                ledger.succeed(run)
+    except LostClaim:
+        raise Conflict("cancelled", f"{run} was cancelled.", run_id=run.pk) from None
+    except ledger.Failure as failure:
+        if failure.code == "budget_exceeded":
+            raise Conflict(failure.code, failure.message, run_id=run.pk) from None
+        raise ModelFailed(failure, run.pk) from None
