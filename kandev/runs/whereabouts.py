@@ -1,26 +1,61 @@
 """Keeping a run with its files, where workers on several hosts share a database."""
 
 import socket
+from collections import Counter
 from collections.abc import Iterable
+from datetime import datetime, timedelta
 from os.path import exists
 from pathlib import Path
+from typing import Any
 
+from django.conf import settings
+from django.db.models import QuerySet
+from django.dispatch import receiver
+
+from kandev import presence
 from kandev.database import is_on_a_server
-from kandev.runs import ledger
+from kandev.runs import ledger, signals
 from kandev.runs.claims import Claim
 from kandev.runs.kinds import RunKind
-from kandev.runs.models import Run
+from kandev.runs.models import Run, Status
 
-ELSEWHERE = "Waiting for a worker that has"
+MAX_STRANDED_MINUTES = 30  # far longer than a host takes to restart
+MAX_STRANDED_RUNS = 100  # at a time
+ELSEWHERE = "Waiting for a worker that has "
+OR_ELSE = f". Restore it or start its host, or the run fails after {MAX_STRANDED_MINUTES} minutes."
 # Any host may write a run's state file, so that the folder is there proves nothing.
 MARK = ".kandev-run"
 SETTLED = "folder"
+
+# By run id. It is not stored, so time in which Kandev itself was down never counts.
+_passed_over_since: dict[int, datetime] = {}
 
 
 def why_not_here(run: Run, kind: RunKind) -> str | None:
     """With SQLite there is one host, so a missing folder is the run's own fault to report."""
     paths = kind.needs(run) if is_on_a_server() else ()
-    return next((f"{ELSEWHERE} {path}." for path in paths if not exists(path)), None)  # noqa: PTH110
+    missing = next((path for path in paths if not exists(path)), None)  # noqa: PTH110 (pathlib's may raise)
+    return f"{ELSEWHERE}{missing}{OR_ELSE}" if missing else None
+
+
+def stranded_runs() -> QuerySet[Run]:
+    """Those that a worker has left in line for want of their files, oldest first."""
+    pending = Run.objects.filter(status=Status.PENDING, waiting_for__startswith=ELSEWHERE)
+    return pending.defer("order", "checkpoint").order_by("id")[:MAX_STRANDED_RUNS]
+
+
+@receiver(signals.sweeping)
+def fail_stranded_runs(now: datetime, **_: Any) -> None:
+    """A live worker with a free slot takes what it has the files for, so none has these."""
+    if not is_on_a_server():
+        return
+    runs = _passed_over_by_every_worker()
+    since = {run.pk: _passed_over_since.get(run.pk, now) for run in runs}
+    _passed_over_since.clear()
+    _passed_over_since.update(since)
+    for run in runs:
+        if now - since[run.pk] > timedelta(minutes=MAX_STRANDED_MINUTES):
+            _fail(run)
 
 
 def settle_here(claim: Claim) -> None:
@@ -38,6 +73,27 @@ def own_files(run: Run) -> Iterable[Path]:
         yield Path(run.working_copy)
     if _home_of(run) not in (None, _here(run)):
         yield run.folder / MARK
+
+
+def _passed_over_by_every_worker() -> list[Run]:
+    runs = list(stranded_runs())
+    if not runs or not presence.count_alive("worker"):
+        return []
+    # With as many running as a worker has slots, the one that has the files may only be busy.
+    running = Counter(Run.objects.filter(status=Status.RUNNING).values_list("kind", flat=True))
+    return [run for run in runs if running[run.kind] < settings.KANDEV_SLOTS]
+
+
+def _fail(run: Run) -> None:
+    path = run.waiting_for.removeprefix(ELSEWHERE).removesuffix(OR_ELSE)
+    message = (
+        f"For {MAX_STRANDED_MINUTES} minutes, no worker had {path}. "
+        "Restore it or start its host, and retry the run."
+    )
+    with ledger.locked(run):
+        if run.status == Status.PENDING:
+            ledger.fail(run, ledger.Failure("working_copy_missing", message))
+    del _passed_over_since[run.pk]  # a retry gets the whole time again
 
 
 def _home_of(run: Run) -> str | None:

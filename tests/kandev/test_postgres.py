@@ -54,7 +54,7 @@ def test_a_reply_is_kept_though_the_connection_died_during_the_call(api, model):
 
 
 @pytest.mark.parametrize(
-    "at", ["INSERT INTO runs_usage", 'UPDATE "runs_usage"', 'INSERT INTO "board_message"']
+    "at", ['INSERT INTO "runs_usage"', 'UPDATE "runs_usage"', 'INSERT INTO "board_message"']
 )
 def test_a_turn_whose_connection_breaks_calls_the_model_once(api, model, at):
     card = api.add_card(step="in_progress")
@@ -137,7 +137,7 @@ def test_a_run_waits_for_a_worker_that_has_its_repository(tmp_path):
     (tmp_path / "repo").mkdir()
     run = start("start -> exit", repository=str(tmp_path / "repo"))
     (tmp_path / "repo").rmdir()
-    assert go_on(run).waiting_for == f"Waiting for a worker that has {tmp_path / 'repo'}."
+    assert go_on(run).waiting_for.startswith(f"Waiting for a worker that has {tmp_path / 'repo'}.")
     assert not list(worker.next_in_line())
     (tmp_path / "repo").mkdir()
     assert [run_id for _, run_id in worker.next_in_line()] == [run.pk]
