@@ -1,6 +1,7 @@
+from django.contrib.sessions.models import Session
 from playwright.sync_api import expect
 
-from tests.support.accounts import PASSWORD
+from tests.support.accounts import PASSWORD, with_password
 from tests.support.api import Api
 from tests.support.browser import PHONE, is_reachable, scrolls_sideways
 
@@ -44,3 +45,29 @@ def test_a_viewer_issues_and_revokes_a_token(open_page, viewer, site):
     page.get_by_role("dialog").get_by_role("button", name="Revoke").click()
     expect(page.locator("#tokens")).to_have_count(0)
     api.get("me/", 401)
+
+
+def test_typing_outlives_the_session_and_is_sent_after_signing_in_again(open_page, member, api):
+    card, page = api.add_card(), open_page(with_password(member), **PHONE)
+    page.goto(f"/cards/{card['id']}/")
+    page.get_by_label("Message").fill("Half a thought")
+    Session.objects.all().delete()
+    notice = page.locator("#signed-out")
+    expect(notice).to_be_visible()
+    assert is_reachable(notice.get_by_role("link"))
+    page.get_by_role("button", name="Send").click()
+    expect(page.locator("#toast")).to_contain_text("You are signed out")
+
+    with page.context.expect_page() as opened:
+        notice.get_by_role("link", name="Sign in").click()
+    opened.value.get_by_label("Username").fill(member.username)
+    opened.value.get_by_label("Password").fill(PASSWORD)
+    opened.value.get_by_role("button", name="Sign in").click()
+    opened.value.wait_for_url("/")
+    opened.value.close()
+
+    page.get_by_label("Message").press("Enter")
+    expect(page.locator("#conversation")).to_contain_text("Half a thought")
+    expect(notice).to_be_hidden()
+    page.get_by_role("button", name="Sign out").click()
+    expect(page.get_by_role("heading", name="Sign in")).to_be_visible()

@@ -7,15 +7,21 @@ class Refusal extends Error {
   }
 }
 
+// From the cookie, since signing in again in another tab changes it.
+export const csrfToken = () => document.cookie.match(/(?:^|; )csrftoken=([^;]*)/)?.[1] ?? "";
+
 export async function post(url, body, method = "POST") {
-  const headers = { "Content-Type": "application/json", "X-CSRFToken": document.body.dataset.csrf };
+  const headers = { "Content-Type": "application/json", "X-CSRFToken": csrfToken() };
   let response;
   try {
     response = await fetch(url, { method, headers, body: JSON.stringify(body) });
   } catch {
     throw new Refusal({ code: "unreachable", message: "Kandev is not answering. Is it still running?" });
   }
-  if (response.ok && !response.redirected) return response;
+  if (response.status === 401 || response.redirected) {
+    throw new Refusal({ code: "not_authenticated", message: "You are signed out, so that was not done. Sign in, and try again." });
+  }
+  if (response.ok) return response;
   const fallback = { code: "failed", message: `Kandev answered ${response.status}. Reload the page, and try again.` };
   throw new Refusal(await response.json().catch(() => fallback));
 }

@@ -3,7 +3,7 @@
 // (where to go, with `{id}` from the reply), `data-keeps` (the typing stays), `data-on-change` and
 // `data-edited-only`. A form with `data-filter` sets the page's query instead.
 
-import { api } from "./api.js";
+import { api, csrfToken } from "./api.js";
 import { ask, tell, withConfirmation } from "./dialogs.js";
 import { debounced, h } from "./dom.js";
 import { hold, refresh } from "./live.js";
@@ -54,6 +54,7 @@ async function send(form, submitter, how) {
 
 document.addEventListener("submit", async (event) => {
   const form = event.target;
+  if (form.elements.csrfmiddlewaretoken) form.elements.csrfmiddlewaretoken.value = csrfToken();
   if ("filter" in form.dataset) event.preventDefault();
   if (!form.dataset.api) return;
   event.preventDefault();

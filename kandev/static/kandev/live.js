@@ -2,7 +2,9 @@
 // so a dropped event costs nothing, and a new connection catches up by itself.
 
 const RECONNECT_AFTER = 1000;
+const RECONNECT_SIGNED_OUT_AFTER = 10_000; // coming back to the tab connects at once
 const offline = document.getElementById("offline");
+const signedOut = document.getElementById("signed-out");
 let stream, reconnecting, warning;
 let holds = 0;
 
@@ -35,8 +37,8 @@ function connect() {
   stream.onerror = () => {
     if (stream.readyState === EventSource.CLOSED) refresh(); // which notices an ended session
     stream.close();
-    warning ??= setTimeout(() => (offline.hidden = false), 3 * RECONNECT_AFTER);
-    reconnecting = setTimeout(connect, RECONNECT_AFTER);
+    warning ??= setTimeout(() => (offline.hidden = !signedOut.hidden), 3 * RECONNECT_AFTER);
+    reconnecting = setTimeout(connect, signedOut.hidden ? RECONNECT_AFTER : RECONNECT_SIGNED_OUT_AFTER);
   };
 }
 
@@ -56,13 +58,17 @@ document.addEventListener("htmx:configRequest", ({ detail }) => {
 
 document.addEventListener("htmx:beforeSwap", (event) => {
   const { xhr, pathInfo } = event.detail;
-  const wasRedirected = new URL(xhr.responseURL).pathname !== pathInfo.finalRequestPath.split("?")[0];
+  const answeredAt = new URL(xhr.responseURL).pathname;
+  const wasRedirected = answeredAt !== pathInfo.finalRequestPath.split("?")[0];
+  signedOut.hidden = answeredAt !== signedOut.querySelector("a").pathname;
   if (wasRedirected || holds) event.preventDefault();
-  if (wasRedirected || (xhr.status === 404 && !holds)) location.reload();
+  if (!signedOut.hidden) offline.hidden = true;
+  else if (wasRedirected || (xhr.status === 404 && !holds)) location.reload();
 });
 
 // For what changes outside the database, such as a download.
 setInterval(() => !document.hidden && document.querySelector("[data-polls]") && refresh(), 1500);
 
 document.addEventListener("visibilitychange", connect);
+addEventListener("focus", () => signedOut.hidden || connect());
 connect();
