@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from workflows.checking import Report
-from workflows.compiler.choices import choice_of
+from workflows.compiler.choices import choices_at
 from workflows.compiler.ir import IR, AgentStep, Comparison, Jump, OutputStep
 from workflows.graph import Edge, Graph, Node
 from workflows.topology import Topology
@@ -125,7 +125,7 @@ def _box(topology: Topology, node: Node) -> Box:
     }.get(kind)
     picks: list[str] = []
     if kind == "human":
-        picks = [choice for edge in edges if (choice := choice_of(edge, topology))]
+        picks = choices_at(node.id, topology)
     elif kind in ("agent", "command"):
         ahead = [
             way

@@ -10,6 +10,7 @@ from tests.support.formats import draft_of
 from tests.support.tiers import ROOT
 from workflows.checking import check
 from workflows.draft import Draft
+from workflows.graph import KIND_ALIASES
 
 CONTRACTS = ROOT / "contracts"
 
@@ -41,8 +42,12 @@ def codes(remarks):
 
 
 def shuffled(data, seed):
+    """The edges of a human node keep their order, which is that of its choices."""
     draw = random.Random(seed)
     mixed = {key: draw.sample(data[key], len(data[key])) for key in ("nodes", "edges")}
+    people = {node["id"] for node in data["nodes"] if KIND_ALIASES.get(node.get("kind")) == "human"}
+    choices = (edge for edge in data["edges"] if edge["from"] in people)
+    mixed["edges"] = [next(choices) if edge["from"] in people else edge for edge in mixed["edges"]]
     return Draft(data | mixed)
 
 

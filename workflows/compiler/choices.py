@@ -29,6 +29,12 @@ def choice_of(edge: Edge, topology: Topology) -> str | None:
     return edge.target if any(test.key in ("outcome", *ANSWER_KEYS) for test in tests) else None
 
 
+def choices_at(node_id: str, topology: Topology) -> list[str]:
+    """In the author's order."""
+    choices = (choice_of(edge, topology) for edge in topology.edges_from[node_id])
+    return list(dict.fromkeys(filter(None, choices)))
+
+
 def free_text_edges(node: Node, edges: list[Edge]) -> list[Edge]:
     marked = [edge for edge in edges if edge.freeform]
     if marked or not node.asks_for_text:

@@ -89,6 +89,7 @@ class CommandStep(BaseStep):
 class HumanStep(BaseStep):
     kind: Literal["human"]
     prompt: str
+    choices: tuple[str, ...] = Field(default=(), description="In the order of the author's edges.")
     default_choice: str | None = None
     timeout: Seconds | None = None
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from workflows.compiler.choices import choice_of, find_choice, free_text_edges
+from workflows.compiler.choices import choice_of, choices_at, find_choice, free_text_edges
 from workflows.compiler.durations import seconds
 from workflows.compiler.ir import IR
 from workflows.compiler.stylesheet import Stylesheet, parse_stylesheet
@@ -15,7 +15,7 @@ DEFAULT_MAX_PARALLEL = 8
 
 
 def compile_graph(topology: Topology) -> IR:
-    """The order in which nodes and edges were written leaves no trace in the IR."""
+    """Of the order in which things were written, only that of a person's choices is kept."""
     graph = topology.graph
     sheet = parse_stylesheet(graph.model_stylesheet)
     verdicts = Verdicts(topology)
@@ -92,7 +92,8 @@ def _own_fields(
         case "command":
             return {"script": node.script, "idempotent": bool(node.idempotent), **effort}
         case "human":
-            return {"prompt": prompt, **_self_answer(node, topology)}
+            choices = choices_at(node.id, topology)
+            return {"prompt": prompt, "choices": choices, **_self_answer(node, topology)}
         case "fork":
             return _fork_fields(node, topology)
         case "wait":

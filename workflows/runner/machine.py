@@ -172,10 +172,7 @@ class Machine:
             case ir.AgentStep() | ir.CommandStep():
                 self._start(cursor, step)
             case ir.HumanStep():
-                choices, takes_text = (
-                    self.program.choices(step.id),
-                    self.program.takes_text(step.id),
-                )
+                choices, takes_text = self.program.choices(step), self.program.takes_text(step.id)
                 self._ask(cursor, Asked(0, step.id, "gate", step.prompt, choices, takes_text))
                 cursor.wake_at = None if step.timeout is None else now + step.timeout
             case ir.WaitStep():

@@ -4,7 +4,7 @@ from collections import defaultdict
 from functools import cached_property
 
 from workflows.compiler.conditions import comparisons
-from workflows.compiler.ir import IR, Jump, Step
+from workflows.compiler.ir import IR, HumanStep, Jump, Step
 from workflows.compiler.words import FAILED, PARTIALLY_SUCCEEDED, SUCCEEDED, outcome_of, split_label
 
 
@@ -39,8 +39,9 @@ class Program:
         """Its place in `control_flow`, by which a checkpoint counts it."""
         return self._numbers[id(jump)]
 
-    def choices(self, step_id: str) -> list[str]:
-        return sorted({jump.choice for jump in self.edges[step_id] if jump.choice})
+    def choices(self, step: HumanStep) -> list[str]:
+        """A run may be pinned to an older IR, which has them only on its jumps."""
+        return list(step.choices) or sorted({j.choice for j in self.edges[step.id] if j.choice})
 
     def takes_text(self, step_id: str) -> bool:
         return any(jump.freeform for jump in self.edges[step_id])

@@ -18,6 +18,7 @@ from tests.support.races import interleaved, on_a_server
 from tests.support.running import (
     FORK,
     TO_INBOX,
+    checked,
     delivered,
     finish,
     fresh,
@@ -30,10 +31,12 @@ from tests.support.running import (
 )
 from tests.support.work import eventually
 from workflows import receivers
+from workflows.compiler.ir import IR
 from workflows.errors import WorkflowInvalid
 from workflows.models import CompiledGraph
 from workflows.runner.answering import answer_run
 from workflows.runner.machine import Machine
+from workflows.runner.starting import RunOptions, open_graph_run
 
 threaded = pytest.mark.django_db(transaction=True)
 ASK = """ask [shape=hexagon, label="Ship $goal?"]; goal=it; no [shape=Msquare]; start -> ask;
@@ -128,7 +131,7 @@ def test_a_gate_waits_for_a_person_and_nobody_else(api, agent_api, viewer, membe
     run = finish(ASK)
     route, yes = f"runs/{run.pk}/answer/", {"node": "ask", "choice": "y"}
     (question,) = api.get(f"runs/{run.pk}/")["questions"]
-    assert (question["prompt"], question["choices"]) == ("Ship it?", ["[N] No", "[Y] Yes"])
+    assert (question["prompt"], question["choices"]) == ("Ship it?", ["[Y] Yes", "[N] No"])
     assert (state_file(run)["status"], state_file(run)["jump_to"]) == ("waiting", ["ask"])
 
     agent_api.post(route, yes, 403)
@@ -139,6 +142,13 @@ def test_a_gate_waits_for_a_person_and_nobody_else(api, agent_api, viewer, membe
     Api.of(member).post(route, yes)
     api.post(route, {"node": "ask", "choice": "n"}, 409)
     assert path(go_on(run)) == "start ask exit"
+
+
+def test_a_run_that_is_pinned_to_an_ir_with_no_list_of_choices_offers_them(db):
+    ir = checked(ASK).ir.to_json()
+    assert ir["steps"][1].pop("choices")
+    run = go_on(open_graph_run(IR.model_validate(ir), 0, Actor(), RunOptions(), None))
+    assert run.open_questions[0].choices == ["[N] No", "[Y] Yes"]
 
 
 def test_waiting_runs_hold_no_worker_and_are_woken_by_the_sweeper(db, settings, monkeypatch):
