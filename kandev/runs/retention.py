@@ -32,8 +32,9 @@ def prune(now: datetime) -> bool:
     old = old.exclude(checkpoint__has_key=KEPT)
     with transaction.atomic():
         unneeded = old.filter(card_id=None).exclude(_still_counts_against_a_schedule())
-        loose = Run.objects.filter(pk__in=unneeded.values("pk")).order_by("pk")
-        runs = list(loose.select_for_update().only("pk")[:BATCH])
+        # After waiting for a retry's lock, PostgreSQL checks only the outer conditions again.
+        loose = Run.objects.filter(pk__in=unneeded.values("pk"), finished_at__lt=before)
+        runs = list(loose.order_by("pk").select_for_update().only("pk")[:BATCH])
         Usage.objects.filter(run__in=runs).delete()
         Run.objects.filter(pk__in=[run.pk for run in runs]).only("pk").delete()
     for run in runs:

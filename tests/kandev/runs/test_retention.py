@@ -10,6 +10,7 @@ from kandev.runs.claims import Claim
 from kandev.runs.models import Run, RunEvent, RunStep, Usage
 from kandev.runs.sweeper import sweep
 from tests.factories import CardFactory
+from tests.support.races import interleaved, on_a_server
 from tests.support.running import TO_INBOX, finish
 from workflows.models import ChannelMessage, CompiledGraph, Notification
 
@@ -57,3 +58,17 @@ def test_the_log_keeps_one_earlier_file(db, settings, tmp_path, monkeypatch):
     log.close()
     kept = {path.name: path.read_text() for path in tmp_path.glob("kandev.log*")}
     assert kept == {"kandev.log.1": "the second\n", "kandev.log": "new\n"}
+
+
+@on_a_server
+def test_an_old_run_that_is_being_retried_is_not_deleted():
+    run = Claim.open("test").run
+    ledger.fail(run, ledger.Failure("interrupted", "It stopped."))
+
+    def retry():
+        with ledger.locked(run):
+            ledger.reopen(run, "Again.")
+
+    later = timezone.now() + timedelta(days=1000)
+    interleaved(retry, lambda: retention.prune(later), after="FOR UPDATE")
+    assert Run.objects.get().status == "pending"
