@@ -16,7 +16,8 @@ from django.urls import reverse
 from django.utils import timezone
 
 from kandev.access import trail
-from kandev.errors import Conflict, Gone, Refusal
+from kandev.access.locks import lock_active
+from kandev.errors import Gone, Refusal
 from kandev.links import base_url
 from kandev.models import LoginLink, PasswordLink
 from kandev.roles import Actor
@@ -58,9 +59,8 @@ def send_link(person: User, url: str, is_invitation: bool = False) -> SentLink:
 def replace_link(person: User, actor: Actor) -> SentLink:
     """For a lost invitation or a forgotten password. Earlier links stop working."""
     actor.require_charge_of(person)
-    if not person.is_active:
-        raise Conflict("deactivated", f"{person} is deactivated. Reactivate the account first.")
     with transaction.atomic():
+        lock_active(person)
         earlier = PasswordLink.objects.filter(user=person)
         is_invitation = earlier.filter(is_invitation=True).exists()
         earlier.delete()

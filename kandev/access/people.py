@@ -3,14 +3,15 @@
 from django.contrib.auth.models import Group, User
 from django.contrib.sessions.models import Session
 from django.core.exceptions import ValidationError
-from django.db import IntegrityError, transaction
+from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 
 from kandev.access import trail
-from kandev.access.passwords import SentLink, make_link, send_link
+from kandev.access.passwords import SentLink, make_link, send_link, withdraw_links
 from kandev.access.tokens import revoke_token
+from kandev.database import lock_until_commit
 from kandev.errors import Conflict, Refusal
-from kandev.models import LoginLink, PasswordLink, Token
+from kandev.models import PasswordLink, Token
 from kandev.roles import MANAGE_PEOPLE, ROLES, Actor
 
 
@@ -38,14 +39,14 @@ def invite(actor: Actor, username: str, role: str, email: str = "") -> tuple[Use
     person = User(username=username, email=email)
     person.set_unusable_password()
     _check(person)
-    try:
-        with transaction.atomic():
-            person.save()
-            person.groups.add(Group.objects.get(name=role))
-            url = make_link(person, actor.user, is_invitation=True)
-            trail.record(actor, "invited", person, f"As {role}")
-    except IntegrityError:
-        raise _taken(person) from None
+    with transaction.atomic():
+        lock_until_commit("usernames")  # the table's own constraint tells "Zoe" from "zoe"
+        if User.objects.filter(username__iexact=person.username).exists():
+            raise Conflict("username_taken", f"The username '{person}' is taken. Choose another.")
+        person.save()
+        person.groups.add(Group.objects.get(name=role))
+        url = make_link(person, actor.user, is_invitation=True)
+        trail.record(actor, "invited", person, f"As {role}")
     return person, send_link(person, url, is_invitation=True)
 
 
@@ -73,8 +74,7 @@ def shut_out(person: User, actor: Actor) -> None:
     """So that nothing old works again if the account is reactivated."""
     for token in Token.objects.filter(user=person):
         revoke_token(token, actor)
-    LoginLink.objects.filter(user=person).delete()
-    PasswordLink.objects.filter(user=person).delete()
+    withdraw_links(person)
     for session in Session.objects.all():
         if session.get_decoded().get("_auth_user_id") == str(person.pk):
             session.delete()
@@ -88,9 +88,3 @@ def _check(person: User) -> None:
         faults = {field: " ".join(texts) for field, texts in error.message_dict.items()}
         message = " ".join(f"{field}: {text}" for field, text in faults.items())
         raise Refusal("invalid", message, fields=faults) from None
-    if User.objects.filter(username__iexact=person.username).exists():
-        raise _taken(person)
-
-
-def _taken(person: User) -> Conflict:
-    return Conflict("username_taken", f"The username '{person}' is taken. Choose another.")

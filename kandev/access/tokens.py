@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from kandev.access import trail
+from kandev.access.locks import lock_active
 from kandev.errors import Refusal
 from kandev.models import Token
 from kandev.roles import Actor
@@ -27,6 +28,7 @@ def issue_token(
         raise Refusal(
             "invalid", f"A token's name is one line of up to {MAX_NAME_LENGTH} characters."
         )
+    lock_active(user)
     expires_at = timezone.now() + timedelta(days) if days else None
     token, secret = Token.make(user, name=name, is_agent=is_agent, expires_at=expires_at)
     trail.record(actor, "issued", token, _described(token))

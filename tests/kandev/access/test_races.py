@@ -1,0 +1,39 @@
+"""Changes to one account that are made at the same moment."""
+
+import pytest
+from django.contrib.auth.models import User
+
+from kandev.access.passwords import replace_link
+from kandev.access.people import change_person, invite
+from kandev.access.tokens import issue_token
+from kandev.errors import Conflict
+from kandev.models import PasswordLink
+from kandev.roles import Actor
+from tests.support.races import interleaved, on_a_server
+
+
+@pytest.mark.parametrize("let_in", [issue_token, replace_link])
+def test_someone_who_was_deactivated_just_now_gets_no_way_back_in(member, let_in):
+    change_person(member, Actor(), is_active=False)
+    assert member.is_active  # as it was fetched
+    with pytest.raises(Conflict, match="deactivated"):
+        let_in(member, Actor())
+
+
+@on_a_server
+def test_of_two_new_links_only_the_later_works(member):
+    def replace():
+        return replace_link(member, Actor())
+
+    interleaved(replace, replace, after="INSERT INTO kandev_passwordlink")
+    assert PasswordLink.objects.count() == 1
+
+
+@on_a_server
+def test_two_invitations_cannot_share_a_name_but_for_its_capitals():
+    def second():
+        with pytest.raises(Conflict, match="taken"):
+            invite(Actor(), "Zoe", "viewer")
+
+    interleaved(lambda: invite(Actor(), "zoe", "viewer"), second, after="INSERT INTO auth_user ")
+    assert User.objects.filter(username__iexact="zoe").count() == 1
