@@ -12,6 +12,7 @@ from django.conf import settings
 from django.db import transaction
 from filelock import FileLock
 
+from board.editing import lock_board_of
 from board.host.models import CodingRun, Worktree
 from board.host.vcs.base import Baseline, Changes, VcsError, WorkingCopy
 from board.host.vcs.registry import reopen_working_copy
@@ -95,12 +96,14 @@ def remove(worktree: Worktree) -> None:
         in_use = Run.objects.live().filter(working_copy=str(worktree.folder)).first()
         if in_use or (worktree.card and (in_use := worktree.card.live_run())):
             raise Conflict("working_copy_in_use", f"{in_use} is still active. End it first.")
-        if reason := what_is_untaken(worktree):
-            raise Conflict("changes_not_taken", f"The worktree stays. {reason}")
-        try:
-            remove_worktree(Path(worktree.repository.path), worktree.folder)
-        except VcsError as error:
-            raise Conflict(error.code, error.message) from error
+        if not _has_lost_its_repository(worktree):
+            _remove_folder(worktree)
+        elif worktree.folder.exists():
+            raise Conflict(
+                "changes_not_taken",
+                f"The repository {worktree.repository.path} is gone, so no patch can be made. "
+                f"Copy what you need, delete {worktree.folder}, and try again.",
+            )
         shutil.rmtree(worktree.store, ignore_errors=True)
         worktree.delete()
 
@@ -116,6 +119,20 @@ def remove_orphans() -> None:
         remove_if_spent(worktree)
 
 
+def _has_lost_its_repository(worktree: Worktree) -> bool:
+    """A host without the store is not the one that has these files, and cannot tell."""
+    return worktree.store.exists() and not Path(worktree.repository.path, ".git").exists()
+
+
+def _remove_folder(worktree: Worktree) -> None:
+    if reason := what_is_untaken(worktree):
+        raise Conflict("changes_not_taken", f"The worktree stays. {reason}")
+    try:
+        remove_worktree(Path(worktree.repository.path), worktree.folder)
+    except VcsError as error:
+        raise Conflict(error.code, error.message) from error
+
+
 def _turn_at_worktrees() -> FileLock:
     """Git is too slow to be run with the database locked."""
     return FileLock(settings.KANDEV_HOME / "worktrees.lock")
@@ -129,13 +146,25 @@ def _make(card: Card) -> Worktree:
     try:
         add_worktree(Path(card.repository.path), worktree.folder)
         worktree.baseline = reopen_working_copy(worktree.folder, worktree.store, "git").capture()
-    except VcsError as error:
+        _save_if_still_wanted(worktree, card)
+    except (VcsError, Failure) as error:
         shutil.rmtree(worktree.store, ignore_errors=True)
         with suppress(VcsError):
             remove_worktree(Path(card.repository.path), worktree.folder)
         raise Failure(error.code, error.message) from error
-    worktree.save()
     return worktree
+
+
+@transaction.atomic
+def _save_if_still_wanted(worktree: Worktree, card: Card) -> None:
+    """Until it is saved, nothing keeps the card with its repository."""
+    lock_board_of(card.pk)
+    repository = worktree.repository
+    same = Card.objects.filter(pk=card.pk, repository=repository, repository__path=repository.path)
+    if not same.exists():
+        message = "The card was changed or deleted while its worktree was being made. Try again."
+        raise Failure("card_changed", message)
+    worktree.save()
 
 
 def _compare(worktree: Worktree) -> tuple[WorkingCopy, Baseline, Changes]:

@@ -7,6 +7,7 @@ from board.host.config import PROJECT_FILE
 from board.host.models import CodingRun, Cycle, State
 from board.host.prompts import executor_prompt
 from board.host.transitions import Stop, audit, rest
+from kandev.agents.executor_settings import require_readable
 from kandev.agents.executors.base import Job, Outcome
 from kandev.agents.executors.registry import execute
 from kandev.runs.claims import Claim
@@ -17,7 +18,8 @@ LOCKED_TIMEOUT = " A new limit counts only in a new run: retry-execute keeps thi
 
 
 def run_executor(claim: Claim, coding: CodingRun) -> None:
-    cycle = coding.cycle
+    cycle, config = coding.cycle, sessions.config_of(coding)
+    require_readable(config, str(coding))
     prompt = executor_prompt(coding, gates.working_copy_of(coding).rules_for_executor())
     if coding.leftovers and not cycle.attempts:
         now = _untracked(coding)
@@ -31,9 +33,7 @@ def run_executor(claim: Claim, coding: CodingRun) -> None:
     cycle.folder.mkdir(parents=True, exist_ok=True)
     (cycle.folder / f"prompt-{cycle.attempts}.md").write_text(prompt, errors="replace")
     try:
-        outcome = execute(
-            claim, coding.executor, sessions.config_of(coding), _job(claim, coding, prompt)
-        )
+        outcome = execute(claim, coding.executor, config, _job(claim, coding, prompt))
     finally:
         cycle.ended_at = timezone.now()
     _record(claim, coding, outcome)

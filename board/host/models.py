@@ -185,6 +185,10 @@ class CodingRun(models.Model):
         return self.history[-1]
 
     @property
+    def last_reviewed(self) -> "Cycle | None":
+        return next((cycle for cycle in reversed(self.history) if cycle.tree_hash), None)
+
+    @property
     def can_go_on(self) -> bool:
         if self.state == State.NEEDS_HUMAN:
             return bool(self.cycle.violations)

@@ -44,17 +44,15 @@ def start_on_card(
         is_new_task=is_new_task,
     )
     try:
-        coding = start(order, folder, actor, card_id=card.pk)
+        return start(order, folder, actor, card_id=card.pk)
     except Refusal:
         if not was_there:
             worktrees.remove_if_spent(worktrees.worktree_of(card))
         raise
-    return coding
 
 
 def take_patch(coding: CodingRun, actor: Actor) -> IO[bytes]:
-    """The last change that was reviewed."""
-    cycle = next((each for each in reversed(coding.history) if each.tree_hash), None)
+    cycle = coding.last_reviewed
     if cycle is None or not cycle.diff_file.exists():
         raise Conflict("not_reviewed", f"{coding} has no reviewed change yet.")
     if worktrees.can_take(actor):

@@ -15,6 +15,7 @@ from kandev.runs.claims import Claim
 
 def prepare_review(claim: Claim, coding: CodingRun) -> None:
     cycle, changes = coding.cycle, gates.changes_in(coding)
+    reviewed_before = coding.last_reviewed.tree_hash if coding.last_reviewed else ""
     cycle.tree_hash, cycle.violations, cycle.verification, cycle.decision = "", [], [], None
     cycle.diff_file.unlink(missing_ok=True)
     cycle.review_file.unlink(missing_ok=True)
@@ -28,6 +29,8 @@ def prepare_review(claim: Claim, coding: CodingRun) -> None:
         return
     coding.copy.write_diff(coding.baseline, changes, cycle.diff_file)
     cycle.tree_hash = changes.tree_hash
+    if cycle.tree_hash != reviewed_before:
+        coding.taken_at = None
     cycle.review_file.write_text(review_text(coding), errors="backslashreplace")
     with claim.writing():
         failed = sum(not check["passed"] for check in cycle.verification)

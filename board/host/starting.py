@@ -20,6 +20,7 @@ from board.host.transitions import Dispatch, to_worker
 from board.host.vcs.base import VcsError
 from board.host.vcs.registry import find_root, open_working_copy
 from board.host.vcs.scope import normalize_scope
+from kandev.agents.executor_settings import require_readable
 from kandev.agents.executors.base import ExecutorConfig, ExecutorMissing
 from kandev.agents.executors.registry import probe
 from kandev.agents.models import Teammate
@@ -102,7 +103,12 @@ def _settings_for(order: Order, root: Path, vcs: str) -> CodingRun:
 
 def _config_of(teammate: Teammate) -> ExecutorConfig:
     subject = f"The executor_config of '{teammate.pk}'"
-    return parse(ExecutorConfig, teammate.executor_config, INVALID_CONFIG, subject)
+    config = parse(ExecutorConfig, teammate.executor_config, INVALID_CONFIG, subject)
+    try:
+        require_readable(config, teammate.name)
+    except ledger.Failure as failure:
+        raise Refusal(failure.code, failure.message) from failure
+    return config
 
 
 def _scope_of(plan: WorkflowPlanV1, root: Path) -> list[str]:

@@ -7,7 +7,9 @@ from django.core.exceptions import ValidationError
 
 from kandev.agents.executors import registry
 from kandev.agents.executors.base import ExecutorConfig
+from kandev.encryption import is_encrypted, why_unreadable
 from kandev.masking import HIDDEN
+from kandev.runs.ledger import Failure
 
 
 def shown(config: dict[str, Any]) -> dict[str, Any]:
@@ -30,6 +32,12 @@ def checked(executor: str, given: object, stored: dict[str, Any]) -> dict[str, A
             raise _refusal(f"env.{name}: There is no stored value to keep. Give one.")
         settings["env"][name] = stored["env"][name]
     return settings
+
+
+def require_readable(config: ExecutorConfig, whose: str) -> None:
+    for name, value in config.env.items():
+        if is_encrypted(value):
+            raise Failure("secret_unreadable", why_unreadable(f"{whose}'s {name}"))
 
 
 def _check_against(executor: str, config: ExecutorConfig) -> None:

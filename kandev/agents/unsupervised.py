@@ -8,10 +8,10 @@ from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
+from kandev.agents.executor_settings import require_readable
 from kandev.agents.executors import registry
 from kandev.agents.executors.base import ExecutorConfig, Job, Outcome
 from kandev.agents.models import Teammate
-from kandev.encryption import is_encrypted, why_unreadable
 from kandev.roles import RUN_PROGRAMS, Actor
 from kandev.runs import ledger
 from kandev.runs.claims import Claim, LostClaim
@@ -36,9 +36,7 @@ def require_leave_to_instruct(teammate_ids: Iterable[str], actor: Actor) -> None
 
 def config_of(teammate: Teammate) -> ExecutorConfig:
     config = ExecutorConfig.model_validate(teammate.executor_config)
-    for name, value in config.env.items():
-        if is_encrypted(value):
-            raise ledger.Failure("secret_unreadable", why_unreadable(f"{teammate.name}'s {name}"))
+    require_readable(config, teammate.name)
     return config
 
 

@@ -7,10 +7,12 @@ from pathlib import Path
 import pytest
 from django.utils import timezone
 
+from board import worktrees
 from board.host import diffs, logs
 from board.host.models import CodingRun, Worktree
 from board.models import Card
 from kandev.runs.claims import Claim
+from kandev.runs.ledger import Failure
 from kandev.runs.models import Pause, Run
 from kandev.runs.retention import prune
 from kandev.runs.sweeper import sweep
@@ -171,6 +173,45 @@ def test_cleaning_up_never_removes_a_folder_that_kandev_did_not_make(card, bench
     folder.symlink_to(bench.root)
     api.delete(f"{card.path}worktree/", 409)
     assert (bench.root / "README").exists()
+
+
+def test_a_card_gets_free_of_a_repository_that_was_deleted(card, bench, api, monkeypatch, tmp_path):
+    folder = Hosted(card, bench).do("abort", expect=200)["root"]
+    monkeypatch.chdir(tmp_path)
+    shutil.rmtree(bench.root)
+    assert f"delete {folder}" in api.delete(f"{card.path}worktree/", 409)["message"]
+    shutil.rmtree(folder)
+    api.delete(f"{card.path}worktree/")
+    api.patch(card.path, {"repository": None})
+    api.delete("repositories/app/")
+
+
+def test_no_worktree_is_kept_of_a_repository_that_the_card_left_meanwhile(card, bench, api):
+    as_it_was = Card.objects.get()
+    api.patch(card.path, {"repository": None})
+    with pytest.raises(Failure, match="was changed or deleted"):
+        worktrees.folder_for(as_it_was)
+    assert (Worktree.objects.count(), len(bench.sh("git worktree list").splitlines())) == (0, 1)
+
+
+def test_a_patch_that_was_taken_does_not_stand_for_a_later_change(card, bench):
+    run = Hosted(card, bench)
+    run.do("review")
+    run.patch()
+    assert run.do("review")["takenAt"]
+    bench.will("echo five >> src/app.txt")
+    run.do("decide", decision("fix", finding()))
+    assert run.do("review")["takenAt"] is None
+
+
+def test_a_key_that_cannot_be_decrypted_never_reaches_the_executor(card, bench, settings):
+    config = bench.config_of("command") | {"env": {"API_KEY": "sk-planted-key"}}
+    card.api.patch("teammates/coder/", {"executor_config": config})
+    run = Hosted(card, bench, "exit 1")
+    settings.SECRET_KEY = "of another home"
+    assert run.do("retry-execute")["stopCode"] == "secret_unreadable"
+    assert "API_KEY" in card.post("coding", {"plan": plan()}, 400)["message"]
+    assert bench.turns == 1
 
 
 def test_retention_spares_what_can_go_on_or_was_not_taken(card, bench, api):
