@@ -128,6 +128,12 @@ def test_to_replace_takes_the_permission_to_change(api, viewer):
     upload(Api.of(viewer), DOT.replace("Dana", "Kim"), 403, replace=True)
 
 
+def test_what_the_api_shows_imports_as_the_same_workflow(api):
+    shown = api.create("workflows/", digest() | {"description": "Tips."})
+    [result] = upload(api, json.dumps(shown), replace=True)["results"]
+    assert (result["outcome"], result["workflow"]) == ("unchanged", shown)
+
+
 def test_importing_again(api):
     def outcome(text, **options):
         [result] = upload(api, text, **options)["results"]

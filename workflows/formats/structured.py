@@ -13,7 +13,18 @@ from workflows.shapes import shorten
 
 BODY_KEYS = ("steps", "nodes", "edges")
 # What the API adds to a workflow, and to a list of them.
-HOST_KEYS = {"id", "version", "enabled", "owner", "diagnostics", "notices", "ceiling"}
+HOST_KEYS = {
+    "id",
+    "version",
+    "owner",
+    "diagnostics",
+    "notices",
+    "ceiling",
+    "enabled",
+    "next_firing_at",
+    "disarmed_because",
+    "has_hook",
+}
 PAGE_KEYS = {"results", "next", "previous", "count"}
 
 NODE_KEYS = {"kind", "script", "retry_target", "destination", "max_visits", "goal_gate"}
