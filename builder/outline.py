@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
+from builder.schemas import strict_object
 from kandev.agents.providers.base import Message, Prompt
 from kandev.text import cut_middle
 
@@ -165,8 +166,8 @@ def _examples(roster: Sequence[str], channels: Sequence[str]) -> list[Message]:
 def _schema(task: str, roster: Sequence[str], channels: Sequence[str]) -> dict[str, Any]:
     words = set(re.findall(r"[\w-]+", task.lower()))
     channels = [channel for channel in channels if channel.lower() in words] or channels
-    step = _object(instruction=_line(MAX_INSTRUCTION_LENGTH), teammate={"enum": list(roster)})
-    repeated = _object(
+    step = strict_object(instruction=_line(MAX_INSTRUCTION_LENGTH), teammate={"enum": list(roster)})
+    repeated = strict_object(
         when=_when(task),
         name=_line(MAX_NAME_LENGTH),
         steps={"type": "array", "items": step, "minItems": 1, "maxItems": MAX_STEPS},
@@ -174,22 +175,13 @@ def _schema(task: str, roster: Sequence[str], channels: Sequence[str]) -> dict[s
     )
     if PLAINLY_REPEATS.search(task):
         return repeated
-    return {"anyOf": [repeated, _object(when={"enum": [ONCE]})]}
+    return {"anyOf": [repeated, strict_object(when={"enum": [ONCE]})]}
 
 
 def _when(task: str) -> dict[str, Any]:
     if not MAY_HAVE_A_SCHEDULE.search(task):
         return {"enum": [ON_DEMAND]}
     return {"type": "string", "pattern": WHEN_AT_A_TIME if NAMES_A_TIME.search(task) else WHEN}
-
-
-def _object(**properties: dict[str, Any]) -> dict[str, Any]:
-    return {
-        "type": "object",
-        "properties": properties,
-        "required": list(properties),
-        "additionalProperties": False,
-    }
 
 
 def _line(longest: int) -> dict[str, Any]:

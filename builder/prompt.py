@@ -5,6 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from builder.grounding import Grounding, Task
+from builder.schemas import strict_object
 from kandev.agents.providers.base import Message, Prompt
 
 # The kinds that the builder may emit. None of them runs a program.
@@ -68,16 +69,6 @@ def _clipped(value: Any) -> Any:
     return value if len(text) <= MAX_TASK_LENGTH else f"{text[:MAX_TASK_LENGTH]} [cut short]"
 
 
-def _object(**properties: Any) -> dict[str, Any]:
-    """Providers' strict modes want every property required, and no others allowed."""
-    return {
-        "type": "object",
-        "properties": properties,
-        "required": list(properties),
-        "additionalProperties": False,
-    }
-
-
 def _or_null(schema: dict[str, Any]) -> dict[str, Any]:
     return {"anyOf": [schema, {"type": "null"}]}
 
@@ -87,7 +78,7 @@ def _only(*words: str) -> dict[str, Any]:
 
 
 _TEXT = {"type": "string"}
-_NODE = _object(
+_NODE = strict_object(
     id=_TEXT,
     kind=_only(*NODE_KINDS),
     name=_TEXT,
@@ -97,15 +88,17 @@ _NODE = _object(
     agent=_or_null(_TEXT),
     prompt=_or_null(_TEXT),
     max_visits=_or_null({"type": "integer"}),
-    destination=_or_null(_object(kind=_only("channel"), target=_TEXT)),
+    destination=_or_null(strict_object(kind=_only("channel"), target=_TEXT)),
 )
-_EDGE = _object(**{"from": _TEXT, "to": _TEXT}, label=_or_null(_TEXT), condition=_or_null(_TEXT))
-_WORKFLOW = _object(
+_EDGE = strict_object(
+    **{"from": _TEXT, "to": _TEXT}, label=_or_null(_TEXT), condition=_or_null(_TEXT)
+)
+_WORKFLOW = strict_object(
     name=_TEXT,
     description=_TEXT,
     nodes={"type": "array", "items": _NODE},
     edges={"type": "array", "items": _EDGE},
 )
-ANSWER_SCHEMA = _object(
+ANSWER_SCHEMA = strict_object(
     automatable={"type": "boolean"}, summary=_TEXT, reason=_TEXT, workflow=_or_null(_WORKFLOW)
 )

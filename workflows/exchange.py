@@ -134,13 +134,13 @@ def write_text(definitions: Sequence[Pipeline | Graph], format: str) -> str:
         raise Refusal("cannot_export", str(error)) from error
 
 
-def stored_reports(bound_loops: int | None = None) -> Iterator[tuple[str, Report]]:
+def check_stored(bound_loops: int | None = None) -> Iterator[Entry]:
     """Judged against today's roster and channels, which may have changed since they were saved."""
     prepare_home()
     directory = current_directory()
     for workflow in Workflow.objects.select_related("latest"):
         draft = Draft(workflow.current.definition)
-        yield workflow.pk, check(draft, directory=directory, bound_loops=bound_loops)
+        yield Entry(workflow.pk, check(draft, directory=directory, bound_loops=bound_loops))
 
 
 def _lock_namesakes(drafts: Sequence[tuple[str, Draft]]) -> set[str]:

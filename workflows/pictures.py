@@ -64,10 +64,8 @@ def picture_of(report: Report) -> dict[str, Any] | None:
     for diagnostic in sorted(report.diagnostics, key=lambda each: each.severity == "blocking"):
         for hop in diagnostic.trace:
             tones[hop.source_id, hop.destination_id, hop.action] = diagnostic.severity
-            boxes[hop.source_id].tone, boxes[hop.source_id].mark = (
-                diagnostic.severity,
-                "↻ on a loop",
-            )
+            boxes[hop.source_id].tone = diagnostic.severity
+            boxes[hop.source_id].mark = "↻ on a loop"
     for arrow in arrows:
         arrow.tone = tones.get((arrow.source, arrow.target, arrow.action), "")
     for problem in report.problems:

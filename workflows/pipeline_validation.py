@@ -20,15 +20,13 @@ from workflows.pipeline import (
     Pipeline,
     Step,
 )
-from workflows.problems import Location, Notice, Problem, Remark, did_you_mean
+from workflows.problems import Location, Notice, Problem, Remark, Suggestions
 from workflows.shapes import field_path, parse, shorten
 
 R = TypeVar("R", bound=Remark)
 
 _SAVED_PROMPT = re.compile(r"(?<![^\s(])@\w[\w-]*+(?![/(])")
 _MOVE_SETTINGS = ("requires_approval", "if", "wait_for_quorum")
-# A suggestion compares a word with every known one, which is too slow for a file full of faults.
-_MAX_SUGGESTIONS = 20
 
 
 def validate_pipeline(
@@ -96,7 +94,7 @@ class _Review:
     ) -> None:
         self.pipeline = pipeline
         self.directory = directory
-        self.suggestions: dict[tuple[str, str], str] = {}
+        self.suggest = Suggestions().suggest
         # Locations count steps as they were written, and the pipeline has sorted them.
         written = [step.get("position") for step in data.get("steps") or ()]
         indexes = sorted(range(len(written)), key=lambda i: i if written[i] is None else written[i])
@@ -141,7 +139,7 @@ class _Review:
 
     def _teammate_problems(self, place: _Place, step: Step) -> Iterator[Problem]:
         if step.agent and self.directory and step.agent not in self.directory.teammates:
-            hint = self._suggest("teammate", step.agent, self.directory.teammates)
+            hint = self.suggest("teammate", step.agent, self.directory.teammates)
             message = (
                 f"Step {place.title} names the teammate '{shorten(step.agent)}', who is not on the "
                 f"roster.{hint or ' Add that teammate, or choose another.'}"
@@ -163,7 +161,7 @@ class _Review:
         elif not isinstance(target, str):
             yield place.problem("wrong_type", f"{opening} must have a step's id, as text.")
         elif self.pipeline.step(target) is None:
-            hint = self._suggest("step", target, self.pipeline.index_by_id)
+            hint = self.suggest("step", target, self.pipeline.index_by_id)
             message = f"{opening} leads to '{shorten(target)}', which is no step's id."
             yield place.problem("unknown_target", message + (hint or " Choose one that exists."))
 
@@ -258,13 +256,8 @@ class _Review:
     def _unknown(
         self, place: _Place, code: str, noun: str, word: str, known: Collection[str]
     ) -> Notice:
-        hint = self._suggest(noun, word, known)
+        hint = self.suggest(noun, word, known)
         return place.notice(code, f"The {noun} '{shorten(word)}' is kept, but has no effect.{hint}")
-
-    def _suggest(self, noun: str, word: str, known: Collection[str]) -> str:
-        if (noun, word) not in self.suggestions and len(self.suggestions) < _MAX_SUGGESTIONS:
-            self.suggestions[noun, word] = did_you_mean(word, known)
-        return self.suggestions.get((noun, word), "")
 
 
 def _too_long(place: _Place, key: str, text: str, limit: int) -> Iterator[Problem]:

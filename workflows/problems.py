@@ -9,6 +9,8 @@ from typing import Any
 # Keys and indexes from the root of a workflow's JSON form, such as ("steps", 2, "name").
 Location = tuple[str | int, ...]
 
+MAX_SUGGESTIONS = 25
+
 
 @dataclass(frozen=True)
 class Remark:
@@ -56,3 +58,15 @@ def did_you_mean(word: str, known: Iterable[str], close: float = 0.6) -> str:
     )
     found = difflib.get_close_matches(folded, likeliest, n=1, cutoff=close)
     return f" Did you mean '{by_folded[found[0]]}'?" if found else ""
+
+
+class Suggestions:
+    """Each compares a word with every known one, so a file full of faults gets only so many."""
+
+    def __init__(self) -> None:
+        self._made: dict[tuple[str, str], str] = {}
+
+    def suggest(self, what: str, word: str, known: Iterable[str], close: float = 0.6) -> str:
+        if (what, word) not in self._made and len(self._made) < MAX_SUGGESTIONS:
+            self._made[what, word] = did_you_mean(word, known, close)
+        return self._made.get((what, word), "")

@@ -3,11 +3,12 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from kandev.text import counted
 from workflows.checking import Report, check
+from workflows.compiler.schedules import describe_schedule, firings_a_month
 from workflows.draft import Draft
 from workflows.graph import Graph
 from workflows.guard.diagnostics import Diagnostic
@@ -24,9 +25,6 @@ class Entry(NamedTuple):
     source: str
     report: Report
     step_lines: Mapping[str, int | None] = {}  # by id; a cycle is told at its step's line
-
-
-Entries = Iterable[Entry | tuple[str, Report]]
 
 
 class Finding(NamedTuple):
@@ -55,35 +53,33 @@ def fails(report: Report, *, strict: bool = False) -> bool:
     return not report.valid or report.is_blocked or (strict and bool(report.diagnostics))
 
 
-def render_text(entries: Entries) -> str:
-    checked = [Entry(*each) for each in entries]
+def render_text(entries: Sequence[Entry]) -> str:
     lines = []
-    for entry in checked:
+    for entry in entries:
         for severity, code, message, line, details in _findings(entry):
             place = f"{entry.source}:{line}" if line else entry.source
             lines.append(f"{place}: {severity}: {code}: {message}")
             lines += [f"    {detail}" for detail in details]
         if entry.report.kind:
             lines.append(f"{entry.source}: {_standing(entry.report)}")
-    return "".join(f"{printable(line)}\n" for line in [*lines, _totals(checked)])
+    return "".join(f"{printable(line)}\n" for line in [*lines, _totals(entries)])
 
 
-def render_json(entries: Entries) -> str:
-    workflows = [{"source": each[0], **each[1].to_json()} for each in entries]
+def render_json(entries: Sequence[Entry]) -> str:
+    workflows = [{"source": entry.source, **entry.report.to_json()} for entry in entries]
     return json.dumps({"workflows": workflows}, indent=2) + "\n"
 
 
-def render_github(entries: Entries) -> str:
+def render_github(entries: Sequence[Entry]) -> str:
     """Workflow commands, which GitHub Actions shows on the lines of a pull request."""
-    checked = [Entry(*each) for each in entries]
     lines = []
-    for entry in checked:
+    for entry in entries:
         file = printable(entry.source).removeprefix("./").translate(_GITHUB_PROPERTY)
         for severity, code, message, line, details in _findings(entry):
             place = f"file={file},line={line}" if line else f"file={file}"
             text = "\n".join(map(printable, (message, *details))).translate(_GITHUB_MESSAGE)
             lines.append(f"::{_GITHUB_LEVELS[severity]} {place},title={code}::{text}")
-    return "".join(f"{line}\n" for line in [*lines, _totals(checked)])
+    return "".join(f"{line}\n" for line in [*lines, _totals(entries)])
 
 
 RENDERERS = {"text": render_text, "json": render_json, "github": render_github}
@@ -126,8 +122,6 @@ def _monthly(report: Report) -> str:
     trigger = report.definition.trigger if isinstance(report.definition, Graph) else None
     if trigger is None or not trigger.schedule:
         return ""
-    from workflows.compiler.schedules import describe_schedule, firings_a_month
-
     schedule = f" Schedule: {describe_schedule(trigger.schedule).rstrip('.')}"
     if report.ceiling is None:
         return f"{schedule}."
@@ -135,7 +129,7 @@ def _monthly(report: Report) -> str:
     return f"{schedule}, so up to {counted(turns, 'turn')} a month with no person acting."
 
 
-def _totals(entries: list[Entry]) -> str:
+def _totals(entries: Sequence[Entry]) -> str:
     reports = [entry.report for entry in entries]
     cycles = Counter(each.severity for report in reports for each in report.diagnostics)
     counts = {

@@ -14,16 +14,20 @@ from workflows.problems import Problem, UnreadableError
 _WRITTEN_LIMIT = re.compile(r"""(max_node_visits["']?\s*[=:]\s*["']?)\d+""")
 
 
+def read_or_refuse(text: str, file_name: str = "") -> Draft:
+    drafts = registry.read_text(text, name=file_name)
+    if len(drafts) != 1:
+        message = f"The text holds {len(drafts)} workflows. Keep one here, or import the file."
+        raise UnreadableError(Problem("several_workflows", message))
+    return drafts[0]
+
+
 def read_one(text: str, file_name: str = "") -> Draft:
     """Text that cannot be read is an empty draft with problems."""
     try:
-        drafts = registry.read_text(text, name=file_name)
+        return read_or_refuse(text, file_name)
     except UnreadableError as error:
         return Draft({}, problems=error.problems)
-    if len(drafts) == 1:
-        return drafts[0]
-    message = f"The text holds {len(drafts)} workflows, and this checks one at a time."
-    return Draft({}, problems=(Problem("several_workflows", message),))
 
 
 def source_of(version: WorkflowVersion) -> str:

@@ -27,3 +27,14 @@ digraph "New workflow" {
     start -> write -> send
 }
 """
+
+NEW_GRAPH_AS_YAML = """\
+name: Weekly digest
+nodes:
+  - {id: start, kind: trigger, schedule: "0 9 * * 1"}
+  - {id: write, kind: agent, agent: assistant, prompt: Write this week's digest.}
+  - {id: send, kind: output, destination: {kind: channel, target: inbox}}
+edges:
+  - {from: start, to: write}
+  - {from: write, to: send}
+"""

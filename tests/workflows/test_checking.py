@@ -104,7 +104,7 @@ def test_no_value_anywhere_crashes_the_check():
         if report.valid:
             valid += 1
             assert check(Draft(report.definition.to_json())).ir == report.ir, data
-            assert valid % 10 or schema("ir").is_valid(report.ir.to_json()), data
+            assert valid % 10 or schema("ir").is_valid(json.loads(report.ir.to_text())), data
     assert valid > 60
 
 

@@ -11,6 +11,7 @@ from tests.support.graphs import CONTRACTS, codes, line_of_three, schema, shuffl
 from tests.support.tiers import ROOT, shared
 from workflows import contracts
 from workflows.checking import check
+from workflows.compiler.ir import IR
 from workflows.formats.documents import load_yaml
 from workflows.formats.files import read_paths
 from workflows.formats.registry import UnwritableError, write
@@ -138,7 +139,7 @@ def test_each_schema_is_one(name):
     ],
 )
 def test_the_schema_refuses_a_damaged_ir(change):
-    ir = check(shuffled(line_of_three(), 0)).ir.to_json()
+    ir = json.loads(check(shuffled(line_of_three(), 0)).ir.to_text())
     assert schema("ir").is_valid(ir)
     change(ir)
     assert not schema("ir").is_valid(ir)
@@ -172,4 +173,4 @@ def test_an_editor_marks_faults_of_shape_and_no_others(form):
 def test_the_four_forms_of_the_reference_compile_to_the_ir_that_it_shows():
     blocks = re.findall(r"```\w+\n(.*?)```", REFERENCE.read_text(encoding="utf-8"), re.DOTALL)
     *forms, shown = [block for block in blocks if "Make the tests pass." in block]
-    assert [check(draft_of(form)).ir.to_json() for form in forms] == [json.loads(shown)] * 4
+    assert [check(draft_of(form)).ir for form in forms] == [IR.model_validate_json(shown)] * 4

@@ -5,6 +5,8 @@ from typing import Any
 
 from django import forms
 
+from workflows.graph import MAX_COUNT
+
 # Past this, a list in every picker would make the page grow with the square of the steps.
 MAX_STEPS_IN_A_SELECT = 50
 
@@ -43,7 +45,7 @@ class LoopLimit(forms.IntegerField):
             help_text="The most visits to one node, for a graph that has a loop with no limit.",
             required=False,
             min_value=1,
-            max_value=1_000_000,
+            max_value=MAX_COUNT,
         )
 
 

@@ -8,10 +8,10 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 
+from kandev.authentication import actor_of
 from kandev.errors import Refusal
 from kandev.roles import ARM, Actor
 from workflows.admin.fields import Text
-from workflows.admin.mixins import actor_of
 from workflows.admin.pages import Page, page_url
 from workflows.runner import hooks, scheduling
 from workflows.runner.starting import RunOptions, start_run

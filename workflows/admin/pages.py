@@ -11,9 +11,9 @@ from django.template.response import TemplateResponse
 from django.urls import reverse
 from django.views import View
 
+from kandev.authentication import actor_of
 from kandev.errors import Refusal
 from workflows.admin.findings import Findings
-from workflows.admin.mixins import actor_of
 from workflows.checking import Report
 from workflows.draft import Draft
 from workflows.formats.registry import FORMATS

@@ -55,10 +55,8 @@ class PipelineForm(forms.Form):
         self.touched: Json | None = None  # the step to show next
         initial = {name: getattr(pipeline, name) for name in ("name", "description", "prompt")}
         super().__init__(data, initial=initial)
-        names, teammates = (
-            {step.id: step.name for step in pipeline.steps},
-            current_directory().teammates,
-        )
+        names = {step.id: step.name for step in pipeline.steps}
+        teammates = current_directory().teammates
         self.step_forms = {
             index: StepForm(data, index, step, names, teammates)
             for index, step in enumerate(self.steps[first : first + WINDOW], first)

@@ -17,18 +17,10 @@ from workflows.formats import registry
 from workflows.models import Workflow
 from workflows.problems import Problem, UnreadableError
 from workflows.saving import Change, examine
+from workflows.sources import read_or_refuse
+from workflows.starters import NEW_GRAPH_AS_YAML
 
 READABLE = ("yaml", "json", "dot", "toml")
-STARTER = """\
-name: Weekly digest
-nodes:
-  - {id: start, kind: trigger, schedule: "0 9 * * 1"}
-  - {id: write, kind: agent, agent: assistant, prompt: Write this week's digest.}
-  - {id: send, kind: output, destination: {kind: channel, target: inbox}}
-edges:
-  - {from: start, to: write}
-  - {from: write, to: send}
-"""
 
 
 class SourceForm(forms.Form):
@@ -43,8 +35,8 @@ class SourceForm(forms.Form):
     bound_loops = LoopLimit()
 
 
-def source_of(workflow: Workflow) -> tuple[str, str]:
-    """Its text and that text's format: as it was written, where that is kept."""
+def _text_and_format(workflow: Workflow) -> tuple[str, str]:
+    """As it was written, where that is kept."""
     version = workflow.current
     if version.source_text:
         return version.source_text, version.source_format
@@ -55,7 +47,7 @@ class SourceEditor(Editor):
     template = "source.html"
 
     def get(self, request: HttpRequest) -> HttpResponse:
-        text, format = source_of(self.stored) if self.stored else (STARTER, "yaml")
+        text, format = _text_and_format(self.stored) if self.stored else (NEW_GRAPH_AS_YAML, "yaml")
         form = SourceForm(initial={"text": text, "format": format})
         try:
             return self._draw(form, Findings(self.as_opened(self._read(text, format)), text=text))
@@ -88,16 +80,15 @@ class SourceEditor(Editor):
         return outcome
 
     def changes_nothing(self, change: Change) -> bool:
-        return not change.bound_loops and change.draft.source_text == source_of(self.workflow)[0]
+        return (
+            not change.bound_loops
+            and change.draft.source_text == _text_and_format(self.workflow)[0]
+        )
 
     def _read(self, text: str, format: str) -> Draft:
         """The format is a hint, for text whose own opening does not tell."""
         stem = self.stored.name if self.stored else "Untitled"
-        drafts = registry.read_text(text, name=stem + registry.FORMATS.get(format, ".yaml"))
-        if len(drafts) != 1:
-            message = f"The text holds {len(drafts)} workflows. Keep one here, or import the file."
-            raise UnreadableError(Problem("several_workflows", message))
-        return drafts[0]
+        return read_or_refuse(text, stem + registry.FORMATS.get(format, ".yaml"))
 
     def _convert(self, draft: Draft, format: str) -> Draft:
         report = examine(Change(draft))

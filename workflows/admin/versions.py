@@ -4,10 +4,10 @@ from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 
+from kandev.authentication import actor_of
 from kandev.errors import Refusal
 from kandev.pages import PAGE_SIZE
 from workflows.admin.findings import Findings
-from workflows.admin.mixins import actor_of
 from workflows.admin.pages import Page, WritingPage
 from workflows.admin.rehousing import RehousingForm, chosen_homes
 from workflows.differences import differences

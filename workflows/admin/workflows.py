@@ -7,9 +7,10 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern, path
 
+from kandev.authentication import actor_of
 from kandev.roles import ARM
 from workflows.admin.files import ExportPage, ImportPage, download
-from workflows.admin.mixins import RefusableDeletion, actor_of
+from workflows.admin.mixins import RefusableDeletion
 from workflows.admin.operations import RunPage, SwitchPage
 from workflows.admin.pages import find_workflow
 from workflows.admin.pipeline_editor import PipelineEditor

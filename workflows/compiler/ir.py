@@ -1,6 +1,6 @@
 """The IR: all that the runner knows of a graph. Its JSON Schema is made from these models."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -110,14 +110,14 @@ class WaitStep(BaseStep):
     duration: Seconds
 
 
-class Delivery(Part):
+class Destination(Part):
     kind: DestinationKind
     target: str | None = None
 
 
 class OutputStep(BaseStep):
     kind: Literal["output"]
-    destination: Delivery | None = None
+    destination: Destination | None = None
 
 
 Step = (
@@ -155,9 +155,6 @@ class IR(Part):
     step_limit: Count | None = None
     steps: list[Annotated[Step, Field(discriminator="kind")]] = Field(min_length=2)
     control_flow: list[Jump]
-
-    def to_json(self) -> dict[str, Any]:
-        return self.model_dump(mode="json", exclude_defaults=True)
 
     def to_text(self) -> str:
         return self.model_dump_json(exclude_defaults=True, indent=2) + "\n"

@@ -99,9 +99,8 @@ def _flow(
         for node_id in work:
             met[node_id] = layout.complete(arrived[node_id] & ~layout.branches.get(node_id, 0))
             onward = arrived[node_id] & ~(passed[node_id] | layout.branches_of(met[node_id]))
-            if (
-                node_id in joins and waits < MAX_WAITS
-            ):  # it waits for as long as another branch may yet come
+            # A join waits for as long as another branch may yet come.
+            if node_id in joins and waits < MAX_WAITS:
                 held[node_id] = onward
                 joined |= met[node_id]
             else:

@@ -1,18 +1,14 @@
 """What every rule of the validator works with: the graph, and ways to point at a place in it."""
 
-from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
 from workflows.compiler.stylesheet import Stylesheet, parse_stylesheet
 from workflows.draft import Directory
 from workflows.graph import Edge, Graph, Node
-from workflows.problems import Location, Notice, Problem, did_you_mean
+from workflows.problems import Location, Notice, Problem, Suggestions
 from workflows.shapes import field_path, shorten
 from workflows.topology import Topology
-
-# Each compares a word with every known one, so a file full of faults gets only so many.
-MAX_SUGGESTIONS = 25
 
 
 class Place(NamedTuple):
@@ -57,7 +53,7 @@ class Review:
         self.top = Place((), graph)
         self.nodes = [(Place(("nodes", i), node), node) for i, node in enumerate(graph.nodes)]
         self.edges = [(Place(("edges", i), edge), edge) for i, edge in enumerate(graph.edges)]
-        self._suggestions: dict[tuple[str, str], str] = {}
+        self.suggest = Suggestions().suggest
 
     @cached_property
     def stylesheet(self) -> Stylesheet:
@@ -65,11 +61,6 @@ class Review:
 
     def place_of(self, edge: Edge) -> Place:
         return self._edge_places[id(edge)]
-
-    def suggest(self, what: str, word: str, known: Iterable[str], close: float = 0.6) -> str:
-        if (what, word) not in self._suggestions and len(self._suggestions) < MAX_SUGGESTIONS:
-            self._suggestions[what, word] = did_you_mean(word, known, close)
-        return self._suggestions.get((what, word), "")
 
     @cached_property
     def _edge_places(self) -> dict[int, Place]:

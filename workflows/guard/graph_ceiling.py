@@ -13,8 +13,8 @@ from workflows.guard.branches import (
     certain_starts,
     in_play,
 )
+from workflows.guard.components import components
 from workflows.guard.step_limit import highest_count_within
-from workflows.guard.topology import components
 from workflows.guard.walks import (
     ENDLESS,
     NEVER,

@@ -5,11 +5,11 @@ from collections.abc import Collection, Iterator, Sequence
 
 from workflows.guard.bitsets import shortest_path
 from workflows.guard.branches import bypasses, in_play
+from workflows.guard.components import tangle_numbers
 from workflows.guard.diagnostics import Analysis, Diagnostic, Hop, hop_key, identity_of
 from workflows.guard.graph_ceiling import graph_ceiling
 from workflows.guard.loops import shortest_loop
 from workflows.guard.network import Link, links_on_loops
-from workflows.guard.topology import tangle_numbers
 from workflows.topology import Topology
 
 

@@ -6,8 +6,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from workflows.guard.bitsets import shortest_path
+from workflows.guard.components import tangle_numbers
 from workflows.guard.diagnostics import Hop
-from workflows.guard.topology import tangle_numbers
 
 
 class Link(NamedTuple):

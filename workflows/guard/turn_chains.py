@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from workflows.guard.topology import sinks_first, tangles
+from workflows.guard.components import sinks_first, tangles
 from workflows.pipeline import Move, Pipeline
 
 

@@ -6,7 +6,7 @@ A *count* is the number of turns since a person last acted. docs/guard.md has th
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
-from workflows.guard.topology import components
+from workflows.guard.components import components
 
 # Integers, because a float's infinity cannot be added to a large one, nor to its own negative.
 ENDLESS = 2**63  # and every count above it

@@ -68,7 +68,7 @@ class Branches:
         is_output = self.program.steps[cursor.node].kind == "output"
         return is_output or any(cursor.node in (fork.id, fork.join) for fork in forks)
 
-    def verdict(self, parent: Cursor) -> tuple[Result, list[Cursor]] | None:
+    def result_of(self, parent: Cursor) -> tuple[Result, list[Cursor]] | None:
         """The fork's result and the branches that make it up; None while it is still open."""
         children = self.children_of(parent)
         good = [child for child in children if child.phase == "arrived" and not child.last.failed]

@@ -11,7 +11,7 @@ from workflows.runner.notifications import tell_owner
 from workflows.runner.outbox import enqueue
 
 
-def deliver(run: Run, destination: ir.Delivery, key: str, text: str) -> None:
+def deliver(run: Run, destination: ir.Destination, key: str, text: str) -> None:
     target = destination.target or ""
     match destination.kind:
         case "channel":

@@ -74,7 +74,7 @@ def follow(run: Run, audience: Audience, say: Callable[[str], None]) -> None:
 
 def _tend(run: Run) -> None:
     now = timezone.now()
-    if any(time and time <= now for time in (run.lease_expires_at, run.wake_at)):
+    if any(due and due <= now for due in (run.lease_expires_at, run.wake_at)):
         sweeper.recover(run, now)
 
 

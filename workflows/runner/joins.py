@@ -44,11 +44,11 @@ class Joins:
             self._end(Ending(result.code or "node_failed", result.reason))
 
     def _settle(self, parent: Cursor) -> None:
-        verdict = self.branches.verdict(parent)
-        if verdict is None:
+        settled = self.branches.result_of(parent)
+        if settled is None:
             self.branches.fill_slots(parent)
             return
-        result, kept = verdict
+        result, kept = settled
         join = self.program.steps[self.branches.fork_of(parent).join]
         is_stuck = any(child.phase == "failed" for child in kept)
         if is_stuck and not self._handles(parent, join, result):

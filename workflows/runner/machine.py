@@ -18,7 +18,7 @@ from workflows.runner.changes import (
     Noted,
     Started,
 )
-from workflows.runner.gates import unmet_gate
+from workflows.runner.goal_gates import unmet_gate
 from workflows.runner.joins import Joins
 from workflows.runner.program import Program
 from workflows.runner.routing import Facts, SlowPatternError, choose, holds

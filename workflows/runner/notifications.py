@@ -13,12 +13,12 @@ from workflows.runner.outbox import enqueue
 MAX_QUOTE_LENGTH = 4_000
 
 
-def tell_owner(run: Run, subject: str, text: str, *, by_email: bool = True) -> None:
+def tell_owner(run: Run, subject: str, text: str) -> None:
     """It is always kept in Kandev, since email may not be set up."""
     if (owner := _owner(run)) is None:
         return
     Notification.objects.create(user=owner, run=run, subject=subject, text=text)
-    if by_email and owner.email and settings.EMAIL_HOST:
+    if owner.email and settings.EMAIL_HOST:
         body = f"{text}\n\n{base_url()}{run.get_absolute_url()}"
         enqueue(run, Delivery.Kind.EMAIL, owner.email, body, subject, is_notification=True)
 

@@ -41,7 +41,8 @@ class Director:
 
     def check_picks(self, program: Program) -> None:
         deciding = [s.id for s in program.ir.steps if s.kind in ("agent", "command", "human")]
-        for node in self._picks.keys() - deciding:
+        if unknown := [node for node in self._picks if node not in deciding]:
+            node = unknown[0]
             hint = did_you_mean(node, deciding)
             raise BadPickError(f"There is no agent, command or human node '{node}'.{hint}")
 

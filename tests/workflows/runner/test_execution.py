@@ -145,7 +145,7 @@ def test_a_gate_waits_for_a_person_and_nobody_else(api, agent_api, viewer, membe
 
 
 def test_a_run_that_is_pinned_to_an_ir_with_no_list_of_choices_offers_them(db):
-    ir = checked(ASK).ir.to_json()
+    ir = checked(ASK).ir.model_dump()
     assert ir["steps"][1].pop("choices")
     run = go_on(open_graph_run(IR.model_validate(ir), 0, Actor(), RunOptions(), None))
     assert run.open_questions[0].choices == ["[N] No", "[Y] Yes"]

@@ -34,9 +34,9 @@ def _check_stored(bound_loops: int | None) -> list[Entry]:
     try:
         if not apps.ready:
             setup_django()
-        from workflows.exchange import stored_reports
+        from workflows.exchange import check_stored
 
-        return [Entry(*each) for each in stored_reports(bound_loops)]
+        return list(check_stored(bound_loops))
     except (DatabaseError, OSError) as error:
         message = f"The stored workflows cannot be read: {error}"
         raise CommandError(message, returncode=COULD_NOT_RUN) from error

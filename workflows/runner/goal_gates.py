@@ -5,6 +5,9 @@ from typing import NamedTuple
 from workflows.compiler.words import FAILED, PARTIALLY_SUCCEEDED, SUCCEEDED
 from workflows.runner.program import Program
 
+# These only pass on a failure, which its own node may have put right since.
+PASSING_ON = ("condition", "join", "output")
+
 
 class Unmet(NamedTuple):
     reason: str
@@ -21,12 +24,7 @@ def unmet_gate(program: Program, output: str, outcomes: dict[str, str]) -> Unmet
             return Unmet(reason, gate.id, gate.gate_target if is_guarded else None)
     if skipped := next((gate for gate in program.gates if gate.id not in outcomes), None):
         for node, outcome in outcomes.items():
-            # These only pass on a failure, which its own node may have put right since.
-            if outcome == FAILED and program.steps[node].kind not in (
-                "condition",
-                "join",
-                "output",
-            ):
+            if outcome == FAILED and program.steps[node].kind not in PASSING_ON:
                 reason = f"The run went round the goal gate '{skipped.id}' after '{node}' failed."
                 return Unmet(reason, node, None)
     return None
