@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
 
-from board.decisions import has_quorum
+from board.gates import has_quorum
 from board.models import HELD_UP, Card
 from kandev.runs.models import Kind, Pause, Question, Run, Status
 from workflows.models import Workflow

@@ -7,9 +7,8 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import QuerySet
 
-from board import flow, fuse
+from board import flow, fuse, gates
 from board.coding_access import require_leave_for_card
-from board.decisions import has_quorum
 from board.editing import admit_waiting, editing
 from board.host.models import Worktree
 from board.models import DEFAULT_BOARD, Card, Message
@@ -20,7 +19,7 @@ from kandev.roles import Actor
 from kandev.runs.ledger import supersede
 from kandev.runs.models import Kind, Run
 from workflows.models import Workflow
-from workflows.pipeline import TURN_TRIGGERS, Step
+from workflows.pipeline import Step
 from workflows.problems import did_you_mean
 from workflows.saving import lock_workflow
 from workflows.shapes import shorten
@@ -44,6 +43,8 @@ def create_card(
     require_leave_for_card(card, actor)
     start = board.pipeline.start_step
     first = start if step in (None, start.id) else _destination(card, step or "")
+    if actor.is_agent:
+        gates.check_no_gate_between(board.pipeline, start, first, actor)
     _check_room(card, first, actor)
     _check_deliverable(card)
     card.step = first.id
@@ -169,23 +170,12 @@ def _move(card: Card, step_id: str, actor: Actor) -> None:
     _check_is_not_coding(run := card.live_run())
     _check_room(card, step, actor)
     if actor.is_agent:
-        _check_no_decision_is_skipped(card, step, actor)
+        gates.check_move_skips_no_gate(card, step, actor)
         fuse.record_hop(card, "agent_token", "move", step)
     fuse.note_who_acts(card, actor)
     if run:
         stop_work(card, f"{actor.name} moved the card to {step.name}.")
     flow.enter(card, step)
-
-
-def _check_no_decision_is_skipped(card: Card, step: Step, actor: Actor) -> None:
-    """A move by hand past an approval or a quorum would amount to approving."""
-    if card.awaits_approval:
-        actor.require_person("move a card that waits for approval")
-    if has_quorum(card):
-        actor.require_person("move a card out of a step in which reviewers decide")
-    moves = (move for on in TURN_TRIGGERS for move in card.pipeline.moves(card.current_step, on))
-    if any(move.action.requires_approval and move.destination.id == step.id for move in moves):
-        actor.require_person("make a move that needs approval")
 
 
 def _destination(card: Card, step_id: str) -> Step:

@@ -2,11 +2,11 @@
 
 from board import flow, fuse
 from board.editing import editing
+from board.gates import has_quorum
 from board.models import Card, Message
 from kandev.access import trail
 from kandev.errors import Conflict, Forbidden
 from kandev.roles import Actor
-from workflows.pipeline import TURN_TRIGGERS
 
 
 def decide(card_id: int, approved: bool, actor: Actor) -> None:
@@ -27,11 +27,6 @@ def decide(card_id: int, approved: bool, actor: Actor) -> None:
         else:
             _tell(card, actor, approved, card.current_step.name)
             _judge_quorum(card)
-
-
-def has_quorum(card: Card) -> bool:
-    moves = (move for on in TURN_TRIGGERS for move in card.pipeline.moves(card.current_step, on))
-    return any(move.action.quorum_threshold for move in moves)
 
 
 def _judge_quorum(card: Card) -> None:

@@ -8,7 +8,7 @@ from django.views.decorators.http import require_safe
 
 from board.attention import Attention
 from board.columns import Filter, columns_of
-from board.decisions import has_quorum
+from board.gates import has_quorum
 from board.host.models import Repository
 from board.models import DEFAULT_BOARD, Card
 from board.proposals import proposed_report
