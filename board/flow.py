@@ -14,9 +14,8 @@ from board.routing import goes_to_builder
 from kandev.prepared import Prepared
 from kandev.runs.ledger import open_run
 from kandev.runs.models import Kind
-from workflows.directory import current_directory
+from workflows.directory import teammates_named_by
 from workflows.pipeline import Move, Step, quorum_holds
-from workflows.pipeline_validation import teammate_for
 
 TURN_START = "on_turn_start"
 TURN_COMPLETE = "on_turn_complete"
@@ -56,8 +55,7 @@ def start_turn(card: Card, opening: Message) -> None:
 
 
 def open_turn(card: Card, opening: Message, step: Step) -> None:
-    named = teammate_for(step, current_directory()) if step.agent_profile else step.agent
-    teammate = named or card.assignee_id
+    [teammate] = teammates_named_by(step) or {card.assignee_id}
     opening.run = open_run(
         Kind.TURN, card_id=card.pk, order={"teammate": teammate, "step": step.id}
     )

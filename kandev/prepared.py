@@ -11,7 +11,7 @@ from typing import Any, Generic, ParamSpec, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Expression, QuerySet
-from django.db.models.query import get_related_populators
+from django.db.models.query import get_related_populators  # type: ignore[attr-defined]
 
 Values = ParamSpec("Values")
 Row = TypeVar("Row")
@@ -30,7 +30,7 @@ class Prepared(Generic[Values, Row]):
     """Decorates a function that builds a queryset of models, or a `values_list` of tuples.
 
     The function runs once, on placeholders. So it may only compare fields with its arguments,
-    which are numbers, text or times, and must not look at them.
+    which are numbers, text or times, and must not look at them. Nothing is prefetched.
     """
 
     def __init__(self, build: Callable[Values, QuerySet[Any, Row]]) -> None:

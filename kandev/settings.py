@@ -119,6 +119,7 @@ EMAIL_USE_SSL = env.switch("EMAIL_USE_SSL")
 EMAIL_TIMEOUT = 20
 DEFAULT_FROM_EMAIL = env.text("DEFAULT_FROM_EMAIL", "kandev@localhost")
 
+AUTHENTICATION_BACKENDS = ["kandev.access.backend.Backend"]
 LOGIN_URL = "login"
 LOGIN_REDIRECT_URL = "/"
 LOGOUT_REDIRECT_URL = "login"

@@ -7,7 +7,7 @@ from kandev.roles import Actor
 from workflows.draft import Directory
 from workflows.graph import Graph
 from workflows.models import Channel
-from workflows.pipeline import Pipeline
+from workflows.pipeline import Pipeline, Step
 from workflows.pipeline_validation import teammate_for
 
 INBOX = "inbox"
@@ -27,8 +27,13 @@ def teammates_at_work_in(definition: Pipeline | Graph) -> set[str]:
     if isinstance(definition, Graph):
         nodes = [node for node in definition.nodes if node.role == "agent" and not node.no_tools]
         return {node.agent or DEFAULT_TEAMMATE for node in nodes}
-    directory = current_directory()
-    return {named for step in definition.steps if (named := teammate_for(step, directory))}
+    return teammates_named_by(*definition.steps)
+
+
+def teammates_named_by(*steps: Step) -> set[str]:
+    by_profile = any(step.agent_profile for step in steps)
+    directory = current_directory() if by_profile else Directory({}, {})  # an id needs no lookup
+    return {named for step in steps if (named := teammate_for(step, directory))}
 
 
 def add_missing(definition: Pipeline | Graph, actor: Actor) -> None:

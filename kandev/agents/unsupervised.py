@@ -8,10 +8,13 @@ from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
+from django.db.models import QuerySet
+
 from kandev.agents.executor_settings import require_readable
 from kandev.agents.executors import registry
 from kandev.agents.executors.base import ExecutorConfig, Job, Outcome
 from kandev.agents.models import Teammate
+from kandev.prepared import Prepared
 from kandev.roles import RUN_PROGRAMS, Actor
 from kandev.runs import ledger
 from kandev.runs.claims import Claim, LostClaim
@@ -24,8 +27,12 @@ PAUSE_BETWEEN_LOOKS = 0.1
 
 def coding_agents_among(teammate_ids: Iterable[str]) -> list[str]:
     wanted = set(teammate_ids)
-    every = Teammate.objects.exclude(executor="").values_list("id", flat=True)
-    return [teammate for teammate in every if teammate in wanted]
+    return [teammate for (teammate,) in _coding_agents() if teammate in wanted]
+
+
+@Prepared
+def _coding_agents() -> QuerySet[Teammate, tuple[str]]:
+    return Teammate.objects.exclude(executor="").values_list("id")
 
 
 def require_leave_to_instruct(teammate_ids: Iterable[str], actor: Actor) -> None:

@@ -9,11 +9,14 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from functools import partial
+from http.client import HTTPConnection
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from tests.benchmarks import with_django  # noqa: F401
-from tests.benchmarks.bare_celery import bare_app
+from tests.benchmarks.bare_stack import bare_app
 from tests.support.cluster import PATIENCE, Cluster, model_at
 from tests.support.model_server import TOKENS, ModelServer
 from tests.support.servers import servers
@@ -22,7 +25,7 @@ from tests.support.work import eventually
 
 MODEL_TAKES = 0.2
 RUNS_A_WORKER = 25
-MOVES = 30
+MOVES = 50
 WARM_UP = 3
 
 
@@ -66,35 +69,72 @@ def compare_workers(cluster, api, postgres, model):
 
 
 @contextmanager
-def bare_echo(config):
+def bare(config, part):
+    """The first line that this part of the bare stack prints, while it runs."""
     env = {**os.environ, "BARE_CELERY": json.dumps(config)}
-    argv = [sys.executable, "-m", "tests.benchmarks.bare_celery"]
-    with subprocess.Popen(argv, env=env, cwd=ROOT) as worker, bare_app(config) as app:
+    argv = [sys.executable, "-m", "tests.benchmarks.bare_stack", part]
+    with subprocess.Popen(argv, env=env, cwd=ROOT, stdout=subprocess.PIPE, text=True) as process:
         try:
-            yield lambda: app.send_task("echo", [1]).get(PATIENCE, interval=0.001)
+            yield process.stdout.readline().strip()
         finally:
-            worker.kill()
+            process.kill()
 
 
-def compare_latency(title, api, model, config):
-    """They alternate, so that load touches both alike, at moments that no poll can lock on to."""
-    draw, pairs = random.Random(1), []
-    with bare_echo(config) as echo:
+@contextmanager
+def posting_to(url, **headers):
+    """Over one connection, as Celery's client keeps its own."""
+
+    def post(path, data):
+        server.request(
+            "POST", path, json.dumps(data), {"Content-Type": "application/json"} | headers
+        )
+        with server.getresponse() as response:
+            assert response.status == 200, response.read()
+            response.read()
+
+    with closing(HTTPConnection(urlsplit(url).netloc)) as server:
+        yield post
+
+
+def members_token(cluster):
+    cluster.host().command("people", "invite", "mel", "--role", "member")
+    return cluster.host().command("issue_token", "mel").stdout.strip()
+
+
+def compare_latency(title, cluster, api, model, config):
+    """They alternate, so that load touches all alike, at moments that no poll can lock on to."""
+    draw, rounds = random.Random(1), []
+
+    def time_until(act, end):
+        time.sleep(draw.uniform(0.05, 0.1))
+        started = time.perf_counter()
+        act()
+        return end() - started
+
+    arrival = partial(model.arrivals.get, timeout=PATIENCE)
+    with (
+        bare(config, "worker"),
+        bare(config, "web") as bare_url,
+        bare_app(config) as app,
+        posting_to(bare_url) as post_bare,
+        posting_to(cluster.url, Authorization=f"Bearer {members_token(cluster)}") as post,
+    ):
+
+        def echo():
+            app.send_task("echo", [1]).get(PATIENCE, interval=0.001)
+
         for _ in range(WARM_UP + MOVES):
             card = api.add_card()
-            time.sleep(draw.uniform(0.05, 0.1))
-            started = time.perf_counter()
-            card.move("in_progress")
-            move = model.arrivals.get(timeout=PATIENCE) - started
+            move = partial(post, f"/api/v1/{card.path}move/", {"step": "in_progress"})
+            own = time_until(move, arrival)
             eventually(lambda card=card: card["step"] == "in_review", PATIENCE)
-            time.sleep(draw.uniform(0.05, 0.1))
-            started = time.perf_counter()
-            echo()
-            pairs.append((move, time.perf_counter() - started))
-    own, peer = map(statistics.median, zip(*pairs[WARM_UP:], strict=True))
+            floor = time_until(partial(post_bare, "/", model.url), arrival)
+            rounds.append((own, floor, time_until(echo, time.perf_counter)))
+    own, floor, peer = map(statistics.median, zip(*rounds[WARM_UP:], strict=True))
     print(
         f"A move reaches the model, {title}: {own * 1000:.0f} ms, a bare round trip "
-        f"{peer * 1000:.1f} ms, {own / peer:.2f}x (target: at most 3x)"
+        f"{peer * 1000:.1f} ms, {own / peer:.2f}x (target: at most 3x). "
+        f"With no database and no Kandev: {floor * 1000:.0f} ms, {floor / peer:.2f}x"
     )
 
 
@@ -121,10 +161,10 @@ def main():
             "broker_transport_options": options,
             "result_backend": results.as_uri(),
         }
-        compare_latency("embedded", api, model, config)
+        compare_latency("embedded", cluster, api, model, config)
     with servers() as (postgres, redis, urls), installation(**urls) as (cluster, api, model):
         config = {"broker_url": redis.url, "result_backend": redis.url}
-        compare_latency("on PostgreSQL and Redis", api, model, config)
+        compare_latency("on PostgreSQL and Redis", cluster, api, model, config)
         compare_workers(cluster, api, postgres, model)
     print(f"Load over the last minute: {os.getloadavg()[0]:.1f}, on {os.cpu_count()} cores")
 

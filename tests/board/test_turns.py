@@ -1,6 +1,7 @@
 import pytest
 
 from tests.factories import TeammateFactory, move, step
+from tests.support.api import Api
 from tests.support.work import call_in_flight, work, work_once
 
 
@@ -28,6 +29,15 @@ def test_the_seeded_board_works_a_card_and_takes_feedback(api, model):
     ]
     assert said(model.requests[1]) == ["Write a haiku\n\nAbout rain.", "First try.", "Shorter."]
     assert [run["usage"][0]["teammate"] for run in card.runs] == ["writer", "writer"]
+
+
+def test_the_way_from_a_move_to_the_model_stays_short(member, model, django_assert_max_num_queries):
+    card = Api.of(member).add_card()
+    with django_assert_max_num_queries(17):
+        card.move("in_progress")
+    with django_assert_max_num_queries(36):
+        work_once()
+    assert card["step"] == "in_review"
 
 
 @pytest.mark.parametrize(
