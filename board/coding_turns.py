@@ -6,7 +6,7 @@ from pathlib import Path
 from django.conf import settings
 from django.db import IntegrityError
 
-from board.host.models import Worktree
+from board.host.models import Repository, Worktree
 from board.models import Card
 from board.prompts import turn_prompt
 from board.worktrees import folder_for
@@ -60,12 +60,8 @@ def folders_needed(run: Run) -> list[Path]:
         return []
     if worktree := Worktree.objects.filter(card=run.card_id or 0).first():
         return [worktree.store]  # which stays if the folder is deleted, so the turn can say so
-    if (
-        path := Card.objects.filter(pk=run.card_id or 0)
-        .values_list("repository__path", flat=True)
-        .first()
-    ):
-        return [Path(path)]
+    if repository := Repository.objects.filter(cards=run.card_id or 0).first():
+        return [Path(repository.path)]
     earlier = Run.objects.filter(
         card_id=run.card_id, working_copy__endswith=f"/cards/{run.card_id}"
     )

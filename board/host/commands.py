@@ -21,7 +21,7 @@ from kandev.errors import Conflict, Refusal
 from kandev.roles import Actor
 from kandev.text import storable
 
-FOLLOW_EVERY = 0.2
+PAUSE_BETWEEN_LOOKS = 0.2
 MAX_TASK_LENGTH = 200
 
 
@@ -101,7 +101,7 @@ class _Command:
             with FileLock(coding.run.folder / "follower.lock", timeout=0):
                 offset = self._print_log(coding, 0)
                 while coding.state not in ENDS:
-                    sleep(FOLLOW_EVERY)
+                    sleep(PAUSE_BETWEEN_LOOKS)
                     settle_abandoned_runs()
                     offset = self._print_log(coding := self._coding(), offset)
         except Timeout:

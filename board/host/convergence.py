@@ -4,10 +4,9 @@ import posixpath
 import unicodedata
 
 from board.host.decisions import Finding, HostDecisionV1
-from board.host.gates import some_of
 from board.host.models import CodingRun, Cycle, State
 from board.host.transitions import Stop
-from board.host.vcs.base import Changes
+from board.host.vcs.base import Changes, some_of
 
 
 def check_findings(coding: CodingRun, decision: HostDecisionV1) -> None:

@@ -6,7 +6,7 @@ from board.host import config_watch, convergence, gates, sessions
 from board.host.config import PROJECT_FILE
 from board.host.models import CodingRun, Cycle, State
 from board.host.prompts import executor_prompt
-from board.host.transitions import Stop, audit, rest
+from board.host.transitions import Stop, log_event, rest
 from kandev.agents.executor_settings import require_readable
 from kandev.agents.executors.base import Job, Outcome
 from kandev.agents.executors.registry import execute
@@ -29,7 +29,7 @@ def run_executor(claim: Claim, coding: CodingRun) -> None:
         cycle.started_at, cycle.ended_at = timezone.now(), None
         cycle.save()
         coding.save()
-        audit(coding, "executor_started", _turn_in_words(coding))
+        log_event(coding, "executor_started", _turn_in_words(coding))
     cycle.folder.mkdir(parents=True, exist_ok=True)
     (cycle.folder / f"prompt-{cycle.attempts}.md").write_text(prompt, errors="replace")
     try:
@@ -74,11 +74,11 @@ def _record(claim: Claim, coding: CodingRun, outcome: Outcome) -> None:
         config_watch.after_programs(coding)
         if config_watch.is_untrusted(coding):
             text = f"{PROJECT_FILE} changed while a program ran. It counts once a person saves it."
-            audit(coding, "config_ignored", text)
+            log_event(coding, "config_ignored", text)
         if outcome.error_code:
-            audit(coding, "executor_failed", f"{_turn_in_words(coding)}: {outcome.error_code}")
+            log_event(coding, "executor_failed", f"{_turn_in_words(coding)}: {outcome.error_code}")
         else:
-            audit(coding, "executor_completed", _turn_in_words(coding))
+            log_event(coding, "executor_completed", _turn_in_words(coding))
             sessions.bind(coding)
     if outcome.error_code:
         advice = LOCKED_TIMEOUT if outcome.error_code == "timeout" else ""

@@ -1,16 +1,12 @@
 """The two gates on a working copy: its baseline has not moved, and its changes are in scope."""
 
-from collections.abc import Sequence
-
 from board.host import config_watch
 from board.host.config import PROJECT_FILE
 from board.host.models import CodingRun, State
 from board.host.transitions import Stop
-from board.host.vcs.base import Changes, VcsError, WorkingCopy
+from board.host.vcs.base import Changes, VcsError, WorkingCopy, some_of
 from board.host.vcs.scope import out_of_scope
 from kandev.errors import Conflict
-
-MAX_PATHS_NAMED = 10
 
 
 def working_copy_of(coding: CodingRun) -> WorkingCopy:
@@ -47,8 +43,3 @@ def require_clean(coding: CodingRun) -> None:
     if paths:
         message = f"Outside the scope, these are changed: {some_of(paths)}. Restore them first."
         raise Conflict("scope_violations", message)
-
-
-def some_of(paths: Sequence[str]) -> str:
-    more = len(paths) - MAX_PATHS_NAMED
-    return ", ".join(paths[:MAX_PATHS_NAMED]) + (f" and {more:,} more" if more > 0 else "")

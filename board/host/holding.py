@@ -18,7 +18,7 @@ from django.utils import timezone
 
 from board.host import config_watch
 from board.host.models import CodingRun, State, Work
-from board.host.transitions import Stop, audit, rest, stop
+from board.host.transitions import Stop, log_event, rest, stop
 from kandev.runs import ledger
 from kandev.runs.claims import Claim
 from kandev.runs.models import Kind, Run, Status
@@ -96,7 +96,7 @@ def settle_interrupted(coding: CodingRun) -> None:
     else:
         message = f"Kandev was stopped in the {coding.work} step. Ask for it again."
         coding.refusal = {"code": "interrupted", "message": message}
-        audit(coding, "interrupted", message)
+        log_event(coding, "interrupted", message)
         rest(coding, State(coding.phase))
 
 

@@ -13,17 +13,17 @@ from board.host.models import CodingRun, Cycle, State, Work
 from board.host.transitions import (
     Dispatch,
     Stop,
-    audit,
     begin,
     changing,
     count_turn,
     end_as_aborted,
+    log_event,
     rest,
     stop,
     to_worker,
     wake,
 )
-from board.host.vcs.base import Changes
+from board.host.vcs.base import Changes, some_of
 from kandev.access import trail
 from kandev.errors import Conflict, Refusal
 from kandev.roles import RUN_PROGRAMS, Actor
@@ -73,7 +73,7 @@ def retry_review(coding: CodingRun, actor: Actor, dispatch: Dispatch = to_worker
         raise Conflict("not_executed", f"{message} Use retry-execute.")
     gates.require_clean(coding)
     with changing(coding):
-        audit(coding, "review_retried", f"By {actor.name}.")
+        log_event(coding, "review_retried", f"By {actor.name}.")
         begin(coding, Work.REVIEW, State.AWAITING_REVIEW, dispatch)
 
 
@@ -90,8 +90,8 @@ def retry_execute(
     found = _find_conversation(coding, session)
     with changing(coding):
         if found:
-            audit(coding, *found)
-        audit(coding, "executor_retried", f"By {actor.name}, model {coding.model or 'default'}")
+            log_event(coding, *found)
+        log_event(coding, "executor_retried", f"By {actor.name}, model {coding.model or 'default'}")
         if not actor.is_agent:  # a run's budget counts from here
             Run.objects.filter(pk=coding.pk).update(retried_at=timezone.now())
         coding.cycle.is_executed = False
@@ -114,7 +114,7 @@ def extend(coding: CodingRun, cycles: int, actor: Actor) -> None:
         coding.max_cycles += cycles
         trail.record(actor, "extended", f"coding run {coding.pk}", f"To {coding.max_cycles} cycles")
         text = f"To {coding.max_cycles} cycles by {actor.name}, model {coding.model or 'default'}"
-        audit(coding, "workflow_extended", text)
+        log_event(coding, "workflow_extended", text)
         # A run that ran out while mending its scope has no review to decide on.
         coding.cycle.violations = []
         rest(coding, State.AWAITING_HOST if coding.cycle.tree_hash else State.AWAITING_REVIEW)
@@ -142,7 +142,7 @@ def record_decision(coding: CodingRun, decision: HostDecisionV1, by: str) -> Non
     decided_at = decision.decided_at or timezone.now().isoformat(timespec="seconds")
     cycle.decision, cycle.decided_by = {**decision.to_json(), "decidedAt": decided_at}, by
     cycle.save()
-    audit(coding, "decision_recorded", f"Cycle {cycle.number}: {decision.outcome}, by {by}")
+    log_event(coding, "decision_recorded", f"Cycle {cycle.number}: {decision.outcome}, by {by}")
 
 
 def _require_state(coding: CodingRun, command: str, *states: State) -> None:
@@ -166,7 +166,7 @@ def _check_against_state(coding: CodingRun, decision: HostDecisionV1) -> None:
     elif decision.outcome == "fix":
         wanted = [violation["id"] for violation in coding.cycle.violations]
         if set(wanted) != {finding.finding_id for finding in decision.accepted}:
-            words = f"Accept each of these once, and nothing else: {gates.some_of(wanted)}."
+            words = f"Accept each of these once, and nothing else: {some_of(wanted)}."
             raise invalid(INVALID_DECISION, "The decision", {"findingDecisions": words})
 
 
@@ -210,7 +210,7 @@ def _fix(
 
 
 def _find_conversation(coding: CodingRun, session: str) -> tuple[str, str] | None:
-    """Sets the run's handle if it needs another, and gives the audit event for that."""
+    """Sets the run's handle if it needs another, and gives the event for that."""
     if session:
         sessions.check_replacement(coding, session)
         before, coding.handle = coding.handle or "none", session

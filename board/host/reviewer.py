@@ -14,7 +14,7 @@ from board.host.display import ENDS, find_coding
 from board.host.holding import Hold, settle_abandoned_runs
 from board.host.models import CodingRun, State
 from board.host.prompts import plan_text, section
-from board.host.transitions import audit, rest
+from board.host.transitions import log_event, rest
 from board.host.verification import Check, check_text
 from board.host.working import Say, claimed, do_work, settling, wait_while_paused
 from kandev.agents.calls import ask, find_model, find_teammate
@@ -29,7 +29,7 @@ from kandev.runs.claims import Claim
 from kandev.runs.ledger import Failure
 from kandev.text import storable
 
-TICK = 0.2
+PAUSE_BETWEEN_LOOKS = 0.2
 MAX_DIFF_LENGTH = 300_000
 MAX_FINDINGS = 50
 
@@ -98,7 +98,7 @@ def drive(run_id: int, teammate: Teammate, say: Say) -> None:
     try:
         while (coding := find_coding(run_id)).state not in ENDS:
             if coding.is_busy:
-                time.sleep(TICK)
+                time.sleep(PAUSE_BETWEEN_LOOKS)
                 settle_abandoned_runs()
                 continue
             say(f"Cycle {coding.cycle.number}: {coding.state}")
@@ -160,7 +160,7 @@ def _consult(
             else:
                 event = ("reviewer_answered", f"{teammate.pk}: {answer!s:.5000}")
             with hold.claim.writing():
-                audit(held, *event)
+                log_event(held, *event)
                 rest(held, State(held.phase))
             reply = answer
     return None if reply is None else _decision_in(reply, coding)
@@ -172,7 +172,7 @@ def _ask(claim: Claim, coding: CodingRun, teammate: Teammate, models: LocalModel
         is_ours = is_ours or not is_served(teammate.model)
         models.keep_serving([model.spec] if is_ours else [])
         claim.confirm()
-        time.sleep(TICK)
+        time.sleep(PAUSE_BETWEEN_LOOKS)
     wait_while_paused(claim, say)
     cycle = coding.cycle
     if cycle.violations:

@@ -7,8 +7,8 @@ from board.host.decisions import SCOPE_PREFIX, HostDecisionV1
 from board.host.hosting import TREE_CHANGED, record_decision
 from board.host.models import CodingRun, State
 from board.host.reports import review_text
-from board.host.transitions import audit, complete, rest
-from board.host.vcs.base import Changes
+from board.host.transitions import complete, log_event, rest
+from board.host.vcs.base import Changes, some_of
 from board.host.verification import Check, check_text, verify
 from kandev.runs.claims import Claim
 
@@ -35,7 +35,7 @@ def prepare_review(claim: Claim, coding: CodingRun) -> None:
     with claim.writing():
         failed = sum(not check["passed"] for check in cycle.verification)
         text = f"Cycle {cycle.number}: tree {cycle.tree_hash}, failed commands: {failed}"
-        audit(coding, "review_prepared", text)
+        log_event(coding, "review_prepared", text)
         rest(coding, State.AWAITING_HOST)
 
 
@@ -55,7 +55,7 @@ def verify_acceptance(claim: Claim, coding: CodingRun) -> None:
     assert acceptance is not None
     with claim.writing():
         if coding.refusal:
-            audit(coding, "acceptance_refused", coding.refusal["message"])
+            log_event(coding, "acceptance_refused", coding.refusal["message"])
             rest(coding, State.AWAITING_HOST)
         else:
             coding.cycle.verification = checks
@@ -87,5 +87,5 @@ def _hold_for_scope(claim: Claim, coding: CodingRun, paths: list[str]) -> None:
     ]
     convergence.check_violations(coding)
     with claim.writing():
-        audit(coding, "scope_violated", gates.some_of(paths))
+        log_event(coding, "scope_violated", some_of(paths))
         rest(coding, State.AWAITING_SCOPE_RESOLUTION)

@@ -70,7 +70,7 @@ def start(
             _open(coding, root, actor, card_id)
             if order.is_new_task:
                 sessions.forget_task(order.task, root)
-            _audit_start(coding, version)
+            _log_start(coding, version)
             transitions.count_turn(coding, actor)
             # A rolled-back run may have had the same number.
             shutil.rmtree(coding.run.folder, ignore_errors=True)
@@ -122,11 +122,8 @@ def _scope_of(plan: WorkflowPlanV1, root: Path) -> list[str]:
 
 
 def _probe(executor: str, config: ExecutorConfig, root: Path) -> str:
-    program, *rest = config.argv or [config.binary or ""]
-    if "/" in program and not program.startswith("~"):  # it will be started from the root
-        config = config.model_copy(update={"argv": [str(root / program), *rest]})
     try:
-        return probe(executor, config)
+        return probe(executor, config, root)
     except ExecutorMissing as missing:
         raise Refusal("executor_missing", str(missing)) from missing
 
@@ -148,11 +145,13 @@ def _open(coding: CodingRun, root: Path, actor: Actor, card_id: int | None) -> N
     Cycle.objects.create(coding=coding, number=1, purpose=Cycle.Purpose.IMPLEMENT)
 
 
-def _audit_start(coding: CodingRun, version: str) -> None:
+def _log_start(coding: CodingRun, version: str) -> None:
     text = f"{coding.executor} ({version}), model {coding.model or 'default'}, mode {coding.vcs}"
-    transitions.audit(coding, "workflow_started", text)
+    transitions.log_event(coding, "workflow_started", text)
     if coding.handle:
-        transitions.audit(coding, "session_reused", f"{coding.handle}, of the task {coding.task}")
+        transitions.log_event(
+            coding, "session_reused", f"{coding.handle}, of the task {coding.task}"
+        )
 
 
 @contextmanager

@@ -84,7 +84,7 @@ def alone(root: Path, card_id: int | None) -> Iterator[None]:
 # Each of the following is called with the run locked.
 
 
-def audit(coding: CodingRun, kind: str, text: str = "") -> None:
+def log_event(coding: CodingRun, kind: str, text: str = "") -> None:
     ledger.log(coding.run, kind, storable(text))
 
 
@@ -133,13 +133,15 @@ def stop(coding: CodingRun, why: Stop) -> None:
     coding.stop_code, coding.stop_reason = why.code, storable(why.reason)
     coding.refusal = None
     _enter(coding, why.state)
-    audit(coding, f"workflow_{why.state}", why.code)
+    log_event(coding, f"workflow_{why.state}", why.code)
     ledger.fail(coding.run, ledger.Failure(why.code, coding.stop_reason))
 
 
 def complete(coding: CodingRun) -> None:
     _enter(coding, State.COMPLETED)
-    audit(coding, "workflow_completed", f"The tree {coding.cycle.tree_hash} passed verification.")
+    log_event(
+        coding, "workflow_completed", f"The tree {coding.cycle.tree_hash} passed verification."
+    )
     ledger.succeed(coding.run)
     if coding.run.card_id:
         with editing(coding.run.card_id) as card:
@@ -150,7 +152,7 @@ def complete(coding: CodingRun) -> None:
 def end_as_aborted(coding: CodingRun, reason: str) -> None:
     coding.stop_code, coding.stop_reason = "aborted", storable(reason)
     _enter(coding, State.ABORTED)
-    audit(coding, "workflow_aborted", reason)
+    log_event(coding, "workflow_aborted", reason)
     if coding.run.is_live:
         ledger.cancel_run(coding.run, coding.stop_reason)
     else:

@@ -1,11 +1,12 @@
 """What the engine needs of a working copy, whether git, svn or nothing keeps its history."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
 Baseline = dict[str, Any]  # plain JSON, kept with the run
+MAX_PATHS_NAMED = 10
 
 
 class VcsError(Exception):
@@ -20,6 +21,13 @@ class VcsError(Exception):
 def readable_name(name: str) -> str:
     """A name from the file system, as text that a database, JSON and a terminal all take."""
     return name.encode("utf-8", "surrogateescape").decode("utf-8", "backslashreplace")
+
+
+def some_of(paths: Iterable[str]) -> str:
+    """The first few, for a message."""
+    names = [readable_name(path) for path in paths]
+    more = len(names) - MAX_PATHS_NAMED
+    return ", ".join(names[:MAX_PATHS_NAMED]) + (f" and {more:,} more" if more > 0 else "")
 
 
 @dataclass(frozen=True)

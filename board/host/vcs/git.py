@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import IO, Any
 
 from board.host.vcs import files, stamp_index
-from board.host.vcs.base import Baseline, ChangedPath, VcsError, readable_name
+from board.host.vcs.base import Baseline, ChangedPath, VcsError, readable_name, some_of
 from board.host.vcs.ignores import read_rules
 from board.host.vcs.programs import git, git_settings, without_filters
 from board.host.vcs.survey import Entry, Selection
-from board.host.vcs.surveyed import Spans, SurveyedCopy, some
+from board.host.vcs.surveyed import Spans, SurveyedCopy
 
 _SUBMODULE = "160000"
 _UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
@@ -125,9 +125,10 @@ def _capture_repository(folder: Path) -> dict[str, Any]:
         folder, "--work-tree=.", "status", "--porcelain", *options, settings=without_filters(folder)
     )
     if status:
+        changed = some_of(entry[3:] for entry in status.split("\0")[:-1])
         raise VcsError(
             "dirty",
-            f"{folder} has uncommitted changes ({some(e[3:] for e in status.split(chr(0))[:-1])}). "
+            f"{folder} has uncommitted changes ({changed}). "
             "Commit or stash them, so that `git status --porcelain` prints nothing.",
         )
     return state | {"hooks": _hooks_digest(folder, Path(state["commonDir"])), "index": str(stamp)}

@@ -190,9 +190,3 @@ def _copy(source: IO[bytes], offset: int, size: int, into: IO[bytes]) -> None:
     source.seek(offset)
     while size and (chunk := source.read(min(size, files.CHUNK))):
         size -= into.write(chunk)
-
-
-def some(paths: Iterable[str]) -> str:
-    """The first few, for a message."""
-    names = [readable_name(path) for path in paths]
-    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")

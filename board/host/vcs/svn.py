@@ -7,10 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from board.host.vcs import svn_patches, svn_state
-from board.host.vcs.base import Baseline, ChangedPath, Changes
+from board.host.vcs.base import Baseline, ChangedPath, Changes, some_of
 from board.host.vcs.patches import Side
 from board.host.vcs.survey import Selection, damaged
-from board.host.vcs.surveyed import SurveyedCopy, some, steps_between
+from board.host.vcs.surveyed import SurveyedCopy, steps_between
 from board.host.vcs.svn_state import Node, Properties
 
 RECORD_FILE = "baseline-svn.json"  # every versioned path, with its properties
@@ -89,7 +89,9 @@ class SvnCopy(SurveyedCopy):
             ],
             "The working copy has conflicts": [p for p, n in nodes.items() if n.is_conflicted],
         }
-        return next((f"{fault}: {some(paths)}." for fault, paths in faults.items() if paths), None)
+        return next(
+            (f"{fault}: {some_of(paths)}." for fault, paths in faults.items() if paths), None
+        )
 
     def _add_scheduled(self, baseline: Baseline, found: dict[str, ChangedPath]) -> None:
         then, now = self._record(baseline), svn_state.read_properties(self.root)

@@ -7,10 +7,9 @@ from pathlib import Path
 from urllib.parse import unquote
 from xml.etree import ElementTree
 
-from board.host.vcs.base import VcsError
+from board.host.vcs.base import VcsError, some_of
 from board.host.vcs.ignores import IgnoreRules
 from board.host.vcs.programs import svn
-from board.host.vcs.surveyed import some
 
 Properties = dict[str, dict[str, str]]  # by path, then name; a value is its bytes, as Latin-1
 _USUAL_IGNORES = (
@@ -87,7 +86,7 @@ def require_strict(root: Path, nodes: dict[str, Node], properties: Properties) -
     }
     for (code, fault, remedy), paths in faults.items():
         if paths:
-            raise VcsError(code, f"{root} {fault} ({some(dict.fromkeys(paths))}). {remedy}.")
+            raise VcsError(code, f"{root} {fault} ({some_of(dict.fromkeys(paths))}). {remedy}.")
 
 
 def ignore_rules(root: Path, properties: Properties) -> IgnoreRules:

@@ -16,7 +16,7 @@ from kandev.agents.executors.progress import Progress
 
 logger = logging.getLogger(__name__)
 
-MAX_EVENT_BYTES = 8 * 1024 * 1024  # bytes; a longer line is only logged
+MAX_EVENT_BYTES = 8 * 1024 * 1024  # a longer line is only logged
 MAX_NOTED_KINDS = 50
 MAX_COUNT = 10**12
 TELLING_ARGUMENTS = ("command", "commandline", "file_path", "path", "targetfile", "pattern", "url")

@@ -17,7 +17,7 @@ from kandev.agents.executors.adapter import (
 )
 from kandev.agents.executors.progress import Spend
 
-BETWEEN_LOOKS = 0.25
+PAUSE_BETWEEN_LOOKS = 0.25
 
 
 class Codex(EventReader):
@@ -62,7 +62,7 @@ class Codex(EventReader):
     def attend(self) -> bool:
         """It prints its usage only at the end. In mid-turn that is in the conversation's file."""
         if not self.progress.is_finished and time.monotonic() > self._look_at:
-            self._look_at = time.monotonic() + BETWEEN_LOOKS
+            self._look_at = time.monotonic() + PAUSE_BETWEEN_LOOKS
             self._rollout = self._rollout or _rollout(self.turn.env, self.progress.handle)
             if self._rollout:
                 self._read_rollout(self._rollout)
@@ -71,9 +71,9 @@ class Codex(EventReader):
     def _read_rollout(self, path: Path) -> None:
         with suppress(OSError), path.open("rb") as file:
             file.seek(self._offset)
-            while (line := file.readline(MAX_EVENT_BYTES)).endswith(b"\n") or len(
-                line
-            ) == MAX_EVENT_BYTES:
+            while line := file.readline(MAX_EVENT_BYTES):
+                if not line.endswith(b"\n") and len(line) < MAX_EVENT_BYTES:
+                    return  # it is still being written
                 self._offset += len(line)
                 if b'"token_count"' in line:
                     with suppress(LookupError, TypeError, AttributeError):

@@ -13,8 +13,8 @@ from kandev.masking import StreamMask, secrets_in
 from kandev.runs.claims import Claim
 from kandev.runs.pipes import Pipes
 
-BETWEEN_REPORTS = 0.25
-MAX_LOG_BYTES = 64 * 1024 * 1024  # bytes of one turn; past it, only the end is added
+SECONDS_BETWEEN_REPORTS = 0.25
+MAX_LOG_BYTES = 64 * 1024 * 1024  # of one turn; past it, only the end is added
 KEPT_END = 256 * 1024
 KEPT_COMPLAINT = 4_000
 
@@ -129,7 +129,7 @@ class Watch:
         if self._progress.text != self._told_text:
             self._told_text = self._progress.text
             self._job.on_text(plain_text(self._told_text))
-        self._report_at = time.monotonic() + BETWEEN_REPORTS
+        self._report_at = time.monotonic() + SECONDS_BETWEEN_REPORTS
 
 
 def lost_conversation(title: str, handle: str) -> tuple[str, str]:

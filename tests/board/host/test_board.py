@@ -11,6 +11,7 @@ from board import worktrees
 from board.host import diffs, logs
 from board.host.models import CodingRun, Worktree
 from board.models import Card
+from kandev import presence
 from kandev.runs.claims import Claim
 from kandev.runs.ledger import Failure
 from kandev.runs.models import Pause, Run
@@ -19,6 +20,7 @@ from kandev.runs.sweeper import sweep
 from tests.factories import TeammateFactory
 from tests.support.api import Api
 from tests.support.coding import GIT, decision, finding, plan
+from tests.support.races import on_a_server
 from tests.support.work import work, work_once
 
 
@@ -243,6 +245,33 @@ def test_a_run_whose_worker_died_is_blocked_and_not_repeated(card, bench):
     work()
     status = card.api.get(f"coding-runs/{run_id}/")
     assert (status["status"], status["stopCode"], bench.turns) == ("blocked", "interrupted", 0)
+
+
+@on_a_server
+@pytest.mark.parametrize("kind", ["turn", "coding"])
+def test_a_run_whose_folder_no_worker_has_fails_on_its_card(card, bench, monkeypatch, kind):
+    monkeypatch.setattr(presence, "count_alive", lambda service: 1)
+    if kind == "turn":
+        card.move("in_progress")
+        folder = bench.root
+    else:
+        card.post("coding", {"plan": plan()}, 202)
+        folder = Run.objects.get().folder
+    away = folder.rename(folder.with_name("away"))
+    work()
+    for minutes in (0, 31):
+        sweep(timezone.now() + timedelta(minutes=minutes))
+    assert (card["error"]["code"], bench.turns) == ("working_copy_missing", 0)
+    assert str(folder) in card["error"]["message"]
+
+    away.rename(folder)
+    bench.will("echo Done.")
+    if kind == "turn":
+        card.post("retry")
+    else:
+        card.api.post(f"coding-runs/{Run.objects.get().pk}/retry-execute/", expect=202)
+    work()
+    assert (card["error"], bench.turns) == (None, 1)
 
 
 def test_the_pause_switch_holds_the_worker_back(card, bench):

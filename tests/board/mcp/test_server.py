@@ -152,7 +152,7 @@ def test_cards(agent):
 @pytest.mark.parametrize(
     ("tool", "arguments", "code", "named"),
     [
-        ("read_card", {"card": 10**9}, "not_found", "cards/1000000000"),
+        ("read_card", {"card": 10**9}, "not_found", "card 1000000000"),
         ("read_card", {"card": "1/proposal/apply"}, "invalid", "card:"),
         ("read_workflow", {"workflow": "board/arm"}, "invalid", "workflow:"),
         ("open_card", {}, "invalid", "title:"),
