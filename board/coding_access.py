@@ -11,7 +11,7 @@ from workflows.models import Workflow
 def require_leave_for_card(card: Card, actor: Actor, new_assignee: Teammate | None = None) -> None:
     """Any step counts, since the card's own moves can take it there."""
     if not actor.may(RUN_PROGRAMS):
-        assignees = {card.assignee_id, new_assignee.pk if new_assignee else card.assignee_id}
+        assignees = {str(card.assignee_id), *([new_assignee.pk] if new_assignee else [])}
         require_leave_to_instruct(assignees | teammates_at_work_in(card.pipeline), actor)
 
 

@@ -55,7 +55,7 @@ def start_turn(card: Card, opening: Message) -> None:
 
 
 def open_turn(card: Card, opening: Message, step: Step) -> None:
-    [teammate] = teammates_named_by(step) or {card.assignee_id}
+    teammate = next(iter(teammates_named_by(step)), card.assignee_id)
     opening.run = open_run(
         Kind.TURN, card_id=card.pk, order={"teammate": teammate, "step": step.id}
     )

@@ -69,8 +69,6 @@ class Card(models.Model):
 
     objects = CardQuerySet.as_manager()
 
-    assignee_id: str
-
     # Set by `for_display`.
     live_run_id: int | None
     live_run_kind: str | None
