@@ -134,7 +134,6 @@ class CodingRun(models.Model):
     model = models.TextField(blank=True)
     handle = models.TextField(blank=True)
     activity = models.TextField(blank=True)
-    stop_code = models.CharField(max_length=50, blank=True)
     stop_reason = models.TextField(blank=True)
     leftovers = models.JSONField(default=dict, help_text="Untracked files that verifying left.")
     project_config = models.JSONField(default=dict, help_text="As a person last saved it.")

@@ -99,7 +99,7 @@ def wake(coding: CodingRun) -> None:
         with alone(coding.root, run.card_id):
             wake_up()
     run.refresh_from_db(fields=["status", *cleared])
-    coding.stop_code = coding.stop_reason = ""
+    coding.stop_reason = ""
     if run.card_id:
         with editing(run.card_id) as card:
             card.error = None
@@ -130,7 +130,7 @@ def rest(coding: CodingRun, state: State) -> None:
 
 
 def stop(coding: CodingRun, why: Stop) -> None:
-    coding.stop_code, coding.stop_reason = why.code, storable(why.reason)
+    coding.stop_reason = storable(why.reason)
     coding.refusal = None
     _enter(coding, why.state)
     log_event(coding, f"workflow_{why.state}", why.code)
@@ -150,7 +150,7 @@ def complete(coding: CodingRun) -> None:
 
 
 def end_as_aborted(coding: CodingRun, reason: str) -> None:
-    coding.stop_code, coding.stop_reason = "aborted", storable(reason)
+    coding.stop_reason = storable(reason)
     _enter(coding, State.ABORTED)
     log_event(coding, "workflow_aborted", reason)
     if coding.run.is_live:
