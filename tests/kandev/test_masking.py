@@ -21,6 +21,6 @@ def test_a_variable_is_secret_by_its_name_unless_it_is_a_number():
 
 
 def test_a_short_key_stays_in_a_reply_and_is_hidden_in_an_error():
-    endpoint = Endpoint("http://localhost/v1", "ollama")
-    assert endpoint.clean("Run ollama.") == "Run ollama."
-    assert endpoint.quote("Bad key ollama.") == "Bad key (hidden)."
+    endpoint = Endpoint("http://localhost/v1", "anything")
+    assert endpoint.clean("Ask anything.") == "Ask anything."
+    assert endpoint.quote("Bad key anything.") == "Bad key (hidden)."

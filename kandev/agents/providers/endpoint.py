@@ -10,6 +10,9 @@ from kandev.access.exposure import is_loopback
 from kandev.masking import Mask
 from kandev.text import storable
 
+# A server that needs no key is often given a word, such as "anything", which a reply may contain.
+MIN_REAL_KEY_LENGTH = 12
+
 
 class SettingNames(NamedTuple):
     """What advice calls the settings, which depends on where they were made."""
@@ -44,10 +47,10 @@ class Endpoint:
 
     def clean(self, text: str) -> str:
         """The server's text, fit to be stored and shown."""
-        return Mask([self.key]).hide(storable(text))
+        return Mask([self.key], MIN_REAL_KEY_LENGTH).hide(storable(text))
 
     def clean_so_far(self, text: str) -> str:
-        return Mask([self.key]).hide_so_far(storable(text))[0]
+        return Mask([self.key], MIN_REAL_KEY_LENGTH).hide_so_far(storable(text))[0]
 
     def quote(self, text: str) -> str:
         """The server's words, as one short line for an error message."""
