@@ -12,9 +12,10 @@ from django.template.loader import render_to_string
 from board import cards
 from board.host import admin as coding_admin  # noqa: F401
 from board.models import DEFAULT_BOARD, Card
+from kandev.authentication import actor_of
 from kandev.errors import Refusal
 from workflows.admin.fields import Line, Text
-from workflows.admin.mixins import RefusableDeletion, actor_of
+from workflows.admin.mixins import RefusableDeletion
 from workflows.models import Workflow
 
 SETTINGS = ["title", "note", "assignee", "reviewers", "deliverable", "repository"]

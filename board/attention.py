@@ -8,6 +8,7 @@ from django.db.models import Q, QuerySet
 from board.gates import has_quorum
 from board.models import HELD_UP, Card
 from kandev.runs.models import Kind, Pause, Question, Run, Status
+from kandev.runs.whereabouts import stranded_runs
 from workflows.models import Workflow
 
 MAX_OF_A_KIND = 100
@@ -53,9 +54,13 @@ class Attention:
         return Run.objects.filter(kind=Kind.CODING, status=Status.WAITING)[:MAX_OF_A_KIND]
 
     @property
+    def stranded(self) -> QuerySet[Run]:
+        return stranded_runs()
+
+    @property
     def disarmed(self) -> QuerySet[Workflow]:
         return Workflow.objects.filter(enabled=False).exclude(disarmed_because="")[:MAX_OF_A_KIND]
 
     def count(self) -> int:
-        lists = (self.cards, self.questions, self.reviews, self.disarmed, Pause.objects.all())
-        return sum(rows.count() for rows in lists) + len(self.votes)
+        lists = (self.cards, self.questions, self.reviews, self.stranded, self.disarmed)
+        return sum(rows.count() for rows in (*lists, Pause.objects)) + len(self.votes)

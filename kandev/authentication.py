@@ -54,12 +54,6 @@ class RolePermission(BasePermission):
         return f"{model.app_label}.{verb}_{model.model_name}"
 
 
-class InPerson(BasePermission):
-    def has_permission(self, request: Request, view: "APIView") -> bool:
-        actor_of(request).require_person("see or change who has access")
-        return True
-
-
 def actor_of(request: HttpRequest) -> Actor:
     token = getattr(request, "auth", None)
     user = cast(User, request.user)

@@ -12,7 +12,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from kandev.access import attempts, passwords, people, serializers, tokens
-from kandev.authentication import InPerson, RolePermission, actor_of
+from kandev.access.permissions import InPerson
+from kandev.authentication import RolePermission, actor_of
 from kandev.errors import Forbidden
 from kandev.models import AuditEntry, Token
 from kandev.roles import MANAGE_PEOPLE

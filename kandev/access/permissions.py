@@ -6,6 +6,12 @@ from rest_framework.request import Request
 from kandev.authentication import actor_of
 
 
+class InPerson(BasePermission):
+    def has_permission(self, request: Request, view: Any) -> bool:
+        actor_of(request).require_person("see or change people, tokens or keys")
+        return True
+
+
 class AgentsOnlyRead(BasePermission):
     """For a view of the limits that agents work within."""
 

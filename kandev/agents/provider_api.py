@@ -3,6 +3,7 @@ from rest_framework import serializers, status, viewsets
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from kandev.access.permissions import InPerson
 from kandev.agents.models import Provider
 from kandev.agents.provider import current_provider
 from kandev.agents.provider_setup import (
@@ -12,7 +13,7 @@ from kandev.agents.provider_setup import (
     try_provider,
 )
 from kandev.agents.providers.specs import FORMS, parse_spec
-from kandev.authentication import actor_of
+from kandev.authentication import RolePermission, actor_of
 from kandev.serializers import Form, Text
 
 
@@ -50,10 +51,7 @@ class ProviderViewSet(viewsets.GenericViewSet[Provider]):
     queryset = Provider.objects.all()
     serializer_class = ProviderSerializer
     needs = dict.fromkeys(["retrieve", "update", "destroy", "test"], CHANGE_PROVIDER)
-
-    def check_permissions(self, request: Request) -> None:
-        super().check_permissions(request)
-        actor_of(request).require_person("set up the provider")
+    permission_classes = [RolePermission, InPerson]
 
     def retrieve(self, request: Request) -> Response:
         """The default model and its server. The key is never given."""

@@ -5,21 +5,14 @@ from functools import partial
 from typing import Any, TypeVar
 
 from django.contrib import admin, messages
-from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 
 from kandev.errors import Refusal
-from kandev.roles import Actor
 from workflows.locks import lock_several_workflows
 
 M = TypeVar("M", bound=Model)
-
-
-def actor_of(request: HttpRequest) -> Actor:
-    assert isinstance(request.user, User)
-    return Actor(request.user)
 
 
 class RefusableDeletion(admin.ModelAdmin[M]):
