@@ -8,7 +8,7 @@ from kandev.agents.executors.base import ExecutorConfig, ExecutorMissing
 from kandev.agents.local.status import is_served, read_status
 from kandev.agents.models import Teammate
 from kandev.agents.provider import current_provider
-from kandev.agents.providers.anthropic import API_VERSION, api_root
+from kandev.agents.providers.anthropic import AnthropicModel
 from kandev.agents.providers.base import ModelError
 from kandev.agents.providers.hosted import HostedModel
 from kandev.agents.providers.registry import get_model
@@ -40,10 +40,9 @@ def _check_hosted(model: HostedModel) -> Finding:
     """Asks for the list of models, which is free. A server that has no such list still answers."""
     from kandev.agents.providers.wire import Wire
 
-    endpoint, url, headers = model.endpoint, model.endpoint.url, {}
-    if model.provider == "anthropic":
-        url = api_root(url)
-        headers = {"anthropic-version": API_VERSION, "x-api-key": endpoint.key}
+    endpoint, url, headers = model.endpoint, model.endpoint.url, None
+    if isinstance(model, AnthropicModel):
+        url, headers = model.api_root, model.headers
     wire = Wire(endpoint, lambda _: None, headers)
     try:
         wire.exchange(f"{url}/models", None, time.monotonic() + PATIENCE)

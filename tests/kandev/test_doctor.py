@@ -8,6 +8,8 @@ from django.core.management import call_command
 from django.db.migrations.recorder import MigrationRecorder
 
 from kandev import presence
+from kandev.agents.providers.base import Message, Prompt
+from kandev.agents.providers.registry import get_model
 from kandev.doctor import examine
 from tests.factories import TeammateFactory
 from tests.support.model_server import _Handler
@@ -50,21 +52,30 @@ def test_missing_and_unknown_migrations_are_faults():
     assert (findings["database"].advice, findings["model"].status) == ("Upgrade Kandev.", "skipped")
 
 
+@pytest.mark.parametrize("provider", ["openai", "anthropic"])
 @pytest.mark.parametrize(
     ("answer", "status"), [(200, "ok"), (404, "ok"), (401, "fault"), (403, "warning")]
 )
-def test_the_model_is_asked_only_for_its_list(model, monkeypatch, answer, status):
+def test_the_model_is_asked_only_for_its_list_with_a_calls_headers(
+    model, settings, monkeypatch, provider, answer, status
+):
+    settings.KANDEV_MODEL = f"{provider}:stand-in"
     asked = []
 
     def do_GET(handler):
-        asked.append((handler.path, handler.headers["Authorization"]))
+        asked.append((handler.path, dict(handler.headers)))
         handler.send({"error": {"message": "About sk-planted-key"}}, answer)
 
     monkeypatch.setattr(_Handler, "do_GET", do_GET, raising=False)
     finding = examine()["model"]
     assert (finding.status, model.requests) == (status, [])
-    assert asked == [("/v1/models", "Bearer sk-planted-key")]
     assert "sk-planted-key" not in str(finding)
+
+    get_model().complete(Prompt("", (Message("user", "Hello"),)), 60)
+    [call] = model.requests
+    del call.headers["Content-Length"]
+    assert asked == [("/v1/models", dict(call.headers))]
+    assert call.headers["Authorization"] == "Bearer sk-planted-key"
 
 
 def test_a_model_that_is_down_unset_or_unserved_is_a_fault(settings):

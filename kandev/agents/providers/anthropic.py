@@ -15,7 +15,6 @@ from kandev.agents.providers.hosted import HostedModel
 from kandev.agents.providers.streams import Stream
 from kandev.text import storable
 
-API_VERSION = "2023-06-01"
 DEFAULT_MAX_TOKENS = 8192  # the protocol demands a limit
 ENDINGS: dict[str | None, Ending] = {
     "max_tokens": "cut_off",
@@ -24,21 +23,22 @@ ENDINGS: dict[str | None, Ending] = {
 }
 
 
-def api_root(url: str) -> str:
-    """People give the server's address with its version, or without."""
-    return f"{url.removesuffix('/v1')}/v1"
-
-
 class AnthropicModel(HostedModel):
     provider = "anthropic"
     default_url = "https://api.anthropic.com"
+    headers = {"anthropic-version": "2023-06-01"}  # `Wire` adds the key, as a bearer token
+
+    @property
+    def api_root(self) -> str:
+        """People give the server's address with its version, or without."""
+        return f"{self.endpoint.url.removesuffix('/v1')}/v1"
 
     def ask(self, prompt: Prompt, ends_at: float) -> Answer:
         from kandev.agents.providers.wire import Wire
 
         stream = _Events(prompt.on_text) if prompt.on_text else None
-        wire = Wire(self.endpoint, _usage, {"anthropic-version": API_VERSION}, stream)
-        url = f"{api_root(self.endpoint.url)}/messages"
+        wire = Wire(self.endpoint, _usage, self.headers, stream)
+        url = f"{self.api_root}/messages"
         return self._read(wire.exchange(url, self.request_for(prompt), ends_at))
 
     def request_for(self, prompt: Prompt) -> dict[str, Any]:
