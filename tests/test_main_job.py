@@ -5,11 +5,11 @@ import requests
 
 from tests.support.api import Api
 from tests.support.local_model import small_model_spec
+from tests.support.main_job import finished
 from tests.support.server import Kandev, has_ended
 from tests.support.work import eventually
 
 TASK = "Post a digest of the week to the inbox every Monday at 9"
-PATIENCE = 300
 
 
 def follow_link(kandev):
@@ -22,11 +22,6 @@ def follow_link(kandev):
         return browser.request(method, kandev.url + path, data=body, headers=headers, timeout=60)
 
     return Api(send)
-
-
-def finished(api, run_id):
-    eventually(lambda: api.get(f"runs/{run_id}/")["finished_at"], PATIENCE)
-    return api.get(f"runs/{run_id}/")
 
 
 @pytest.mark.processes
