@@ -7,13 +7,12 @@ from typing import Any
 from django.conf import settings
 from django.utils import timezone
 
-from kandev.agents.calls import CallFailed, ask, find_model, find_teammate
+from kandev.agents.calls import CallFailed, ask, find_model, find_teammate, on_roster
 from kandev.agents.models import DEFAULT_TEAMMATE
 from kandev.agents.provider import current_provider
 from kandev.agents.providers.base import Message, Prompt
 from kandev.agents.providers.specs import parse_spec
 from kandev.runs.claims import Claim
-from kandev.statements import select
 from workflows.compiler.ir import AgentStep
 from workflows.runner import journal, prompts
 from workflows.runner.changes import Attempt
@@ -50,8 +49,8 @@ def model_spec(step: AgentStep, order: Mapping[str, Any]) -> str:
     """The run's model, else the step's, else its teammate's. Empty stands for the default."""
     if spec := order["model"] or own_model(step):
         return str(spec)
-    rows = select("SELECT model FROM agents_teammate WHERE id = %s", step.agent or DEFAULT_TEAMMATE)
-    return str(rows[0][0]) if rows else ""
+    teammate = on_roster.first(step.agent or DEFAULT_TEAMMATE)
+    return teammate.model if teammate else ""
 
 
 def own_model(step: AgentStep) -> str:
