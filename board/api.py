@@ -1,4 +1,3 @@
-import re
 from collections.abc import Callable
 from typing import Any
 
@@ -26,6 +25,7 @@ from board.serializers import (
 from kandev.authentication import actor_of
 from kandev.pagination import page_of
 from kandev.prepared import Prepared
+from kandev.text import as_number
 from workflows.api.runs import RehearsalRequest, RehearsalSerializer, rehearsal_of
 
 
@@ -131,9 +131,9 @@ class CardViewSet(viewsets.ModelViewSet[Card]):
 
     def _card_id(self) -> int:
         """Whoever is given it finds out whether there is such a card."""
-        if not re.fullmatch(r"[0-9]{1,18}", self.kwargs["pk"]):
+        if (card_id := as_number(self.kwargs["pk"])) is None:
             raise Http404
-        return int(self.kwargs["pk"])
+        return card_id
 
     def _do(self, write: Callable[..., None], /, *args: Any, **kwargs: Any) -> Response:
         card_id = self._card_id()

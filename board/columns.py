@@ -8,6 +8,7 @@ from django.db.models import IntegerField, Q, QuerySet, Subquery
 from board.attention import waiting_for_a_person
 from board.models import Card
 from kandev.runs.models import Run, Status
+from kandev.text import as_number
 from workflows.models import Workflow
 from workflows.pipeline import Step
 
@@ -75,9 +76,8 @@ def columns_of(board: Workflow, wanted: Filter) -> list[Column]:
             for step in steps[start : start + STEPS_A_QUERY]
         }
         counting = [_Counted(ids.order_by()[: MAX_COUNTED + 1]) for ids in some.values()]
-        counts += Workflow.objects.filter(pk=board.pk).values_list(*counting).first() or [0] * len(
-            some
-        )
+        found = Workflow.objects.filter(pk=board.pk).values_list(*counting).first()
+        counts += found or [0] * len(some)
         newest = Q()
         for step_id, ids in some.items():
             newest |= Q(pk__in=ids.order_by("-updated_at")[: _length(step_id, wanted)])
@@ -97,10 +97,7 @@ def columns_of(board: Workflow, wanted: Filter) -> list[Column]:
 def _matching(board: Workflow, wanted: Filter) -> QuerySet[Card]:
     cards = board.cards.filter(SHOWN.get(wanted.show, Q()))
     for word in wanted.words.split()[:10]:
-        number = word.removeprefix("#")
-        by_id = (
-            Q(pk=number) if number.isascii() and number.isdecimal() and len(number) < 16 else Q()
-        )
+        by_id = Q(pk=number) if (number := as_number(word.removeprefix("#"))) else Q()
         cards = cards.filter(Q(title__icontains=word) | Q(note__icontains=word) | by_id)
     return cards.filter(assignee=wanted.assignee) if wanted.assignee else cards
 

@@ -49,13 +49,10 @@ class AdminSite(admin.AdminSite):
 
 @require_POST
 def _switch_agents(request: HttpRequest, pause: bool) -> HttpResponse:
-    from django.contrib.auth.models import User
-
-    from kandev.roles import Actor
+    from kandev.authentication import actor_of
     from kandev.runs.pausing import pause_agents, resume_agents
 
     if not request.user.has_perm("runs.add_pause" if pause else "runs.delete_pause"):
         raise PermissionDenied
-    assert isinstance(request.user, User)
-    (pause_agents if pause else resume_agents)(Actor(request.user))
+    (pause_agents if pause else resume_agents)(actor_of(request))
     return redirect("admin:index")

@@ -10,6 +10,8 @@ from django.shortcuts import render
 from django.template.loader import render_to_string
 from django.utils.cache import add_never_cache_headers
 
+from kandev.text import as_number
+
 PAGE_SIZE = 50
 
 
@@ -43,8 +45,7 @@ def newest_first(request: HttpRequest, rows: QuerySet[Any], size: int = PAGE_SIZ
 
 
 def number_in(request: HttpRequest, name: str) -> int | None:
-    text = request.GET.get(name, "")
-    return int(text) if text.isascii() and text.isdecimal() and len(text) < 16 else None
+    return as_number(request.GET.get(name, ""))
 
 
 def text_in(request: HttpRequest, name: str) -> str:

@@ -4,6 +4,7 @@ import re
 
 GAP = "\n[… cut …]\n"
 
+_DIGITS = re.compile("[0-9]{1,18}")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -18,6 +19,11 @@ def cut_middle(text: str, length: int) -> str:
         return text
     half = max(length - len(GAP), 0) // 2
     return text[:half] + GAP + text[len(text) - half :]
+
+
+def as_number(text: str) -> int | None:
+    """A whole number that every database can be asked for, such as an id. Else None."""
+    return int(text) if _DIGITS.fullmatch(text) else None
 
 
 def counted(count: int, noun: str) -> str:

@@ -10,7 +10,7 @@ from board.host.models import STOPS, CodingRun, Cycle, State
 from board.host.reports import final_report, findings_of, stop_reason
 from board.host.status import ScopeViolation, WorkflowStatus
 from kandev.errors import Gone
-from kandev.text import storable
+from kandev.text import as_number, storable
 
 Json = dict[str, Any]
 
@@ -19,10 +19,8 @@ ENDS = (State.COMPLETED, State.ABORTED, *STOPS)
 
 def find_coding(run_id: int | str) -> CodingRun:
     text = str(run_id).strip()
-    if text.isascii() and text.isdecimal() and len(text) < 19:
-        found = CodingRun.objects.select_related("run").filter(pk=int(text)).first()
-        if found:
-            return found
+    if found := CodingRun.objects.select_related("run").filter(pk=as_number(text) or 0).first():
+        return found
     raise Gone("not_found", f"There is no coding run '{storable(text[:50])}'.")
 
 

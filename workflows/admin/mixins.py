@@ -9,18 +9,15 @@ from django.db import transaction
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 
+from kandev.admin import DeletesOneByOne
 from kandev.errors import Refusal
 from workflows.locks import lock_several_workflows
 
 M = TypeVar("M", bound=Model)
 
 
-class RefusableDeletion(admin.ModelAdmin[M]):
+class RefusableDeletion(DeletesOneByOne, admin.ModelAdmin[M]):
     """For a model whose `delete_model` may refuse. A selection goes whole, or not at all."""
-
-    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[M]) -> None:
-        for each in queryset:
-            self.delete_model(request, each)
 
     def get_deleted_objects(self, objs: Iterable[M], request: HttpRequest) -> Any:
         """Django would ask for the right to delete their records, which no role has."""

@@ -13,6 +13,7 @@ from django.views import View
 
 from kandev.authentication import actor_of
 from kandev.errors import Refusal
+from kandev.text import as_number
 from workflows.admin.findings import Findings
 from workflows.checking import Report
 from workflows.draft import Draft
@@ -43,7 +44,7 @@ def formats_of(kind: str | None) -> list[str]:
 
 def whole_number(text: str | None) -> int:
     """0 for what is none."""
-    return int(text) if text and text.isascii() and text.isdigit() and len(text) < 10 else 0
+    return as_number(text or "") or 0
 
 
 class Page(View):
