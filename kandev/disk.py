@@ -6,7 +6,6 @@ import sqlite3
 
 from django.conf import settings
 
-FULL = "Kandev's disk is full, so this was not saved. Free some room, and try again."
 POSTGRESQL_FULL = "53100"
 NEXT_TO_NOTHING = 2**20
 

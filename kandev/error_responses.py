@@ -13,7 +13,8 @@ from rest_framework.response import Response
 from rest_framework.settings import api_settings
 from rest_framework.views import exception_handler
 
-from kandev import disk
+from kandev.database import is_passing
+from kandev.disk import is_disk_full
 from kandev.errors import Refusal, TooLarge
 
 MAX_FIELDS_NAMED = 20
@@ -94,7 +95,15 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
-    if disk.is_disk_full(sys.exception()):
-        return failure(request, 507, "disk_full", disk.FULL)
+    error = sys.exception()
+    if is_disk_full(error):
+        message = (
+            "The disk of Kandev or of its database is full, so this was not saved. "
+            "Free some room, and try again."
+        )
+        return failure(request, 507, "disk_full", message)
+    if error and is_passing(error):
+        message = "The database is down or busy. Try again; if this lasts, run `kandev doctor`."
+        return failure(request, 503, "database_unavailable", message)
     message = "Kandev failed to handle this. The cause is in kandev.log, in its home folder."
     return failure(request, 500, "server_error", message)

@@ -20,8 +20,11 @@ class _Server:
     stop_signal = signal.SIGTERM
     account = {}
 
+    def __init__(self, within=None):
+        self.within = within
+
     def __enter__(self):
-        self.folder = Path(tempfile.mkdtemp(prefix="kandev-server-"))
+        self.folder = Path(tempfile.mkdtemp(prefix="kandev-server-", dir=self.within))
         self.password = secrets.token_hex(8)  # so a port that another server took is found out
         self.process = None
         with socket.create_server(("127.0.0.1", 0)) as probe:
