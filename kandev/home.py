@@ -1,5 +1,7 @@
 """Bringing a home up to date: its tables, its roles and, when it is new, its seed."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -23,10 +25,21 @@ seeding = Signal()
 
 
 def prepare_home() -> None:
-    """Migrate and seed, if that is needed. Commands that start together take turns."""
-    with FileLock(settings.KANDEV_HOME / "migrate.lock"), alone_among_hosts("migrate"):
+    """Migrate and seed, if that is needed."""
+    with turn_to_migrate():
         if _needs_migrating() or not User.objects.exists():
             call_command("migrate", interactive=False, verbosity=0)
+
+
+@contextmanager
+def turn_to_migrate() -> Iterator[None]:
+    with FileLock(settings.KANDEV_HOME / "migrate.lock"), alone_among_hosts("migrate"):
+        yield
+
+
+def up_lock() -> FileLock:
+    """Held by `kandev up` for as long as it runs."""
+    return FileLock(settings.KANDEV_HOME / "up.lock")
 
 
 def furnish(**_: Any) -> None:

@@ -10,6 +10,7 @@ import venv
 import pytest
 import requests
 
+from tests.support.cluster import model_at
 from tests.support.main_job import do_the_main_job
 from tests.support.server import Kandev
 from tests.support.tiers import ROOT
@@ -50,8 +51,7 @@ def shipped_files():
 
 
 def use(prefix, folder, stand_in):
-    model = {"KANDEV_MODEL": "openai:stand-in", "KANDEV_MODEL_URL": stand_in.url}
-    with Installed(prefix, folder / "home", **model) as kandev:
+    with Installed(prefix, folder / "home", **model_at(stand_in)) as kandev:
         assert shutil.which("kandev", path=kandev.env["PATH"]).startswith(str(prefix))
         where = run(prefix / "bin/python", "-c", "import board; print(board.__file__)")
         assert where.startswith(str(prefix))

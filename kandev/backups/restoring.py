@@ -13,13 +13,12 @@ from django.core.management import call_command
 from django.db import DataError, IntegrityError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
 from kandev import presence
 from kandev.backups import archive, rows
-from kandev.database import alone_among_hosts
 from kandev.errors import Conflict, Refusal
-from kandev.home import unknown_migrations
+from kandev.home import turn_to_migrate, unknown_migrations, up_lock
 
 # A table with more rows than a new home's shows that somebody has worked here.
 SEEDED_ROWS = {
@@ -37,7 +36,10 @@ def restore_backup(path: Path, replace: bool = False) -> tuple[archive.Manifest,
     home = settings.KANDEV_HOME
     if not path.is_file():
         raise Refusal("no_backup", f"There is no file {path}.")
-    with _alone_in(home), tempfile.TemporaryDirectory(prefix="restoring-", dir=home) as scratch:
+    with (
+        _alone_in_the_home(),
+        tempfile.TemporaryDirectory(prefix="restoring-", dir=home) as scratch,
+    ):
         if not replace and _holds_work(home):
             raise Conflict(
                 "home_in_use",
@@ -59,13 +61,13 @@ def restore_backup(path: Path, replace: bool = False) -> tuple[archive.Manifest,
 
 
 @contextmanager
-def _alone_in(home: Path) -> Iterator[None]:
+def _alone_in_the_home() -> Iterator[None]:
     running = Conflict("still_running", "Kandev is running. Stop all of its processes first.")
     try:
-        serving = FileLock(home / "up.lock").acquire(timeout=0)
+        serving = up_lock().acquire(timeout=0)
     except Timeout:
         raise running from None
-    with serving, FileLock(home / "migrate.lock"), alone_among_hosts("migrate"):
+    with serving, turn_to_migrate():
         if any(map(presence.count_alive, presence.SERVICES)):
             raise running
         yield

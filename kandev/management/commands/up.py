@@ -14,8 +14,4 @@ class Command(HomeCommand):
         parser.add_argument("--port", type=int, default=DEFAULT_PORT, help="0 picks a free one")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        Supervisor(options["host"], options["port"], self.say).run()
-
-    def say(self, line: str) -> None:
-        self.stdout.write(line)
-        self.stdout.flush()
+        Supervisor(options["host"], options["port"], self.stdout.write).run()
