@@ -21,6 +21,7 @@ class Habits:
     """How this process treats PostgreSQL. A short command keeps these defaults."""
 
     spares: int = 0  # closed connections that are kept for the next thread
+    max_connections: int = 0  # past this, a thread waits for another's; 0 is no limit
     patience: float = 0  # seconds for which it tries to connect
     max_stall: float = 0  # in a transaction; the server then takes its locks away
 
@@ -57,6 +58,11 @@ def release_connection() -> None:
     """Before a long wait, so that a hundred calls under way do not hold a hundred."""
     if habits.spares and is_on_a_server() and not connection.in_atomic_block:
         connection.close()
+
+
+def skip_the_line() -> None:
+    """This thread never waits for a connection behind the process's others."""
+    connection.is_urgent = True  # type: ignore[attr-defined]
 
 
 def lock_until_commit(name: str) -> None:

@@ -5,7 +5,9 @@ each dead connection that it holds. Here the check costs no round trip, so every
 """
 
 import selectors
+import threading
 import time
+import weakref
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
@@ -21,9 +23,13 @@ from kandev.database import habits
 from kandev.postgres.operations import DatabaseOperations
 
 PAUSE_BETWEEN_ATTEMPTS = 0.2
+MAX_WAIT_IN_LINE = 10
+PAUSE_IN_LINE = 0.005
 WRITES = ("INSERT", "UPDATE", "DELETE")
 
 _spares: deque[psycopg.Connection[Any]] = deque()
+_made: list["weakref.ref[psycopg.Connection[Any]]"] = []
+_line = threading.Lock()
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
@@ -31,21 +37,32 @@ class DatabaseWrapper(base.DatabaseWrapper):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        self.is_urgent = False
         self._has_written = False
         self.execute_wrappers += [self._note_writes, self._read_again]
 
     def get_new_connection(self, conn_params: Any) -> Any:
-        with suppress(IndexError):
-            while not _is_ready(spare := _spares.pop()):
-                spare.close()
+        if not habits.max_connections or self.is_urgent:
+            return _take_spare() or self._connect(conn_params)
+        # Not for ever, since those who hold the others may be waiting for this thread.
+        goes_ahead_at = time.monotonic() + MAX_WAIT_IN_LINE
+        with _line:
+            while not (spare := _take_spare()):
+                if _count_open() < habits.max_connections or time.monotonic() > goes_ahead_at:
+                    return self._connect(conn_params)
+                time.sleep(PAUSE_IN_LINE)
             return spare
+
+    def _connect(self, conn_params: Any) -> Any:
         if seconds := habits.max_stall:
             limit = f"-c idle_in_transaction_session_timeout={int(seconds * 1000)}"
             conn_params = {**conn_params, "options": f"{limit} {conn_params.get('options', '')}"}
         gives_up_at = time.monotonic() + habits.patience
         while True:
             try:
-                return super().get_new_connection(conn_params)
+                made = super().get_new_connection(conn_params)
+                _made.append(weakref.ref(made, _made.remove))
+                return made
             except psycopg.OperationalError:
                 if time.monotonic() >= gives_up_at:
                     raise
@@ -102,6 +119,18 @@ class DatabaseWrapper(base.DatabaseWrapper):
         if self._has_written:
             self._has_written = False
             announcements.announce_change()
+
+
+def _take_spare() -> psycopg.Connection[Any] | None:
+    with suppress(IndexError):
+        while not _is_ready(spare := _spares.pop()):
+            spare.close()
+        return spare
+    return None
+
+
+def _count_open() -> int:
+    return sum(not made.closed for reference in _made.copy() if (made := reference()))
 
 
 def _is_ready(connection: psycopg.Connection[Any]) -> bool:

@@ -10,6 +10,7 @@ from django.db import transaction
 from django.db.models import Count, F, Func, IntegerField, Q, QuerySet, Sum
 from django.utils import timezone
 
+from kandev.database import release_connection
 from kandev.prepared import Prepared
 from kandev.runs.claims import Claim
 from kandev.runs.ledger import Failure
@@ -57,6 +58,7 @@ def reserve_call(claim: Claim, call: Call) -> tuple[Usage, int | None]:
             claim.lock()
             if reservation := _reserve(claim, call):
                 return reservation
+        release_connection()
         time.sleep(PAUSE_BETWEEN_LOOKS)
 
 

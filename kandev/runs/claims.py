@@ -16,7 +16,7 @@ from django.db import DatabaseError, InterfaceError, OperationalError, connectio
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from kandev.database import is_passing, persistently
+from kandev.database import is_passing, persistently, release_connection, skip_the_line
 from kandev.logs import about_run
 from kandev.prepared import Prepared
 from kandev.runs import ledger, signals
@@ -83,8 +83,10 @@ class Claim:
         self.run.checkpoint = checkpoint
 
     def confirm(self) -> None:
+        """For a loop that waits, so it also gives up the connection until the next look."""
         if self._stop.is_set() or persistently(partial(_token_of, self.run.pk)) != [(self.token,)]:
             raise LostClaim
+        release_connection()
 
     def update_if_held(self, **fields: Any) -> bool:
         return bool(update(Run, {"id": self.run.pk, "claim_token": self.token}, **fields))
@@ -139,6 +141,7 @@ class Claim:
             ledger.fail(self.run, failure)
 
     def _renew_until(self, done: threading.Event) -> None:
+        skip_the_line()
         while not done.wait(settings.KANDEV_LEASE / RENEWALS_A_LEASE):
             try:
                 connection.ensure_connection()  # which may take longer than a lease

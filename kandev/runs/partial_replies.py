@@ -5,6 +5,7 @@ import time
 
 from django.db import DatabaseError
 
+from kandev.database import release_connection
 from kandev.runs.claims import Claim
 
 logger = logging.getLogger(__name__)
@@ -31,3 +32,4 @@ class PartialReply:
             self._written = text
         except DatabaseError as error:
             logger.warning("Could not store a partial reply: %s", error)
+        release_connection()

@@ -18,6 +18,7 @@ import psutil
 from django.conf import settings
 from django.db.models import F
 
+from kandev.database import release_connection
 from kandev.runs.claims import Claim
 from kandev.runs.models import ProcessGroup
 
@@ -57,6 +58,7 @@ def started(
                 leader_started=psutil.Process(watchdog.pid).create_time(),
                 marker=uuid.uuid4(),
             )
+        release_connection()
         try:
             with subprocess.Popen(
                 argv,

@@ -2,16 +2,18 @@
 
 import logging
 import os
+import resource
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NoReturn
 
 from django.conf import settings
 from django.db import connection
 
 from kandev import announcements
-from kandev.database import habits, is_on_a_server
+from kandev.database import habits, is_on_a_server, skip_the_line
 from kandev.presence import show_life
 from kandev.runs import worker
 from kandev.runs.kinds import registered_queues
@@ -20,6 +22,7 @@ from kandev.stopping import Stop
 
 logger = logging.getLogger(__name__)
 
+OPEN_FILES = 16_384
 TICK = 0.5
 CHORES_EVERY = 2.0
 PATIENCE = 300  # for a database that is away; a paid reply waits that long to be stored
@@ -30,6 +33,8 @@ def serve_queues(
 ) -> NoReturn:
     habits.spares, habits.patience = min(settings.KANDEV_SLOTS + 1, 4), PATIENCE
     habits.max_stall = settings.KANDEV_LEASE
+    habits.max_connections = 2 * settings.KANDEV_SLOTS + 8
+    _allow_many_open_files()
     connection.close()
     consumer = _start_consumer(lambda: say("The worker is ready."))
     threading.Thread(target=_look_around, args=[tend], daemon=True).start()
@@ -40,6 +45,15 @@ def serve_queues(
     logging.shutdown()
     # An ordinary exit would wait for every thread that is still in a call.
     os._exit(0 if stop.wait(0) else 1)
+
+
+def _allow_many_open_files() -> None:
+    """A command takes seven, and a shell's usual limit is 1,024."""
+    allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = OPEN_FILES if most == resource.RLIM_INFINITY else min(OPEN_FILES, most)
+    if 0 <= allowed < wanted:
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, most))
 
 
 def _start_consumer(when_ready: Callable[[], None]) -> threading.Thread:
@@ -68,6 +82,7 @@ def _look_around(tend: Callable[[], None]) -> None:
 
     A message may have reached a worker that was full or lacks the run's files, or none at all.
     """
+    skip_the_line()
     next_chores = 0.0
     while not worker.draining.is_set():
         has_new_room = worker.slot_freed.wait(TICK)

@@ -5,17 +5,20 @@ import socket
 import time
 from contextlib import aclosing
 from functools import partial
+from threading import Barrier
 
 import psycopg
 import pytest
 from django.db import Error, connection, transaction
 
 from kandev import announcements, events
-from kandev.database import habits, is_on_a_server
+from kandev.database import habits, is_on_a_server, skip_the_line
 from kandev.errors import Conflict
+from kandev.postgres import base
 from kandev.runs import worker
 from kandev.runs.claims import Claim
 from kandev.runs.models import Run
+from kandev.statements import select
 from tests.support.running import TO_INBOX, delivered, finish, fresh, go_on, start
 from tests.support.work import at_once, call_in_flight, eventually, work, work_once
 
@@ -202,3 +205,42 @@ def test_without_redis_pages_go_by_the_clock():
         unheard.bind(("127.0.0.1", 0))
         url = f"redis://127.0.0.1:{unheard.getsockname()[1]}/0"
         assert changes_seen(url, (Run.objects.count, True), looks_each=1) == [True]
+
+
+class TestALimitOnConnections:
+    @pytest.fixture(autouse=True)
+    def limit_of_two(self, monkeypatch):
+        connection.ensure_connection()
+        monkeypatch.setattr(habits, "spares", 2)
+        monkeypatch.setattr(habits, "max_connections", base._count_open() + 2)
+        yield
+        while spare := base._take_spare():
+            spare.close()
+
+    def test_threads_take_turns(self):
+        found = at_once(*[lambda: select("SELECT pg_backend_pid(), pg_sleep(0.05)")[0][0]] * 12)
+        assert len(set(found)) <= 2
+
+    @pytest.mark.parametrize("is_urgent", [False, True])
+    def test_those_who_wait_for_each_other_get_more(self, monkeypatch, is_urgent):
+        monkeypatch.setattr(base, "MAX_WAIT_IN_LINE", 600 if is_urgent else 0.1)
+        together = Barrier(4)
+
+        def meet():
+            if is_urgent:
+                skip_the_line()
+            connection.ensure_connection()
+            return together.wait(60)
+
+        assert sorted(at_once(*[meet] * 4)) == [0, 1, 2, 3]
+
+    def test_commands_hold_none_while_they_run(self, monkeypatch, tmp_path):
+        """Each ends only once all have begun."""
+        monkeypatch.setattr(base, "MAX_WAIT_IN_LINE", 600)
+        wait = f"until [ $(ls {tmp_path} | wc -l) = 6 ]; do sleep 0.05; done"
+        branches = (
+            f'c{n} [script="touch {tmp_path}/{n}; {wait}"] f -> c{n} -> j' for n in range(6)
+        )
+        run = finish(f"""f [shape=component, max_parallel=6]; j [shape=tripleoctagon]
+            start -> f; j -> exit; {"; ".join(branches)}""")
+        assert run.status == "succeeded"

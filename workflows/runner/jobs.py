@@ -7,6 +7,7 @@ from contextvars import copy_context
 
 from django.db import connection
 
+from kandev.database import release_connection
 from workflows.runner.changes import Attempt
 
 Job = Callable[[threading.Event], Attempt]  # the event is set when it is no longer wanted
@@ -14,7 +15,7 @@ Arrival = tuple[int, Attempt | Exception]
 
 
 class Jobs:
-    """A thread is kept for the next job, since its database connection costs more than a step."""
+    """A thread is kept for the next job, since opening SQLite costs more than a step."""
 
     def __init__(self) -> None:
         self._stops: dict[int, threading.Event] = {}
@@ -67,5 +68,6 @@ class Jobs:
                     self._arrivals.put((cursor, job(self._stops[cursor])))
                 except Exception as error:
                     self._arrivals.put((cursor, error))
+                release_connection()
         finally:
             connection.close()
