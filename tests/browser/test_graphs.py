@@ -144,3 +144,14 @@ def test_a_failed_check_is_taken_back_by_one_that_works(page):
     page.get_by_label("Source").press("Enter")
     expect(page.locator("#ceiling")).to_have_text("Ceiling: 1 turn")
     expect(page.locator("#error")).to_be_hidden()
+
+
+def test_a_click_is_not_lost_while_the_scripts_are_on_their_way(page):
+    def late(route):
+        page.wait_for_timeout(500)
+        route.continue_()
+
+    page.route("**/graph-editor.js", late)
+    page.goto("/workflows/new/graph/", wait_until="commit")
+    page.get_by_role("button", name="Describe it").click()
+    expect(page.get_by_role("dialog")).to_contain_text("What should it do")

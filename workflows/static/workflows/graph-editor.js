@@ -154,6 +154,7 @@ function load(file) {
 source.addEventListener("input", edited);
 source.addEventListener("scroll", () => ($("gutter").scrollTop = source.scrollTop));
 $("save").addEventListener("click", save);
+$("save").disabled = false;
 $("describe").addEventListener("click", describe);
 $("picture").addEventListener("click", ({ target }) => goToLine(nodeLines.get(target.closest("[data-node]")?.dataset.node)));
 $("rounds").addEventListener("input", ({ target }) => ($("rounds-shown").textContent = target.value));
