@@ -18,10 +18,10 @@ from kandev.errors import Conflict, Refusal
 from kandev.roles import Actor
 from kandev.runs.ledger import supersede
 from kandev.runs.models import Kind, Run
+from workflows.locks import lock_workflow
 from workflows.models import Workflow
 from workflows.pipeline import Step
 from workflows.problems import did_you_mean
-from workflows.saving import lock_workflow
 from workflows.shapes import shorten
 
 MAX_CHAT_TITLE_LENGTH = 80
@@ -44,7 +44,7 @@ def create_card(
     start = board.pipeline.start_step
     first = start if step in (None, start.id) else _destination(card, step or "")
     if actor.is_agent:
-        gates.check_no_gate_between(board.pipeline, start, first, actor)
+        gates.check_no_gate_before(card, first, actor)  # with no step yet, it stands at the start
     _check_room(card, first, actor)
     _check_deliverable(card)
     card.step = first.id

@@ -1,14 +1,13 @@
 """Keeping an agent's token from putting a card where only a decision may: that would approve it."""
 
-from collections.abc import Iterator
-
+from board.flow import TURN_COMPLETE
 from board.models import Card
 from kandev.roles import Actor
-from workflows.pipeline import TURN_TRIGGERS, Move, Pipeline, Step
+from workflows.pipeline import Step
 
 
 def has_quorum(card: Card) -> bool:
-    return any(move.action.quorum_threshold for move in _moves(card.pipeline, card.current_step))
+    return any(move.action.quorum_threshold for move in card.pipeline.exits(card.current_step))
 
 
 def check_move_skips_no_gate(card: Card, step: Step, actor: Actor) -> None:
@@ -16,34 +15,32 @@ def check_move_skips_no_gate(card: Card, step: Step, actor: Actor) -> None:
         actor.require_person("move a card that waits for approval")
     if has_quorum(card):
         actor.require_person("move a card out of a step in which reviewers decide")
-    moves = _moves(card.pipeline, card.current_step)
+    moves = card.pipeline.exits(card.current_step)
     if any(move.action.requires_approval and move.destination.id == step.id for move in moves):
         actor.require_person("make a move that needs approval")
-    check_no_gate_between(card.pipeline, card.current_step, step, actor)
+    check_no_gate_before(card, step, actor)
 
 
-def check_no_gate_between(pipeline: Pipeline, origin: Step, step: Step, actor: Actor) -> None:
-    """Behind a gate lie the step that it leads forward to, and those that follow from there."""
-    unreached = _leading_to(pipeline, step) - _leading_to(pipeline, origin)
-    for source in pipeline.steps:
-        for action, destination in _forward_moves(pipeline, source):
-            is_gate = action.requires_approval or action.quorum_threshold
-            if is_gate and destination.id in unreached:
-                actor.require_person(f"put a card in {step.name}, past the gate at {source.name}")
+def check_no_gate_before(card: Card, step: Step, actor: Actor) -> None:
+    """That a card stands behind a gate proves no approval: a rejection may have put it there."""
+    place = card.pipeline.index_by_id
+    start, end = place[card.pipeline.start_step.id], place[step.id]
+    gated = [
+        destination
+        for source, destination in card.pipeline.gates
+        if start < place[destination.id] <= end
+        and (source is None or place[source.id] < place[destination.id])
+    ]
+    if not gated:
+        return
+    last = max(gated, key=lambda each: place[each.id])
+    if place[card.current_step.id] < place[last.id] or not _goes_on_to(card, step):
+        actor.require_person(f"put a card in {step.name}, past the gate into {last.name}")
 
 
-def _leading_to(pipeline: Pipeline, step: Step) -> set[str]:
-    found = {step.id}
-    for source in reversed(pipeline.steps):
-        if any(move.destination.id in found for move in _forward_moves(pipeline, source)):
-            found.add(source.id)
-    return found
-
-
-def _forward_moves(pipeline: Pipeline, step: Step) -> Iterator[Move]:
-    place = pipeline.index_by_id
-    return (move for move in _moves(pipeline, step) if place[move.destination.id] > place[step.id])
-
-
-def _moves(pipeline: Pipeline, step: Step) -> Iterator[Move]:
-    return (move for trigger in TURN_TRIGGERS for move in pipeline.moves(step, trigger))
+def _goes_on_to(card: Card, step: Step) -> bool:
+    """A build lands its card in review whatever gate lies between, so that one stays."""
+    moves = card.pipeline.moves(card.current_step, TURN_COMPLETE)
+    return card.proposal is None and any(
+        action.always_fires and destination.id == step.id for action, destination in moves
+    )

@@ -19,10 +19,10 @@ class Backoff:
     """A pause that doubles with each failure in a row."""
 
     def __init__(
-        self, first: float, longest: float, clock: Callable[[], float] = time.monotonic
+        self, first: float, max_pause: float, clock: Callable[[], float] = time.monotonic
     ) -> None:
         self._first = first
-        self._longest = longest
+        self._max_pause = max_pause
         self._clock = clock
         self._pause = first
         self._until = clock()
@@ -34,7 +34,7 @@ class Backoff:
     def begin(self) -> float:
         pause = self._pause
         self._until = self._clock() + pause
-        self._pause = min(2 * pause, self._longest)
+        self._pause = min(2 * pause, self._max_pause)
         return pause
 
     def reset(self) -> None:

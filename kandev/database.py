@@ -1,9 +1,7 @@
 """What a database server needs, and SQLite's single writer does not."""
 
 import time
-import zlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -63,27 +61,3 @@ def release_connection() -> None:
 def skip_the_line() -> None:
     """This thread never waits for a connection behind the process's others."""
     connection.is_urgent = True  # type: ignore[attr-defined]
-
-
-def lock_until_commit(name: str) -> None:
-    """For a check that no row's lock covers."""
-    if is_on_a_server():
-        _call("pg_advisory_xact_lock", name)
-
-
-@contextmanager
-def alone_among_hosts(name: str) -> Iterator[None]:
-    """Like `lock_until_commit`, for work of several transactions."""
-    if not is_on_a_server():
-        yield
-        return
-    _call("pg_advisory_lock", name)
-    try:
-        yield
-    finally:
-        _call("pg_advisory_unlock", name)
-
-
-def _call(function: str, name: str) -> None:
-    with connection.cursor() as cursor:
-        cursor.execute(f"SELECT {function}(%s)", [zlib.crc32(f"kandev.{name}".encode())])

@@ -22,7 +22,7 @@ HEADERS = {
     "Cache-Control": "no-store",
     "X-Accel-Buffering": "no",
 }
-TICK = 0.15  # seconds; also the least time between two events
+PAUSE_BETWEEN_LOOKS = 0.15  # seconds; also the least time between two events
 QUIET = 2.0  # how long a source that cannot tell goes between events
 LIFETIME = 50.0  # the browser then connects again, which checks its session
 
@@ -51,7 +51,7 @@ async def _stream(looks: AsyncGenerator[bool, None]) -> AsyncIterator[str]:
                 yield EVENT
             if stopping.is_set() or time.monotonic() > ends_at:
                 return
-            await asyncio.sleep(TICK)
+            await asyncio.sleep(PAUSE_BETWEEN_LOOKS)
 
 
 # Each source says, at each look, whether anything has changed. The first look always says so.
@@ -86,7 +86,7 @@ async def _redis_looks(url: str) -> AsyncGenerator[bool, None]:
             await news.subscribe(announcements.channel())
             while True:
                 has_changed = False  # the first message confirms the subscription
-                while await news.get_message(timeout=TICK / 100):
+                while await news.get_message(timeout=PAUSE_BETWEEN_LOOKS / 100):
                     has_changed = True
                 yield has_changed
     async for has_changed in _timed_looks():
@@ -96,5 +96,5 @@ async def _redis_looks(url: str) -> AsyncGenerator[bool, None]:
 async def _timed_looks() -> AsyncGenerator[bool, None]:
     while True:
         yield True
-        for _ in range(int(QUIET / TICK)):
+        for _ in range(int(QUIET / PAUSE_BETWEEN_LOOKS)):
             yield False

@@ -16,7 +16,8 @@ from django.db.migrations.loader import MigrationLoader
 from django.dispatch import Signal
 from filelock import FileLock
 
-from kandev.database import alone_among_hosts, is_on_a_server, lock_until_commit
+from kandev.database import is_on_a_server
+from kandev.locks import alone_among_hosts, lock_until_commit
 from kandev.roles import FIRST_OPERATOR, sync_roles
 
 # Sent once, with `operator`, in the transaction that seeds an empty home. Apps hear it in the

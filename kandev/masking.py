@@ -29,9 +29,11 @@ class Mask:
 
     def hide_so_far(self, text: str) -> tuple[str, str]:
         """What can be shown, and the end that may turn out to be the start of a secret."""
-        text = self.hide(text)
         cut = len(text) - max((_overlap(text, secret) for secret in self._secrets), default=0)
-        return text[:cut], text[cut:]
+        for secret in self._secrets:  # one that is whole must not be cut in two
+            if 0 <= (start := text.find(secret, max(cut - len(secret) + 1, 0))) < cut:
+                cut = start
+        return self.hide(text[:cut]), text[cut:]
 
 
 class StreamMask:
@@ -47,7 +49,7 @@ class StreamMask:
 
     def rest(self) -> bytes:
         held, self._held = self._held, ""
-        return held.encode("latin-1")
+        return self._mask.hide(held).encode("latin-1")
 
 
 def _overlap(text: str, secret: str) -> int:

@@ -35,7 +35,7 @@ class Credential(models.Model):
     @classmethod
     def make(cls, user: User, **fields: Any) -> tuple[Self, str]:
         secret = cls.prefix + secrets.token_urlsafe(32)
-        return cls._default_manager.create(user=user, digest=_digest(secret), **fields), secret
+        return cls._default_manager.create(user=user, digest=digest_of(secret), **fields), secret
 
     @classmethod
     def issue(cls, user: User, **fields: Any) -> str:
@@ -43,7 +43,7 @@ class Credential(models.Model):
 
     @classmethod
     def find(cls, secret: str) -> Self | None:
-        found: Self | None = _by_digest(cls).first(_digest(secret))
+        found: Self | None = _by_digest(cls).first(digest_of(secret))
         return None if found is None or found.has_expired else found
 
     @property
@@ -141,5 +141,5 @@ def _by_digest(model: type[Credential]) -> Prepared[[str], Any]:
     return Prepared(lambda digest: usable.filter(digest=digest))
 
 
-def _digest(secret: str) -> str:
+def digest_of(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

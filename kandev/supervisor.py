@@ -25,7 +25,7 @@ from kandev.web import free_port
 
 logger = logging.getLogger(__name__)
 
-TICK = 1.0
+PAUSE_BETWEEN_LOOKS = 1.0
 UNNOTICED = 1.0  # a stop that is quicker needs no word
 PATIENCE_FOR_THE_LAST_SERVER = 3.0
 
@@ -55,7 +55,7 @@ class Supervisor:
                     self._greet()
                 while not self.stop.wait(0):
                     self._tend(children)
-                    self.stop.wait(TICK)
+                    self.stop.wait(PAUSE_BETWEEN_LOOKS)
             finally:
                 self._wind_down(children)
         self.say("Kandev has stopped.")

@@ -127,6 +127,13 @@ class Move(NamedTuple):
     destination: Step
 
 
+class Gate(NamedTuple):
+    """A move that waits for a decision, or with no source, a step closed to manual moves."""
+
+    source: Step | None
+    destination: Step
+
+
 class Pipeline(Authored):
     """Its steps are in board order. Read it, and parse a new one rather than change it."""
 
@@ -183,6 +190,19 @@ class Pipeline(Authored):
                 if action.always_fires:
                     break
         return live
+
+    def exits(self, step: Step) -> list[Move]:
+        return [move for trigger in TURN_TRIGGERS for move in self.moves(step, trigger)]
+
+    @cached_property
+    def gates(self) -> list[Gate]:
+        closed = [Gate(None, step) for step in self.steps if not step.allow_manual_move]
+        return closed + [
+            Gate(step, destination)
+            for step in self.steps
+            for action, destination in self.exits(step)
+            if not action.always_fires
+        ]
 
     def to_json(self) -> dict[str, Any]:
         given = self.model_dump(exclude_unset=True, exclude={"steps"})

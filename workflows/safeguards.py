@@ -10,7 +10,7 @@ from kandev.roles import Actor
 from workflows.checking import Report
 from workflows.graph import Graph
 from workflows.models import Workflow
-from workflows.pipeline import TURN_TRIGGERS, Pipeline, Step
+from workflows.pipeline import Pipeline, Step
 
 STEERING_FIELDS = Step.model_fields.keys() - {"name", "prompt", "position", "events"}
 
@@ -42,13 +42,8 @@ def _has_gate(report: Report) -> bool:
         case Graph(nodes=nodes):
             return any(node.role == "human" for node in nodes)
         case Pipeline() as pipeline:
-            return any(_is_gate(pipeline, step) for step in pipeline.steps)
+            return bool(pipeline.gates)
     return False
-
-
-def _is_gate(pipeline: Pipeline, step: Step) -> bool:
-    moves = (move for trigger in TURN_TRIGGERS for move in pipeline.moves(step, trigger))
-    return not step.allow_manual_move or not all(move.action.always_fires for move in moves)
 
 
 def _steering(report: Report) -> Any:

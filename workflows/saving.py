@@ -24,7 +24,7 @@ from workflows.directory import current_directory, teammates_at_work_in
 from workflows.draft import Draft
 from workflows.errors import ConfirmationRequired, VersionConflict, WorkflowInvalid
 from workflows.graph import Graph
-from workflows.locks import lock_names
+from workflows.locks import lock_names, lock_workflow
 from workflows.models import Workflow, WorkflowVersion
 from workflows.pipeline import Pipeline
 from workflows.problems import Problem
@@ -102,13 +102,6 @@ def delete_workflow(workflow_id: str, actor: Actor) -> None:
         for run in Run.objects.live().select_for_update().filter(workflow_id=workflow_id):
             cancel_run(run, "Its workflow was deleted.")
         workflow.delete()
-
-
-def lock_workflow(workflow_id: str) -> Workflow:
-    workflow = Workflow.objects.select_for_update().filter(pk=workflow_id).first()
-    if workflow is None:
-        raise Gone("not_found", f"There is no workflow '{workflow_id}'.")
-    return workflow
 
 
 def named(name: str) -> QuerySet[Workflow]:

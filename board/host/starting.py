@@ -29,6 +29,7 @@ from kandev.roles import RUN_PROGRAMS, Actor
 from kandev.runs import ledger
 from kandev.runs.models import Kind
 from kandev.runs.retention import KEPT
+from kandev.runs.working_copies import alone_in, check_alone
 
 DEFAULT_EXECUTOR = "reasonix"
 
@@ -57,7 +58,7 @@ def start(
     if settings.KANDEV_HOME.is_relative_to(root):
         message = f"KANDEV_HOME is inside {root}, so the run's records would count as changes."
         raise Refusal("home_in_working_copy", f"{message} Work in another folder, or move it.")
-    transitions.check_alone(root, card_id)
+    check_alone(root, card_id)
     coding = _settings_for(order, root, vcs)
     config = sessions.config_of(coding)
     version = _probe(coding.executor, config, root)
@@ -131,7 +132,7 @@ def _probe(executor: str, config: ExecutorConfig, root: Path) -> str:
 def _open(coding: CodingRun, root: Path, actor: Actor, card_id: int | None) -> None:
     if card_id:
         lock_board_of(card_id)
-    with transitions.alone(root, card_id):
+    with alone_in(root, card_id):
         coding.run = ledger.open_run(
             Kind.CODING,
             announce=False,

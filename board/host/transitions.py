@@ -7,20 +7,19 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
-from django.db import IntegrityError, transaction
+from django.db import transaction
 from django.utils import timezone
 
 from board import fuse
 from board.editing import editing
 from board.host.models import CodingRun, State, Work
 from board.models import Message
-from kandev.database import lock_until_commit
 from kandev.errors import Conflict
 from kandev.roles import Actor
 from kandev.runs import ledger
 from kandev.runs.models import Kind, Run, Status
+from kandev.runs.working_copies import alone_in
 from kandev.text import storable
 
 # Gives a pending run to whoever is to do its work. It is called in the transaction.
@@ -57,30 +56,6 @@ def changing(coding: CodingRun) -> Iterator[None]:
         yield
 
 
-def check_alone(root: Path, card_id: int | None) -> None:
-    for other in Run.objects.live().exclude(working_copy="").only("working_copy"):
-        folder = Path(other.working_copy)
-        if folder.is_relative_to(root) or root.is_relative_to(folder):
-            message = f"{other} is still active in {folder}. Finish it, or abort it."
-            raise Conflict("working_copy_in_use", message, run_id=other.pk)
-    if card_id and (busy := Run.objects.live().filter(card_id=card_id).first()):
-        message = f"{busy} is still active on this card. Wait for it, or cancel it."
-        raise Conflict("card_busy", message, run_id=busy.pk)
-
-
-@contextmanager
-def alone(root: Path, card_id: int | None) -> Iterator[None]:
-    """For making a run live. The constraints settle a race that the check cannot see."""
-    lock_until_commit("working_copies")
-    check_alone(root, card_id)
-    try:
-        with transaction.atomic():
-            yield
-    except IntegrityError:
-        check_alone(root, card_id)
-        raise
-
-
 # Each of the following is called with the run locked.
 
 
@@ -96,7 +71,7 @@ def wake(coding: CodingRun) -> None:
     if run.is_live:
         wake_up()
     else:
-        with alone(coding.root, run.card_id):
+        with alone_in(coding.root, run.card_id):
             wake_up()
     run.refresh_from_db(fields=["status", *cleared])
     coding.stop_reason = ""

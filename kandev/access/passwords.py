@@ -16,7 +16,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from kandev.access import trail
-from kandev.access.locks import lock_active
+from kandev.access.locks import lock_active, lock_person
 from kandev.errors import Gone, Refusal
 from kandev.links import base_url
 from kandev.models import LoginLink, PasswordLink
@@ -71,8 +71,11 @@ def replace_link(person: User, actor: Actor) -> SentLink:
 
 def email_reset_links(email: str) -> None:
     """Sent from a thread, so that the time taken does not tell whether the address is known."""
-    for person in User.objects.filter(email__iexact=email, is_active=True):
-        threading.Thread(target=send_link, args=[person, make_link(person, None)]).start()
+    with transaction.atomic():
+        people = User.objects.select_for_update().filter(email__iexact=email, is_active=True)
+        links = [(person, make_link(person, None)) for person in people.order_by("id")]
+    for person_and_link in links:
+        threading.Thread(target=send_link, args=person_and_link).start()
 
 
 def find_link(secret: str) -> PasswordLink | None:
@@ -83,6 +86,7 @@ def find_link(secret: str) -> PasswordLink | None:
 
 @transaction.atomic
 def redeem_link(link: PasswordLink, password: str) -> None:
+    lock_person(link.user)
     deleted, _ = PasswordLink.objects.filter(pk=link.pk).delete()
     if not deleted:  # of two browsers at once, only one deletes it
         raise Gone("not_found", DEAD_LINK)

@@ -7,10 +7,11 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 
 from kandev.access import trail
+from kandev.access.locks import lock_person
 from kandev.access.passwords import SentLink, make_link, send_link, withdraw_links
 from kandev.access.tokens import revoke_token
-from kandev.database import lock_until_commit
 from kandev.errors import Conflict, Refusal
+from kandev.locks import lock_until_commit
 from kandev.models import PasswordLink, Token
 from kandev.roles import MANAGE_PEOPLE, ROLES, Actor
 
@@ -54,7 +55,7 @@ def invite(actor: Actor, username: str, role: str, email: str = "") -> tuple[Use
 def change_person(
     person: User, actor: Actor, role: str | None = None, is_active: bool | None = None
 ) -> None:
-    person = User.objects.select_for_update().get(pk=person.pk)
+    person = lock_person(person)
     actor.require_charge_of(person)
     if person == actor.user:
         raise Conflict("own_account", "Ask another operator to change your own account.")

@@ -13,7 +13,7 @@ class InPerson(BasePermission):
 
 
 class AgentsOnlyRead(BasePermission):
-    """For a view of the limits that agents work within."""
+    """For a view of what agents work within, and what armed workflows rely on."""
 
     def has_permission(self, request: Request, view: Any) -> bool:
         if request.method not in SAFE_METHODS:

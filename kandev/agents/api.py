@@ -1,10 +1,11 @@
 from rest_framework import viewsets
 from rest_framework.serializers import BaseSerializer
 
+from kandev.access.permissions import AgentsOnlyRead
 from kandev.agents.models import Teammate
 from kandev.agents.roster import remove_teammate
 from kandev.agents.serializers import TeammateSerializer
-from kandev.authentication import actor_of
+from kandev.authentication import RolePermission, actor_of
 from kandev.roles import RUN_PROGRAMS
 
 
@@ -13,6 +14,7 @@ class TeammateViewSet(viewsets.ModelViewSet[Teammate]):
 
     queryset = Teammate.objects.all()
     serializer_class = TeammateSerializer
+    permission_classes = [RolePermission, AgentsOnlyRead]
 
     def perform_create(self, serializer: BaseSerializer[Teammate]) -> None:
         self.perform_update(serializer)

@@ -107,7 +107,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
         try:
             return execute(sql, params, many, context)
         except OperationalError:
-            is_read = isinstance(sql, str) and sql.startswith("SELECT")
+            is_read = isinstance(sql, str) and sql.lstrip("(").startswith("SELECT")
             is_streamed = isinstance(context["cursor"].cursor, psycopg.ServerCursor)
             if not (is_read and self.autocommit and self.connection.closed) or is_streamed:
                 raise

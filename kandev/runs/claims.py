@@ -35,8 +35,9 @@ class LostClaim(Exception):
 
 
 class Claim:
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, is_awaited: bool = False) -> None:
         self.run = run
+        self._is_awaited = is_awaited  # by a caller, so no worker could take it over
         self.token = run.claim_token
         self._stop = threading.Event()
         self.node = ""  # with `visit`, the step to which its calls are put down
@@ -58,7 +59,7 @@ class Claim:
         """A new run that the caller executes itself."""
         run = Run.objects.create(kind=kind, **_held_now(), **fields)
         ledger.log(run, "started")
-        return cls(run)
+        return cls(run, is_awaited=True)
 
     def until(self, stop: threading.Event, node: str = "", visit: int | None = None) -> Self:
         """The claim for one part of the work, which is also lost once `stop` is set."""
@@ -112,7 +113,7 @@ class Claim:
             self._fail(failure)
             raise
         except Exception as error:
-            kind = find_kind(self.run.kind)
+            kind = None if self._is_awaited else find_kind(self.run.kind)
             if is_passing(error) and kind and not kind.resumable and persistently(self._hand_back):
                 raise LostClaim from error
             is_away = isinstance(error, OperationalError | InterfaceError) or is_passing(error)

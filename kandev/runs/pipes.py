@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Callable
 from typing import Self
 
-POLL = 0.02
+PAUSE_BETWEEN_LOOKS = 0.02
 CHUNK = 1024 * 1024  # more than a pipe holds, so that one read empties it
 
 Reader = Callable[[bytes], None]
@@ -28,7 +28,7 @@ class Pipes:
 
     def read(self) -> None:
         """Waits a moment for output; less once both are closed, since the exit is then near."""
-        self._read(POLL if self._selector.get_map() else POLL / 10)
+        self._read(PAUSE_BETWEEN_LOOKS if self._selector.get_map() else PAUSE_BETWEEN_LOOKS / 10)
 
     def read_the_rest(self) -> None:
         self._read(0)

@@ -23,7 +23,7 @@ from kandev.stopping import Stop
 logger = logging.getLogger(__name__)
 
 OPEN_FILES = 16_384
-TICK = 0.5
+PAUSE_BETWEEN_LOOKS = 0.5
 CHORES_EVERY = 2.0
 PATIENCE = 300  # for a database that is away; a paid reply waits that long to be stored
 
@@ -85,7 +85,7 @@ def _look_around(tend: Callable[[], None]) -> None:
     skip_the_line()
     next_chores = 0.0
     while not worker.draining.is_set():
-        has_new_room = worker.slot_freed.wait(TICK)
+        has_new_room = worker.slot_freed.wait(PAUSE_BETWEEN_LOOKS)
         worker.slot_freed.clear()
         try:
             if has_new_room or is_on_a_server():

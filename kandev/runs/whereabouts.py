@@ -22,7 +22,10 @@ from kandev.runs.models import Run, Status
 MAX_STRANDED_MINUTES = 30  # far longer than a host takes to restart
 MAX_STRANDED_RUNS = 100  # at a time
 ELSEWHERE = "Waiting for a worker that has "
-OR_ELSE = f". Restore it or start its host, or the run fails after {MAX_STRANDED_MINUTES} minutes."
+OR_ELSE = (
+    ". Restore it or start its host, or cancel the run. "
+    f"It fails once workers with room have passed it over for {MAX_STRANDED_MINUTES} minutes."
+)
 # Any host may write a run's state file, so that the folder is there proves nothing.
 MARK = ".kandev-run"
 SETTLED = "folder"

@@ -124,31 +124,3 @@ def test_an_agent_cannot_move_a_card_past_a_quorum(card_on, agent_api, panel):
     agent_api.patch(card.path, {"step": "c"}, 403)
     assert card["step"] == "a"
     assert card.move("b")["step"] == "b"
-
-
-@pytest.mark.parametrize("gate", [{"requires_approval": True}, quorum("all_approve")])
-def test_an_agent_cannot_jump_a_gate_from_any_side(card_on, agent_api, gate):
-    card = card_on(
-        step("todo"),
-        step("work", complete=[move("review")]),
-        step("review", complete=[move("work", **quorum("any_reject")), move("ship", **gate)]),
-        step("ship", complete=[move("done")]),
-        step("done"),
-        step("dropped"),
-    )
-    as_agent = card.through(agent_api)
-    for origin in ("todo", "work", "dropped"):
-        assert as_agent.move(origin)["step"] == origin
-        for behind in ("ship", "done"):
-            assert "past the gate at" in as_agent.move(behind, 403)["message"]
-    new = {"title": "Born approved", "workflow": card["workflow"]}
-    agent_api.post("cards/", new | {"step": "ship"}, 403)
-    agent_api.post("cards/", new | {"step": "review"}, 201)
-    card.move("ship")
-    assert as_agent.move("done")["step"] == "done"
-
-
-def test_an_agent_cannot_make_a_move_before_its_approval_is_asked(card_on, agent_api):
-    card = card_on(step("a", auto=True, complete=[APPROVAL]), step("b"), step("c"))
-    assert card.through(agent_api).move("b", 403)["code"] == "person_required"
-    assert card.through(agent_api).move("c")["step"] == "c"

@@ -1,3 +1,5 @@
+import pytest
+
 from kandev.agents.providers.endpoint import Endpoint
 from kandev.masking import Mask, StreamMask, secrets_in
 
@@ -13,6 +15,14 @@ def test_a_secret_is_hidden_wherever_the_stream_is_cut():
         mask = StreamMask(["sk-plänted-key"])
         shown = mask.hide(text[:cut]) + mask.hide(text[cut:]) + mask.rest()
         assert shown == b"\xff sk-(hidden) b " + "sk-plän".encode()
+
+
+@pytest.mark.parametrize("secret", ["deploy-user:hunter2", "hunter2:deploy-user", "deploy-user"])
+def test_secrets_that_overlap_are_hidden_wherever_the_stream_is_cut(secret):
+    text = f"as {secret}".encode()
+    for cut in range(len(text)):
+        mask = StreamMask(["deploy-user", "deploy-user:hunter2", "hunter2:deploy-user"])
+        assert mask.hide(text[:cut]) + mask.hide(text[cut:]) + mask.rest() == b"as (hidden)"
 
 
 def test_a_variable_is_secret_by_its_name_unless_it_is_a_number():

@@ -69,11 +69,19 @@ def test_a_turn_whose_connection_breaks_calls_the_model_once(api, model, at):
     assert (run["status"], len(run["usage"]), len(model.requests)) == ("succeeded", 1, 1)
 
 
-def test_a_read_whose_connection_breaks_is_made_again(monkeypatch):
+def test_a_draft_whose_connection_breaks_is_not_left_to_a_worker(api, model):
+    breaking, _ = hanging_up_once('INSERT INTO "runs_usage"')
+    with breaking, pytest.raises(Error):
+        api.post("workflows/draft/", {"description": "A digest every week"})
+    assert Run.objects.get().status == "failed"
+
+
+@pytest.mark.parametrize("read", [Run.objects.all(), Run.objects.union(Run.objects.all())])
+def test_a_read_whose_connection_breaks_is_made_again(monkeypatch, read):
     Run.objects.create(kind="turn")
     hang_up_on_everyone()
     monkeypatch.setattr(connection, "close_if_health_check_failed", lambda: None)
-    assert Run.objects.count() == 1
+    assert len(read.all()) == 1
 
 
 def test_a_step_whose_commit_breaks_is_stored_once(model):

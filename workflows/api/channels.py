@@ -9,6 +9,8 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from kandev.access.permissions import AgentsOnlyRead
+from kandev.authentication import RolePermission
 from kandev.pagination import page_of
 from kandev.serializers import Form, NamedSerializer
 from workflows.models import Channel, ChannelMessage, Delivery, Notification
@@ -67,6 +69,7 @@ class ChannelViewSet(viewsets.ModelViewSet[Channel]):
 
     queryset = Channel.objects.all()
     serializer_class = ChannelSerializer
+    permission_classes = [RolePermission, AgentsOnlyRead]
 
     def perform_destroy(self, instance: Channel) -> None:
         delete_channel(instance.pk)

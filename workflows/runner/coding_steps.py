@@ -59,7 +59,7 @@ def take_coding_turn(
         folder=_folder_of(run),
         log_path=unsupervised.log_of(run),
         charge=teammate.pk,
-        longest_seconds=step.timeout,
+        max_seconds=step.timeout,
         stop=stop,
     )
     outcome = unsupervised.work(claim, teammate, job)

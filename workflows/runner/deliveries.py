@@ -2,10 +2,10 @@
 
 from django.db import transaction
 
+from kandev.locks import keep_until_commit
 from kandev.runs import ledger
 from kandev.runs.models import Run
 from workflows.compiler import ir
-from workflows.locks import keep_until_commit
 from workflows.models import Channel, Delivery
 from workflows.runner.notifications import tell_owner
 from workflows.runner.outbox import enqueue

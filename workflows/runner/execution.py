@@ -29,7 +29,7 @@ from workflows.runner.jobs import Jobs
 from workflows.runner.machine import Work
 from workflows.runner.state_file import write_state_file
 
-POLL = 0.2  # seconds between looks for an answer, a cancellation or a ready model
+PAUSE_BETWEEN_LOOKS = 0.2  # seconds between looks for an answer, a cancellation or a ready model
 MAX_NAP = 2.0  # a longer wait gives up the worker
 MAX_AT_ONCE = 64
 
@@ -151,7 +151,7 @@ class _Execution:
     def _take_news(self, patience: float) -> bool:
         """Answers are looked for by the clock, so that a busy branch cannot keep them waiting."""
         if time.monotonic() >= self.next_look:
-            self.next_look = time.monotonic() + POLL
+            self.next_look = time.monotonic() + PAUSE_BETWEEN_LOOKS
             self.claim.confirm()
             if self._take_answers():
                 return True
@@ -180,7 +180,11 @@ class _Execution:
 
     def _wait(self) -> None:
         wake = self.machine.next_wake
-        patience = POLL if wake is None else min(POLL, max(0.0, wake - time.time()))
+        patience = (
+            PAUSE_BETWEEN_LOOKS
+            if wake is None
+            else min(PAUSE_BETWEEN_LOOKS, max(0.0, wake - time.time()))
+        )
         if self._take_news(patience):
             self._commit()
 

@@ -23,7 +23,7 @@ from workflows.runner import outbox
 from workflows.runner.execution import execute_run
 from workflows.tasks import WORKFLOW
 
-TICK = 0.05
+PAUSE_BETWEEN_LOOKS = 0.05
 PATIENCE_AT_THE_END = 2.0  # for commands to be ended and calls to be metered
 
 
@@ -57,7 +57,7 @@ def follow(run: Run, audience: Audience, say: Callable[[str], None]) -> None:
                 own_models.add(spec)
             models.keep_serving(own_models)
             _tend(run)
-            time.sleep(TICK)
+            time.sleep(PAUSE_BETWEEN_LOOKS)
     except KeyboardInterrupt:
         with suppress(Conflict):
             ledger.cancel_run(run, "It was interrupted at the terminal.")

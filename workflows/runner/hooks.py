@@ -1,6 +1,5 @@
 """The webhook trigger: whoever has a workflow's secret may start it."""
 
-import hashlib
 import hmac
 import secrets
 from datetime import timedelta
@@ -12,11 +11,13 @@ from django.utils import timezone
 
 from kandev.access import trail
 from kandev.errors import Refusal
+from kandev.models import digest_of
 from kandev.roles import ARM, Actor
 from kandev.runs.models import Cause, Run
+from workflows.locks import lock_workflow
 from workflows.models import Workflow
 from workflows.runner.starting import RunOptions, runnable_ir, start_run
-from workflows.saving import lock_workflow, require_program_permission
+from workflows.saving import require_program_permission
 
 WINDOW = timedelta(minutes=1)
 
@@ -38,7 +39,7 @@ def open_hook(workflow_id: str, actor: Actor) -> str:
     runnable_ir(workflow.current.report)
     require_program_permission(workflow.current.parsed, actor, "open a webhook for")
     secret = secrets.token_urlsafe(32)
-    workflow.hook_digest = _digest(secret)
+    workflow.hook_digest = digest_of(secret)
     workflow.save(update_fields=["hook_digest"])
     trail.record(actor, "opened", f"the webhook of workflow {workflow.pk}")
     return secret
@@ -54,7 +55,7 @@ def close_hook(workflow_id: str, actor: Actor) -> None:
 def check_secret(workflow_id: str, secret: str) -> None:
     """Says the same of an unknown workflow, so that ids cannot be found out."""
     digests = Workflow.objects.filter(pk=workflow_id).values_list("hook_digest", flat=True)
-    if not hmac.compare_digest(digests.first() or "", _digest(secret)):
+    if not hmac.compare_digest(digests.first() or "", digest_of(secret)):
         message = "Send the workflow's own secret, as 'Authorization: Bearer <secret>'."
         raise WrongSecret("wrong_secret", message)
 
@@ -71,7 +72,3 @@ def trigger(workflow_id: str, secret: str, inputs: dict[str, Any]) -> Run:
         message = f"This webhook starts {limit} runs a minute at most. Try again in {seconds} s."
         raise TooOften("rate_limited", message, retry_after=seconds)
     return start_run(workflow_id, Actor(), RunOptions(inputs, cause=Cause.WEBHOOK))
-
-
-def _digest(secret: str) -> str:
-    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

@@ -5,9 +5,9 @@ from functools import lru_cache
 
 from django.db import transaction
 
+from kandev.locks import keep_until_commit
 from kandev.runs.models import Run
 from workflows.compiler.ir import IR
-from workflows.locks import keep_until_commit
 from workflows.models import CompiledGraph, Pin
 from workflows.runner.program import Program
 

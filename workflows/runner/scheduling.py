@@ -11,11 +11,12 @@ from kandev.errors import Conflict, Gone, Refusal
 from kandev.roles import ARM, Actor
 from kandev.runs import ledger
 from kandev.runs.models import Cause, Run, Status
+from workflows.locks import lock_workflow
 from workflows.models import Workflow
 from workflows.runner.firings import firings
 from workflows.runner.notifications import tell_owner
 from workflows.runner.starting import RunOptions, open_graph_run, start_run
-from workflows.saving import lock_workflow, require_program_permission
+from workflows.saving import require_program_permission
 
 logger = logging.getLogger(__name__)
 

@@ -1,32 +1,30 @@
 """Starting a run of a graph, and starting a stopped one again."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from django.db import IntegrityError, transaction
+from django.db import transaction
 
 from kandev.agents.unsupervised import require_leave_to_instruct
-from kandev.database import lock_until_commit
 from kandev.errors import Conflict, Refusal, TooLarge
 from kandev.roles import RUN_PROGRAMS, Actor
 from kandev.runs import ledger
 from kandev.runs.models import Cause, Kind, Run, Status
+from kandev.runs.working_copies import alone_in
 from workflows.checking import Report, check
 from workflows.compiler.ir import IR
 from workflows.directory import current_directory
 from workflows.draft import Draft
 from workflows.errors import WorkflowInvalid
+from workflows.locks import lock_workflow
 from workflows.models import Workflow
 from workflows.runner.coding_steps import coding_steps, missing_programs
 from workflows.runner.pins import pin, program_of
 from workflows.runner.readiness import obstacles
 from workflows.runner.reopening import reopen
 from workflows.runner.state import Checkpoint
-from workflows.saving import lock_workflow
 
 MAX_INPUT_BYTES = 64 * 1024
 
@@ -62,7 +60,7 @@ def start_checked(
     working_copy = _working_copy(options.repository)
     if problems := list(missing_programs(coding_steps(ir), Path(working_copy))):
         raise WorkflowInvalid(problems)
-    with _alone_in(working_copy):
+    with alone_in(working_copy):
         return open_graph_run(
             ir, report.ceiling, actor, replace(options, repository=working_copy), workflow
         )
@@ -116,7 +114,7 @@ def retry_run(run: Run, actor: Actor) -> None:
         reopen(program, checkpoint, run.steps.count())
         run.checkpoint = checkpoint.to_json()
         run.save(update_fields=["checkpoint"])
-        with _alone_in(run.working_copy):
+        with alone_in(run.working_copy):
             ledger.reopen(run, f"{actor.name} retried it from where it had stopped.")
 
 
@@ -135,26 +133,3 @@ def _working_copy(repository: str) -> str:
     except OSError:
         pass
     raise Refusal("no_repository", f"'{repository}' is not the full path of a folder.")
-
-
-@contextmanager
-def _alone_in(working_copy: str) -> Iterator[None]:
-    """The constraint settles a race for one folder. A folder within another is looked for."""
-    if working_copy:
-        lock_until_commit("working_copies")
-    _refuse_if_in_use(working_copy)
-    try:
-        with transaction.atomic():
-            yield
-    except IntegrityError:
-        _refuse_if_in_use(working_copy)
-        raise
-
-
-def _refuse_if_in_use(working_copy: str) -> None:
-    others = Run.objects.live().exclude(working_copy="").only("working_copy")
-    for other in others if working_copy else ():
-        wanted, taken = Path(working_copy), Path(other.working_copy)
-        if wanted.is_relative_to(taken) or taken.is_relative_to(wanted):
-            message = f"{other} is working in {taken}. Wait for it, or cancel it."
-            raise Conflict("working_copy_in_use", message, run_id=other.pk)

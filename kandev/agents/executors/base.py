@@ -57,7 +57,7 @@ class Job:
     charge: str  # the teammate whose budget pays
     handle: str | None = None  # the conversation to resume
     changes_nothing: bool = False  # plan mode
-    longest_seconds: float | None = None  # in all, however much it prints
+    max_seconds: float | None = None  # in all, however much it prints
     stop: threading.Event = field(default_factory=threading.Event)
     # These are called in the thread that called `execute`.
     on_start: Callable[[int], None] = lambda pid: None

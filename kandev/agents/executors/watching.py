@@ -108,8 +108,8 @@ class Watch:
             return lost_conversation(title, wanted)
         if limit and not self._progress.is_finished:
             return "budget_exceeded", f"{title} was ended: it passed {limit}. Raise that to go on."
-        if (longest := self._job.longest_seconds) and time.monotonic() > self._started_at + longest:
-            return "timeout", f"{title} was ended after {longest:g} s."
+        if (seconds := self._job.max_seconds) and time.monotonic() > self._started_at + seconds:
+            return "timeout", f"{title} was ended after {seconds:g} s."
         if self._silence > timeout:
             return "timeout", (
                 f"{title} printed nothing for {timeout:g} s, and was ended. "

@@ -3,7 +3,7 @@
 import pytest
 from django.contrib.auth.models import User
 
-from kandev.access.passwords import replace_link
+from kandev.access.passwords import email_reset_links, redeem_link, replace_link
 from kandev.access.people import change_person, invite
 from kandev.access.tokens import issue_token
 from kandev.errors import Conflict
@@ -27,6 +27,28 @@ def test_of_two_new_links_only_the_later_works(member):
 
     interleaved(replace, replace, after="INSERT INTO kandev_passwordlink")
     assert PasswordLink.objects.count() == 1
+
+
+@on_a_server
+def test_a_deactivation_holds_though_a_password_is_being_set(member):
+    link, _ = PasswordLink.make(member)
+    interleaved(
+        lambda: redeem_link(link, "a-long-enough-one-92"),
+        lambda: change_person(member, Actor(), is_active=False),
+        after="DELETE FROM kandev_passwordlink",
+    )
+    assert not User.objects.get(pk=member.pk).is_active
+
+
+@on_a_server
+def test_a_reset_link_does_not_outlive_a_deactivation(member):
+    User.objects.filter(pk=member.pk).update(email="mel@example.org")
+    interleaved(
+        lambda: email_reset_links("mel@example.org"),
+        lambda: change_person(member, Actor(), is_active=False),
+        after="FROM auth_user",
+    )
+    assert not PasswordLink.objects.exists()
 
 
 @on_a_server

@@ -81,14 +81,14 @@ member!   POST              runs/*/retry/
 viewer    GET               notifications/
 viewer    GET               deliveries/
 viewer    GET               channels/
-operator  POST              channels/
+operator! POST              channels/
 viewer    GET               channels/*/
-operator  PUT PATCH DELETE  channels/*/
+operator! PUT PATCH DELETE  channels/*/
 viewer    GET               channels/*/messages/
 viewer    GET               teammates/
-operator  POST              teammates/
+operator! POST              teammates/
 viewer    GET               teammates/*/
-operator  PUT PATCH DELETE  teammates/*/
+operator! PUT PATCH DELETE  teammates/*/
 viewer    GET               budgets/
 operator! POST              budgets/
 viewer    GET               budgets/*/

@@ -8,7 +8,7 @@ from kandev.database import habits
 from kandev.runs.sweeper import Sweeper
 from kandev.stopping import Stop
 
-TICK = 1.0
+PAUSE_BETWEEN_LOOKS = 1.0
 
 
 class Command(HomeCommand):
@@ -20,5 +20,5 @@ class Command(HomeCommand):
         connection.close()
         self.stdout.write("The sweeper is ready.")
         sweeper.tend()
-        while not stop.wait(TICK):
+        while not stop.wait(PAUSE_BETWEEN_LOOKS):
             sweeper.tend()

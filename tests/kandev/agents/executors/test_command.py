@@ -76,7 +76,7 @@ def test_output_on_either_stream_puts_off_the_timeout(bench):
 
 
 def test_a_limit_on_the_whole_turn_holds_however_much_it_prints(bench):
-    assert bench.run("command", {"argv": ["yes"]}, longest_seconds=0.1).error_code == "timeout"
+    assert bench.run("command", {"argv": ["yes"]}, max_seconds=0.1).error_code == "timeout"
 
 
 def test_it_ends_when_told_to(bench):

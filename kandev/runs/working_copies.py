@@ -1,0 +1,38 @@
+"""One live run to a working copy, and none in a folder above or below it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from django.db import IntegrityError, transaction
+
+from kandev.errors import Conflict
+from kandev.locks import lock_until_commit
+from kandev.runs.models import Run
+
+
+def check_alone(folder: Path, card_id: int | None = None) -> None:
+    for other in Run.objects.live().exclude(working_copy="").only("working_copy"):
+        taken = Path(other.working_copy)
+        if taken.is_relative_to(folder) or folder.is_relative_to(taken):
+            message = f"{other} is still active in {taken}. Let it finish, or stop it."
+            raise Conflict("working_copy_in_use", message, run_id=other.pk)
+    if card_id and (busy := Run.objects.live().filter(card_id=card_id).first()):
+        message = f"{busy} is still active on this card. Wait for it, or cancel it."
+        raise Conflict("card_busy", message, run_id=busy.pk)
+
+
+@contextmanager
+def alone_in(folder: Path | str, card_id: int | None = None) -> Iterator[None]:
+    """For making a run live. The constraints settle a race that the check cannot see."""
+    if not folder:
+        yield
+        return
+    lock_until_commit("working_copies")
+    check_alone(Path(folder), card_id)
+    try:
+        with transaction.atomic():
+            yield
+    except IntegrityError:
+        check_alone(Path(folder), card_id)
+        raise
