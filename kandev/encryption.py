@@ -43,6 +43,22 @@ def _cipher() -> Fernet:
     return Fernet(urlsafe_b64encode(key))
 
 
+class SecretText(models.CharField):  # type: ignore[type-arg]
+    """Encrypted in the database and in dumps of it. `max_length` is that of the plain text."""
+
+    def get_internal_type(self) -> str:
+        return "TextField"
+
+    def from_db_value(self, value: Any, expression: Any, connection: Any) -> Any:
+        return value and decrypt(value)
+
+    def get_prep_value(self, value: Any) -> Any:
+        return encrypt(super().get_prep_value(value))
+
+    def value_to_string(self, obj: models.Model) -> str:
+        return encrypt(self.value_from_object(obj))
+
+
 class ConfigWithSecrets(models.JSONField):
     """An object whose `env` values are encrypted in the database and in dumps of it."""
 

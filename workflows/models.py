@@ -11,6 +11,7 @@ from django.db.models.functions import Lower
 from django.urls import reverse
 from django.utils import timezone
 
+from kandev.encryption import SecretText
 from workflows.checking import Report, check
 from workflows.draft import Draft
 from workflows.graph import Graph
@@ -155,7 +156,7 @@ class Channel(models.Model):
     id = models.SlugField(primary_key=True, help_text="What a workflow's destination calls it.")
     name = models.CharField(max_length=100)
     description = models.TextField(blank=True, max_length=10_000)
-    webhook_url = models.CharField(
+    webhook_url = SecretText(
         "webhook URL",
         max_length=2_000,
         blank=True,

@@ -14,11 +14,13 @@ from django.db.migrations.loader import MigrationLoader
 from django.db.models.functions import Cast
 
 from kandev.database import is_on_a_server
+from kandev.encryption import SecretText
 
 Table = type[models.Model]
 
 # A restored copy would end these processes, which belong to the installation that was copied.
 LEFT_OUT = {"runs_processgroup"}
+AS_STORED = (models.JSONField, SecretText)
 BATCH = 100
 CHUNK_BYTES = 2**20
 
@@ -45,12 +47,11 @@ def snapshot() -> Iterator[None]:
 
 
 def dump(table: Table) -> Iterator[list[bytes]]:
-    """In chunks of lines. JSON columns go as their text, so what is encrypted stays so."""
+    """In chunks of lines. Some columns go as their stored text, so what is encrypted stays so."""
     fields = table._meta.concrete_fields
     names = [field.column for field in fields]
     columns = [
-        Cast(f.name, models.TextField()) if isinstance(f, models.JSONField) else f.attname
-        for f in fields
+        Cast(f.name, models.TextField()) if isinstance(f, AS_STORED) else f.attname for f in fields
     ]
     chunk: list[bytes] = []
     size = 0
@@ -124,7 +125,7 @@ def drop(name: str) -> None:
 
 
 def _reader(field: "models.Field[Any, Any]") -> Callable[[Any], Any]:
-    if isinstance(field, models.JSONField):
+    if isinstance(field, AS_STORED):
         return lambda text: text
     return lambda value: field.get_db_prep_save(field.to_python(value), connection)
 

@@ -11,9 +11,11 @@ from django.contrib.auth.models import User
 from kandev.agents.models import Teammate
 from kandev.agents.provider import current_provider
 from kandev.backups.restoring import restore_backup
+from kandev.statements import select
 from tests.stored.populating import AGENT_KEY, PROVIDER_KEY
 from tests.support.api import Api
 from tests.support.work import work
+from workflows.models import Channel
 
 HERE = Path(__file__).parent
 STORED = sorted({*HERE.glob("*.tar.gz"), HERE / f"{version('kandev')}.tar.gz"})
@@ -26,6 +28,8 @@ def test_it_opens_and_its_waiting_run_goes_on(path, transactional_db, settings, 
     settings.SECRET_KEY = (tmp_path / "secret_key").read_text()
     assert current_provider().key == PROVIDER_KEY
     assert Teammate.objects.get(pk="coder").executor_config["env"] == {"AGENT_KEY": AGENT_KEY}
+    assert Channel.objects.get(pk="inbox").webhook_url == "https://hooks.example/inbox"
+    assert "hooks.example" not in str(select("SELECT webhook_url FROM workflows_channel"))
 
     operator = User.objects.get(username="operator")
     api = Api.of(operator)

@@ -12,6 +12,7 @@ from urllib.error import HTTPError
 from django.conf import settings
 from django.core.mail import EmailMessage
 
+from kandev.encryption import is_encrypted, why_unreadable
 from workflows.models import Channel, Delivery
 
 WEBHOOK_TIMEOUT = 20
@@ -59,6 +60,8 @@ def _post_to_webhook(delivery: Delivery) -> None:
     url = Channel.objects.filter(pk=delivery.target).values_list("webhook_url", flat=True).first()
     if not url:
         raise SendError("The channel no longer has a webhook.", is_final=True)
+    if is_encrypted(url):
+        raise SendError(why_unreadable("The channel's webhook URL"))
     # Unescaped, a reply holding <!channel> would ring everyone.
     body = json.dumps({"text": html.escape(delivery.text, quote=False)}).encode()
     headers = {"Content-Type": "application/json", "Idempotency-Key": str(delivery.key)}

@@ -5,10 +5,12 @@ from datetime import timedelta
 from functools import partial
 
 import pytest
+from django.core.serializers import serialize
 from django.utils import timezone
 
 from kandev.roles import Actor
 from kandev.runs.sweeper import sweep
+from kandev.statements import select
 from tests.factories import ChannelFactory, UserFactory
 from tests.support.api import Api
 from tests.support.races import interleaved, on_a_server
@@ -16,7 +18,7 @@ from tests.support.running import delivered, finish, go_on, start, stored
 from tests.support.sinks import MailSink, WebhookSink
 from workflows import tasks
 from workflows.errors import WorkflowInvalid
-from workflows.models import Delivery, Notification
+from workflows.models import Channel, Delivery, Notification
 from workflows.runner import outbox
 from workflows.runner.senders import SendError
 
@@ -111,6 +113,17 @@ def test_a_webhook_that_refuses_or_redirects_is_given_up(webhook, api, status):
     shown = [api.list(route) for route in ("deliveries/?status=failed", "channels/")]
     assert shown[0]
     assert "planted-secret" not in str(shown)
+
+
+def test_a_webhook_url_is_encrypted_and_needs_its_key(webhook, settings):
+    finish(POSTS)
+    stored_text = select("SELECT webhook_url FROM workflows_channel")
+    assert "planted-secret" not in f"{stored_text} {serialize('json', Channel.objects.all())}"
+    own, settings.SECRET_KEY = settings.SECRET_KEY, "another key"
+    assert "another secret_key" in attempt_when_due().error
+    Channel.objects.get(pk="news").save()
+    settings.SECRET_KEY = own
+    assert attempt_when_due().status == "sent"
 
 
 def test_a_delivery_is_not_tried_for_ever(webhook):
