@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.contrib.auth.models import User
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
@@ -40,6 +42,11 @@ class PersonChangeSerializer(Form):
     role = Role(list(ROLES), required=False)
     is_active = Switch(required=False)
 
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if self.initial_data and not attrs:
+            raise serializers.ValidationError("Only role and is_active can be changed.")
+        return attrs
+
 
 class LinkSerializer(Form):
     link = serializers.CharField(help_text="Where the person sets a password. It works once.")
@@ -69,6 +76,13 @@ class NewTokenSerializer(Form):
     expires_in_days = WholeNumber(
         source="days", min_value=1, max_value=MAX_DAYS, required=False, allow_null=True
     )
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        """A misspelt limit must not give a token without that limit."""
+        if unknown := sorted(self.initial_data.keys() - self.fields.keys()):
+            message = f"There is no such field. Use {', '.join(self.fields)}."
+            raise serializers.ValidationError({unknown[0]: message})
+        return attrs
 
 
 class IssuedTokenSerializer(Form):

@@ -64,6 +64,13 @@ def forgot_password(request: HttpRequest) -> HttpResponse:
 @never_cache
 @require_http_methods(["GET", "HEAD", "POST"])
 def set_password(request: HttpRequest, secret: str) -> HttpResponse:
+    response = _use_password_link(request, secret)
+    # Else the link is the Referer of the page's styles and scripts, which a proxy logs.
+    response["Referrer-Policy"] = "strict-origin"
+    return response
+
+
+def _use_password_link(request: HttpRequest, secret: str) -> HttpResponse:
     """Opening the link does not use it up, since mail programs open links."""
     page, link = "registration/set_password.html", passwords.find_link(secret)
     if link is None:

@@ -18,11 +18,14 @@ def test_from_an_invitation_to_a_deactivation_on_a_phone(open_page, operator):
     page.get_by_role("button", name="Done").click()
 
     theirs = open_page(**PHONE)
+    referrers = []
+    theirs.on("request", lambda request: referrers.append(request.headers.get("referer", "")))
     theirs.goto(f"/password/{secret}/")
     theirs.get_by_label("New password").fill(PASSWORD)
     theirs.get_by_label("The same again").fill(PASSWORD)
     theirs.get_by_role("button", name="Set it and sign in").click()
     expect(theirs.get_by_role("link", name="People")).to_be_attached()
+    assert (any(referrers), secret in str(referrers)) == (True, False)
 
     page.get_by_label(f"Role of {LONG_NAME}").select_option("viewer")
     expect(page.locator("#entries")).to_contain_text("From member to viewer")

@@ -79,6 +79,10 @@ def test_a_new_role_holds_at_once(api, member):
     theirs.post("cards/", {"title": "A"}, 403)
 
 
+def test_a_misspelt_deactivation_is_not_answered_as_done(api, member):
+    assert "is_active" in api.patch(f"people/{member.pk}/", {"active": False}, 400)["message"]
+
+
 def test_what_a_deactivated_person_had_never_works_again(api, member):
     browser, token = browser_of(with_password(member)), Api.of(member)
     login_link, path = new_login_link(member), f"people/{member.pk}/"

@@ -34,6 +34,12 @@ def test_an_impossible_expiry_is_refused(member, days):
         command("issue_token", "mia", "--expires", days)
 
 
+@pytest.mark.parametrize("misspelt", [{"expires_in": 7}, {"agent": True}])
+def test_a_misspelt_limit_gives_no_token(api, misspelt):
+    assert "expires_in_days" in api.post("tokens/", misspelt, 400)["message"]
+    assert Token.objects.count() == 1
+
+
 def test_the_command_revokes(member):
     secret = command("issue_token", "mia")
     command("tokens", "revoke", Token.objects.get().pk)
