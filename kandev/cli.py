@@ -5,6 +5,7 @@ import os
 import sys
 
 import django
+from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line, load_command_class
 
@@ -28,10 +29,16 @@ def main() -> None:
     argv = ["kandev", *sys.argv[1:]]
     command = argv[1] if len(argv) > 1 else ""
     try:
-        if command in FILE_COMMANDS:
+        if command in ("--version", "version"):
+            from importlib.metadata import version
+
+            sys.stdout.write(f"{version('kandev')}\n")
+        elif command in FILE_COMMANDS:
             load_command_class(FILE_COMMANDS[command], command).run_from_argv(argv)
         else:
             setup_django()
+            for name, meant in settings.KANDEV_MISSPELT.items():
+                sys.stderr.write(f"kandev: {name} is no setting. Did you mean {meant}?\n")
             execute_from_command_line(argv)
     except ImproperlyConfigured as error:
         sys.stderr.write(f"kandev: {error}\n")

@@ -1,6 +1,7 @@
 """What `kandev doctor` looks at. No check writes, calls a model or runs a program."""
 
 import os
+import stat
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -108,10 +109,12 @@ def _check_disk() -> Finding:
     if not os.access(home, os.W_OK):
         return Finding("fault", f"{home} cannot be written to.", "Run Kandev as its owner.")
     message = f"{free / GB:.2f} GB are free for {home}."
-    if free >= COMFORTABLE_ROOM:
-        return Finding("ok", message)
-    advice = "Free some room, or lower KANDEV_RETENTION_DAYS."
-    return Finding("fault" if free < MIN_ROOM else "warning", message, advice)
+    if free < COMFORTABLE_ROOM:
+        advice = "Free some room, or lower KANDEV_RETENTION_DAYS."
+        return Finding("fault" if free < MIN_ROOM else "warning", message, advice)
+    if home.stat().st_mode & stat.S_IXOTH:
+        return Finding("warning", f"Every user of this host can read {home}.", "Give it mode 700.")
+    return Finding("ok", message)
 
 
 def _brief(error: Exception) -> str:

@@ -3,13 +3,16 @@
 import codecs
 import io
 import os
+import re
 import secrets
 import sys
 import tempfile
 from contextlib import suppress
+from difflib import get_close_matches
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import dj_database_url
@@ -18,6 +21,8 @@ import tzlocal
 from django.core.exceptions import ImproperlyConfigured
 from dotenv import dotenv_values
 
+PREFIX = "KANDEV_"
+HOST = r"(\*|[\w.-]+|\[[\da-fA-F:.]+\])"
 SQLITE = "django.db.backends.sqlite3"
 POSTGRESQL = "django.db.backends.postgresql"
 # So that a server which has vanished without a word is given up in half a minute.
@@ -35,6 +40,7 @@ class Environment:
     def __init__(self) -> None:
         named = os.environ.get("KANDEV_HOME") or platformdirs.user_data_dir("kandev")
         self.home = Path(named).expanduser().resolve()
+        self._known = {"KANDEV_HOME", "KANDEV_TOKEN"}
         try:
             self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._values = {**_read_dotenv(self.home / ".env"), **os.environ}
@@ -48,7 +54,18 @@ class Environment:
         )
 
     def text(self, name: str, default: str = "") -> str:
+        self._known.add(name)
         return (self._values.get(name) or "").strip() or default
+
+    def misspelt(self) -> dict[str, str]:
+        """Names that were given and never read, each with the setting that it resembles."""
+        known = [name.removeprefix(PREFIX) for name in self._known if name.startswith(PREFIX)]
+        return {
+            name: PREFIX + close[0]
+            for name in sorted(self._values.keys() - self._known)
+            if name.startswith(PREFIX)
+            and (close := get_close_matches(name.removeprefix(PREFIX), known, cutoff=0.8))
+        }
 
     def words(self, name: str) -> list[str]:
         return self.text(name).replace(",", " ").split()
@@ -86,6 +103,33 @@ class Environment:
         if url and url.partition("://")[0] not in schemes:
             # The URL may hold a password, so it is not repeated.
             raise ImproperlyConfigured(f"{name} must be a URL that starts with {schemes[0]}://.")
+        return url
+
+    def address(self, name: str) -> str:
+        url = self.url(name, "https", "http").rstrip("/")
+        if url and not re.fullmatch(rf"https?://{HOST}(:\d{{1,5}})?", url):
+            raise ImproperlyConfigured(
+                f"{name} must be only a scheme, a host and a port, such as "
+                "https://kandev.example.org. Kandev cannot be served under a path."
+            )
+        return url
+
+    def hosts(self, name: str) -> list[str]:
+        hosts = self.words(name)
+        if not all(re.fullmatch(HOST, host) for host in hosts):
+            raise ImproperlyConfigured(
+                f"{name} takes host names with no scheme or port, such as kandev.example.org, "
+                ".example.org for all of its subdomains, or [2001:db8::1]."
+            )
+        return hosts
+
+    def broker(self, name: str) -> str:
+        url = self.url(name, "redis", "rediss", "redis+socket")
+        if url.startswith(("redis:", "rediss:")) and not _is_redis_address(url):
+            raise ImproperlyConfigured(
+                f"{name} must have numbers for its port and its database, such as "
+                "redis://host:6379/0. Percent-encode the punctuation in a password."
+            )
         return url
 
     def timezone(self, name: str) -> str:
@@ -127,6 +171,7 @@ class Environment:
         path = self.home / "secret_key"
         try:
             if not path.exists():
+                _make_private_if_new(self.home)
                 _write_secret_key(path)
             key = path.read_text(errors="replace").strip()
         except OSError as error:
@@ -142,6 +187,21 @@ def _require_psycopg(name: str) -> None:
             f"{name} names PostgreSQL, and its driver is not installed. Install Kandev with its "
             f"`postgres` extra, or run: {sys.executable} -m pip install 'psycopg[binary]'"
         )
+
+
+def _is_redis_address(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return parts.port != 0 and bool(re.fullmatch(r"/?\d*/?", parts.path))
+    except ValueError:
+        return False
+
+
+def _make_private_if_new(home: Path) -> None:
+    """A folder that has other uses keeps its mode."""
+    if all(path.name == ".env" for path in home.iterdir()):
+        with suppress(PermissionError):
+            home.chmod(0o700)
 
 
 def _write_secret_key(path: Path) -> None:

@@ -1,5 +1,6 @@
 """Bringing a home up to date: its tables, its roles and, when it is new, its seed."""
 
+import fcntl
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -41,6 +42,14 @@ def turn_to_migrate() -> Iterator[None]:
 def up_lock() -> FileLock:
     """Held by `kandev up` for as long as it runs."""
     return FileLock(settings.KANDEV_HOME / "up.lock")
+
+
+@contextmanager
+def web_lock(mode: int) -> Iterator[None]:
+    """Web processes share it, with `fcntl.LOCK_SH`, so that a restore can tell that one runs."""
+    with (settings.KANDEV_HOME / "web.lock").open("a") as file:
+        fcntl.flock(file, mode)
+        yield
 
 
 def furnish(**_: Any) -> None:

@@ -24,15 +24,15 @@ KANDEV_HOOKS_A_MINUTE = env.count("KANDEV_HOOKS_A_MINUTE", 10)
 KANDEV_LEASE = env.seconds("KANDEV_LEASE", 15)
 KANDEV_DRAIN = env.seconds("KANDEV_DRAIN", 8)
 KANDEV_SLOTS = env.count("KANDEV_SLOTS", 4)
-KANDEV_URL = env.url("KANDEV_URL", "https", "http").rstrip("/")
+KANDEV_URL = env.address("KANDEV_URL")
 
 SECRET_KEY = env.secret_key()
 DEBUG = False
-KANDEV_ALLOWED_HOSTS = env.words("KANDEV_ALLOWED_HOSTS")
+KANDEV_ALLOWED_HOSTS = env.hosts("KANDEV_ALLOWED_HOSTS")
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", *KANDEV_ALLOWED_HOSTS]
 
 if KANDEV_URL:
-    _scheme, _, _address = KANDEV_URL.lower().split("/")[:3]
+    _scheme, _address = KANDEV_URL.lower().split("//")
     _address = _address.removesuffix(":443" if _scheme == "https:" else ":80")
     ALLOWED_HOSTS.append(re.sub(r":\d+$", "", _address))
     CSRF_TRUSTED_ORIGINS = [f"{_scheme}//{_address}"]
@@ -160,7 +160,7 @@ SPECTACULAR_SETTINGS = {
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
 }
 
-CELERY_BROKER_URL = env.url("KANDEV_BROKER_URL", "redis", "rediss", "redis+socket")
+CELERY_BROKER_URL = env.broker("KANDEV_BROKER_URL")
 CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any]
 if not CELERY_BROKER_URL:
     CELERY_BROKER_URL = "filesystem://localhost"
@@ -211,3 +211,5 @@ LOGGING = {
     "root": {"handlers": ["terminal", "file"], "level": "WARNING"},
     "loggers": {"django.request": {"level": "ERROR"}, "kandev.runs": {"level": "INFO"}},
 }
+
+KANDEV_MISSPELT = env.misspelt()  # last, when every setting has been read

@@ -1,5 +1,6 @@
 """Restoring a backup, in one transaction: its own schema, its rows, then the later migrations."""
 
+import fcntl
 import os
 import tempfile
 from collections.abc import Iterator
@@ -18,7 +19,7 @@ from filelock import Timeout
 from kandev import presence
 from kandev.backups import archive, rows
 from kandev.errors import Conflict, Refusal
-from kandev.home import turn_to_migrate, unknown_migrations, up_lock
+from kandev.home import turn_to_migrate, unknown_migrations, up_lock, web_lock
 
 # A table with more rows than a new home's shows that somebody has worked here.
 SEEDED_ROWS = {
@@ -63,11 +64,13 @@ def restore_backup(path: Path, replace: bool = False) -> tuple[archive.Manifest,
 @contextmanager
 def _alone_in_the_home() -> Iterator[None]:
     running = Conflict("still_running", "Kandev is running. Stop all of its processes first.")
-    try:
-        serving = up_lock().acquire(timeout=0)
-    except Timeout:
-        raise running from None
-    with serving, turn_to_migrate():
+    with ExitStack() as held:
+        try:
+            held.enter_context(up_lock().acquire(timeout=0))
+            held.enter_context(web_lock(fcntl.LOCK_EX | fcntl.LOCK_NB))
+        except (Timeout, BlockingIOError):
+            raise running from None
+        held.enter_context(turn_to_migrate())
         if any(map(presence.count_alive, presence.SERVICES)):
             raise running
         yield

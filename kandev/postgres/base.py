@@ -61,6 +61,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
         while True:
             try:
                 made = super().get_new_connection(conn_params)
+                _require_utf8(made)
                 _made.append(weakref.ref(made, _made.remove))
                 return made
             except psycopg.OperationalError:
@@ -119,6 +120,16 @@ class DatabaseWrapper(base.DatabaseWrapper):
         if self._has_written:
             self._has_written = False
             announcements.announce_change()
+
+
+def _require_utf8(connection: psycopg.Connection[Any]) -> None:
+    """Any other encoding fails much later, at the first character that it lacks."""
+    if (encoding := connection.info.parameter_status("server_encoding")) != "UTF8":
+        connection.close()
+        raise psycopg.NotSupportedError(
+            f"its encoding is {encoding}. Make one with "
+            "`createdb --encoding UTF8 --locale C.UTF-8 --template template0`"
+        )
 
 
 def _take_spare() -> psycopg.Connection[Any] | None:

@@ -99,6 +99,13 @@ def test_redis_is_pinged(settings):
     assert "a-wrong-one" not in str(finding)
 
 
+def test_a_home_that_others_can_read_is_a_warning(home, monkeypatch):
+    monkeypatch.setattr("kandev.doctor.COMFORTABLE_ROOM", 0)
+    assert examine()["disk"].status == "ok"
+    home.chmod(0o755)
+    assert examine()["disk"].advice == "Give it mode 700."
+
+
 def test_a_teammates_program_is_looked_for_and_not_run(home):
     program = home / "agent"
     TeammateFactory(id="coder", executor="claude", executor_config={"binary": str(program)})

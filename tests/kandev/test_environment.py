@@ -1,6 +1,7 @@
 """Settings as people really give them."""
 
 import runpy
+from importlib.metadata import version
 
 import pytest
 from django.core.exceptions import ImproperlyConfigured
@@ -55,7 +56,13 @@ def test_a_dotenv_file_is_read_and_the_environment_wins(load, tmp_path, encoding
         ("KANDEV_TIMEZONE", "Europe"),
         ("KANDEV_DATABASE_URL", "user:hunter2@localhost"),
         ("KANDEV_BROKER_URL", "user:hunter2@localhost"),
+        ("KANDEV_BROKER_URL", "redis://:hunter2@localhost/zero"),
+        ("KANDEV_BROKER_URL", "redis://:hunter2/x@localhost"),
         ("KANDEV_URL", "localhost:8000"),
+        ("KANDEV_URL", "https://example.org/kandev"),
+        ("KANDEV_URL", "https://"),
+        ("KANDEV_ALLOWED_HOSTS", "a.example, https://b.example"),
+        ("KANDEV_ALLOWED_HOSTS", "a.example:8000"),
         ("KANDEV_HOME", __file__),
     ],
 )
@@ -63,6 +70,37 @@ def test_a_bad_setting_is_named_and_no_password_repeated(load, name, value):
     with pytest.raises(ImproperlyConfigured, match=name) as raised:
         load(**{name: value})
     assert "hunter2" not in str(raised.value)
+
+
+def test_addresses_as_people_give_them(load):
+    settings = load(
+        KANDEV_URL="https://[::1]:8443/",
+        KANDEV_ALLOWED_HOSTS=".a.example,10.0.0.2 [2001:db8::1] *",
+        KANDEV_BROKER_URL="rediss://:p%2F@redis.invalid:6380/2?ssl_cert_reqs=required",
+    )
+    assert settings["CSRF_TRUSTED_ORIGINS"] == ["https://[::1]:8443"]
+    assert len(settings["KANDEV_ALLOWED_HOSTS"]) == 4
+
+
+@pytest.mark.processes
+def test_a_misspelt_setting_is_pointed_out(tmp_path):
+    (tmp_path / ".env").write_text("KANDEV_DATABSE_URL=postgres://db.invalid/x\nKANDEV_SLOTS=2")
+    done = Kandev(tmp_path, KANDEV_SERVICE_HOST="another program's").command("check")
+    [line] = done.stderr.splitlines()
+    assert line.endswith("KANDEV_DATABSE_URL is no setting. Did you mean KANDEV_DATABASE_URL?")
+
+
+@pytest.mark.processes
+def test_the_version_is_kandevs_own(tmp_path):
+    assert Kandev(tmp_path).command("--version").stdout.strip() == version("kandev")
+
+
+@pytest.mark.parametrize(("file", "mode"), [(".env", 0o700), ("thesis.tex", 0o755)])
+def test_a_folder_made_by_hand_becomes_private_unless_it_has_other_uses(load, tmp_path, file, mode):
+    (tmp_path / file).touch()
+    tmp_path.chmod(0o755)
+    load()
+    assert tmp_path.stat().st_mode & 0o777 == mode
 
 
 @pytest.mark.parametrize(

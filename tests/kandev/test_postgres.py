@@ -252,3 +252,12 @@ class TestALimitOnConnections:
         run = finish(f"""f [shape=component, max_parallel=6]; j [shape=tripleoctagon]
             start -> f; j -> exit; {"; ".join(branches)}""")
         assert run.status == "succeeded"
+
+
+def test_a_database_that_is_not_utf8_is_refused_with_the_remedy():
+    with connection.cursor() as cursor:
+        cursor.execute("CREATE DATABASE latin ENCODING LATIN1 LOCALE 'C' TEMPLATE template0")
+    latin = connection.copy()
+    latin.settings_dict["NAME"] = "latin"
+    with pytest.raises(Error, match=r"is LATIN1.*createdb"):
+        latin.ensure_connection()

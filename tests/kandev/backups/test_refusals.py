@@ -10,6 +10,8 @@ from board.models import Card
 from kandev.backups.taking import take_backup
 from kandev.presence import show_life
 from tests.factories import CardFactory
+from tests.support.server import Kandev
+from tests.support.work import eventually
 
 
 @pytest.fixture
@@ -114,6 +116,14 @@ def test_nothing_is_restored_under_a_running_kandev(backup, home):
         refused(backup, home, "Kandev is running")
     show_life("worker")
     refused(backup, home, "Kandev is running")
+
+
+@pytest.mark.processes
+def test_nothing_is_restored_under_a_web_process(backup, tmp_path):
+    with Kandev(tmp_path / "served", KANDEV_MODEL="none") as kandev:
+        kandev.start("web", "--port", 0)
+        eventually(lambda: "is serving" in kandev.output, 180)
+        assert "is running" in kandev.command("restore", backup, "--replace", expect=1).stderr
 
 
 def test_a_backup_needs_a_place_outside_the_home(home, tmp_path):
