@@ -40,19 +40,37 @@ def grow_to(cards):
             )
 
 
-def cost(client, path):
-    """The median processor time, and the number of queries."""
+def copies_with(*sizes):
+    """A file of the database for each number of cards."""
+    from django.conf import settings
+    from django.db import connection
+
+    files = {cards: settings.KANDEV_HOME / f"{cards}.sqlite3" for cards in sizes}
+    for cards, file in files.items():
+        grow_to(cards)
+        with connection.cursor() as cursor:
+            cursor.execute("VACUUM INTO %s", [str(file)])
+    return files
+
+
+def cost(client, path, file):
+    """The processor time of a request on an open connection, and its number of queries."""
     from django.db import connection
     from django.test.utils import CaptureQueriesContext
 
+    connection.close()
+    connection.settings_dict["NAME"] = file
     with CaptureQueriesContext(connection) as queries:
         assert client.get(path).status_code == 200
-    count, times = len(queries), []
-    for _ in range(ROUNDS):
-        began = time.process_time()
-        client.get(path)
-        times.append(time.process_time() - began)
-    return statistics.median(times), count
+    count, began = len(queries), time.process_time()
+    client.get(path)
+    return time.process_time() - began, count
+
+
+def median_costs(client, path, *files):
+    """The files take turns, so that a machine whose speed drifts treats all alike."""
+    rounds = [[cost(client, path, file) for file in files] for _ in range(ROUNDS)]
+    return [statistics.median_low(costs) for costs in zip(*rounds, strict=True)]
 
 
 def main():
@@ -66,12 +84,9 @@ def main():
     prepare_home()
     client = Client(headers={"Host": "localhost"})
     client.force_login(User.objects.get())
-    costs = {}
-    for cards, paths in ((50, ["/"]), (1_000, LISTS), (5_000, ["/"]), (100_000, LISTS)):
-        grow_to(cards)
-        costs |= {(cards, path): cost(client, path) for path in paths}
+    files = copies_with(50, 1_000, 5_000, 100_000)
     for path, few, many in (("/", 50, 5_000), *((path, 1_000, 100_000) for path in LISTS)):
-        (small, queries), (large, more) = costs[few, path], costs[many, path]
+        (small, queries), (large, more) = median_costs(client, path, files[few], files[many])
         print(
             f"{path}: {many:,} cards cost {large / small:.2f} times what {few:,} do (target 2): "
             f"{1000 * large:.1f} and {1000 * small:.1f} ms, {more} and {queries} queries"
