@@ -8,6 +8,7 @@ import django
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line, load_command_class
+from django.db import NotSupportedError, OperationalError
 
 # These read files, so they start without settings, a home or the other apps.
 FILE_COMMANDS = {"check_workflows": "workflows", "compile_workflow": "workflows"}
@@ -42,4 +43,9 @@ def main() -> None:
             execute_from_command_line(argv)
     except ImproperlyConfigured as error:
         sys.stderr.write(f"kandev: {error}\n")
+        sys.exit(COULD_NOT_RUN)
+    except (OperationalError, NotSupportedError) as error:
+        if "--traceback" in argv:
+            raise
+        sys.stderr.write(f"kandev: Cannot use the database: {str(error).strip()}\n")
         sys.exit(COULD_NOT_RUN)

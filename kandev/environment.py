@@ -12,7 +12,6 @@ from difflib import get_close_matches
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import dj_database_url
@@ -21,7 +20,9 @@ import tzlocal
 from django.core.exceptions import ImproperlyConfigured
 from dotenv import dotenv_values
 
-PREFIX = "KANDEV_"
+from kandev import redis_urls
+
+PREFIXES = ("KANDEV_", "EMAIL_", "DEFAULT_FROM_")
 HOST = r"(\*|[\w.-]+|\[[\da-fA-F:.]+\])"
 SQLITE = "django.db.backends.sqlite3"
 POSTGRESQL = "django.db.backends.postgresql"
@@ -59,13 +60,14 @@ class Environment:
 
     def misspelt(self) -> dict[str, str]:
         """Names that were given and never read, each with the setting that it resembles."""
-        known = [name.removeprefix(PREFIX) for name in self._known if name.startswith(PREFIX)]
-        return {
-            name: PREFIX + close[0]
-            for name in sorted(self._values.keys() - self._known)
-            if name.startswith(PREFIX)
-            and (close := get_close_matches(name.removeprefix(PREFIX), known, cutoff=0.8))
-        }
+        meant = {}
+        for prefix in PREFIXES:
+            known = {name.removeprefix(prefix) for name in self._known if name.startswith(prefix)}
+            given = {name.removeprefix(prefix) for name in self._values if name.startswith(prefix)}
+            for name in sorted(given - known):
+                if close := get_close_matches(name, known, cutoff=0.8):
+                    meant[prefix + name] = prefix + close[0]
+        return meant
 
     def words(self, name: str) -> list[str]:
         return self.text(name).replace(",", " ").split()
@@ -124,13 +126,11 @@ class Environment:
         return hosts
 
     def broker(self, name: str) -> str:
-        url = self.url(name, "redis", "rediss", "redis+socket")
-        if url.startswith(("redis:", "rediss:")) and not _is_redis_address(url):
-            raise ImproperlyConfigured(
-                f"{name} must have numbers for its port and its database, such as "
-                "redis://host:6379/0. Percent-encode the punctuation in a password."
-            )
-        return url
+        url = self.url(name, *redis_urls.OPTIONS)
+        try:
+            return url and redis_urls.normalize(url)
+        except ValueError as error:
+            raise ImproperlyConfigured(f"{name} {error}") from None
 
     def timezone(self, name: str) -> str:
         zone = self.text(name)
@@ -187,14 +187,6 @@ def _require_psycopg(name: str) -> None:
             f"{name} names PostgreSQL, and its driver is not installed. Install Kandev with its "
             f"`postgres` extra, or run: {sys.executable} -m pip install 'psycopg[binary]'"
         )
-
-
-def _is_redis_address(url: str) -> bool:
-    try:
-        parts = urlsplit(url)
-        return parts.port != 0 and bool(re.fullmatch(r"/?\d*/?", parts.path))
-    except ValueError:
-        return False
 
 
 def _make_private_if_new(home: Path) -> None:

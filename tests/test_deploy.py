@@ -10,6 +10,7 @@ import pytest
 import requests
 
 from tests.support.server import Kandev
+from tests.support.servers import make_certificate
 from tests.support.tiers import ROOT, program
 from tests.support.work import eventually
 
@@ -44,11 +45,7 @@ def free_ports():
 @contextmanager
 def nginx(folder, plain, secure, upstream):
     binary = program("nginx", "/usr/sbin/nginx")
-    options = (
-        "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=kandev "
-        "-addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out fullchain.pem"
-    )
-    subprocess.run([program("openssl"), *options.split()], cwd=folder, check=True)
+    make_certificate(folder)
     site = (DEPLOY / "nginx.conf").read_text()
     for shipped, here in {
         "127.0.0.1:8000": upstream,

@@ -1,12 +1,16 @@
 """Settings as people really give them."""
 
 import runpy
+from contextlib import nullcontext
 from importlib.metadata import version
 
+import kombu
 import pytest
+import redis
 from django.core.exceptions import ImproperlyConfigured
 
 from tests.support.server import Kandev
+from tests.support.servers import RedisWithTls
 from tests.support.tiers import ROOT
 
 
@@ -58,6 +62,8 @@ def test_a_dotenv_file_is_read_and_the_environment_wins(load, tmp_path, encoding
         ("KANDEV_BROKER_URL", "user:hunter2@localhost"),
         ("KANDEV_BROKER_URL", "redis://:hunter2@localhost/zero"),
         ("KANDEV_BROKER_URL", "redis://:hunter2/x@localhost"),
+        ("KANDEV_BROKER_URL", "redis://:hunter2@localhost/0?health_check_interval=10"),
+        ("KANDEV_BROKER_URL", "rediss://:hunter2@localhost/0?ssl_cert_reqs=yes"),
         ("KANDEV_URL", "localhost:8000"),
         ("KANDEV_URL", "https://example.org/kandev"),
         ("KANDEV_URL", "https://"),
@@ -80,6 +86,38 @@ def test_addresses_as_people_give_them(load):
     )
     assert settings["CSRF_TRUSTED_ORIGINS"] == ["https://[::1]:8443"]
     assert len(settings["KANDEV_ALLOWED_HOSTS"]) == 4
+
+
+def test_a_misspelt_mail_setting_is_found(load):
+    assert load(EMAIL_USE_TSL="true")["KANDEV_MISSPELT"] == {"EMAIL_USE_TSL": "EMAIL_USE_TLS"}
+
+
+@pytest.mark.parametrize(
+    ("host", "query", "is_trusted"),
+    [
+        ("127.0.0.1", "", False),
+        ("127.0.0.1", "?ssl_ca_certs={}", True),
+        ("127.0.0.1", "?ssl_cert_reqs=CERT_REQUIRED&ssl_ca_certs={}", True),
+        ("localhost", "?ssl_ca_certs={}", False),  # not the certificate's name
+        ("localhost", "?ssl_cert_reqs=none", True),
+    ],
+)
+def test_both_clients_check_the_certificate_of_redis(load, host, query, is_trusted):
+    with RedisWithTls() as server:
+        given = f"rediss://:{server.password}@{host}:{server.port}/0"
+        given += query.format(server.folder / "fullchain.pem")
+        url = load(KANDEV_BROKER_URL=given)["CELERY_BROKER_URL"]
+        with kombu.Connection(url) as celerys, redis.Redis.from_url(url, retry=None) as ours:
+            for connect in (celerys.connect, ours.ping):
+                with nullcontext() if is_trusted else pytest.raises(Exception, match="certificate"):
+                    assert connect()
+
+
+@pytest.mark.processes
+def test_migrate_says_in_a_line_that_it_has_no_database(tmp_path):
+    (tmp_path / "kandev.sqlite3").mkdir()
+    [line] = Kandev(tmp_path).command("migrate", expect=2).stderr.splitlines()
+    assert "Cannot use the database" in line
 
 
 @pytest.mark.processes

@@ -128,6 +128,25 @@ class Redis(_Server):
             client.flushall()
 
 
+class RedisWithTls(Redis):
+    def prepare(self):
+        make_certificate(self.folder)
+
+    def argv(self):
+        options = f"--port 0 --tls-port {self.port} --tls-auth-clients no"
+        files = "--tls-cert-file fullchain.pem --tls-key-file key.pem"
+        return [*super().argv(), *options.split(), *files.split()]
+
+
+def make_certificate(folder):
+    """Self-signed, for 127.0.0.1."""
+    options = (
+        "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=kandev "
+        "-addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out fullchain.pem"
+    )
+    subprocess.run([program("openssl"), *options.split()], cwd=folder, check=True)
+
+
 @contextmanager
 def servers():
     """Both, and the two settings that name them."""
