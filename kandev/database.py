@@ -22,6 +22,7 @@ class Habits:
     max_connections: int = 0  # past this, a thread waits for another's; 0 is no limit
     patience: float = 0  # seconds for which it tries to connect
     max_stall: float = 0  # in a transaction; the server then takes its locks away
+    takes_any_encoding: bool = False  # so that a backup can move the rows to a UTF-8 database
 
 
 habits = Habits()

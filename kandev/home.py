@@ -1,8 +1,10 @@
 """Bringing a home up to date: its tables, its roles and, when it is new, its seed."""
 
 import fcntl
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +23,8 @@ from kandev.database import is_on_a_server
 from kandev.locks import alone_among_hosts, lock_until_commit
 from kandev.roles import FIRST_OPERATOR, sync_roles
 
+USE_LOCK = "in-use.lock"
+
 # Sent once, with `operator`, in the transaction that seeds an empty home. Apps hear it in the
 # order of INSTALLED_APPS.
 seeding = Signal()
@@ -28,6 +32,7 @@ seeding = Signal()
 
 def prepare_home() -> None:
     """Migrate and seed, if that is needed."""
+    _use_until_exit(settings.KANDEV_HOME)
     with turn_to_migrate():
         if _needs_migrating() or not User.objects.exists():
             call_command("migrate", interactive=False, verbosity=0)
@@ -39,17 +44,17 @@ def turn_to_migrate() -> Iterator[None]:
         yield
 
 
-def up_lock() -> FileLock:
-    """Held by `kandev up` for as long as it runs."""
-    return FileLock(settings.KANDEV_HOME / "up.lock")
-
-
 @contextmanager
-def web_lock(mode: int) -> Iterator[None]:
-    """Web processes share it, with `fcntl.LOCK_SH`, so that a restore can tell that one runs."""
-    with (settings.KANDEV_HOME / "web.lock").open("a") as file:
-        fcntl.flock(file, mode)
+def alone_in_the_home() -> Iterator[None]:
+    """Raises `BlockingIOError` while another process that has prepared this home is running."""
+    with (settings.KANDEV_HOME / USE_LOCK).open("a") as file:
+        fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         yield
+
+
+@cache
+def _use_until_exit(home: Path) -> None:
+    fcntl.lockf(os.open(home / USE_LOCK, os.O_RDONLY | os.O_CREAT, 0o666), fcntl.LOCK_SH)
 
 
 def furnish(**_: Any) -> None:

@@ -11,13 +11,12 @@ from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import connection
 from django.utils.module_loading import import_string
-from filelock import Timeout
+from filelock import FileLock, Timeout
 
 from kandev.access.exposure import require_allowed_hosts
 from kandev.children import Child
 from kandev.database import habits
 from kandev.errors import Refusal
-from kandev.home import up_lock
 from kandev.links import base_url, new_login_link, remember_address, url_host
 from kandev.roles import FIRST_OPERATOR
 from kandev.stopping import Stop
@@ -115,7 +114,7 @@ class Supervisor:
 
 @contextmanager
 def _only_server_of_this_home() -> Iterator[None]:
-    lock = up_lock()
+    lock = FileLock(settings.KANDEV_HOME / "up.lock")
     try:
         lock.acquire(timeout=PATIENCE_FOR_THE_LAST_SERVER)
     except Timeout:

@@ -1,13 +1,11 @@
 """The web process."""
 
-import fcntl
 import socket
 from collections.abc import Callable
 from typing import Any
 
 from kandev.database import habits
 from kandev.errors import Refusal
-from kandev.home import web_lock
 
 GRACE = 2
 SPARE_CONNECTIONS = 4
@@ -39,8 +37,7 @@ def serve_web(host: str, port: int, when_ready: Callable[[], None] = lambda: Non
         access_log=False,
         timeout_graceful_shutdown=GRACE,
     )
-    with web_lock(fcntl.LOCK_SH):
-        Server(config).run()
+    Server(config).run()
 
 
 def free_port(host: str, port: int) -> int:

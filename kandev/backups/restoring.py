@@ -1,6 +1,5 @@
 """Restoring a backup, in one transaction: its own schema, its rows, then the later migrations."""
 
-import fcntl
 import os
 import tempfile
 from collections.abc import Iterator
@@ -14,12 +13,11 @@ from django.core.management import call_command
 from django.db import DataError, IntegrityError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
-from filelock import Timeout
 
 from kandev import presence
 from kandev.backups import archive, rows
 from kandev.errors import Conflict, Refusal
-from kandev.home import turn_to_migrate, unknown_migrations, up_lock, web_lock
+from kandev.home import alone_in_the_home, turn_to_migrate, unknown_migrations
 
 # A table with more rows than a new home's shows that somebody has worked here.
 SEEDED_ROWS = {
@@ -38,7 +36,7 @@ def restore_backup(path: Path, replace: bool = False) -> tuple[archive.Manifest,
     if not path.is_file():
         raise Refusal("no_backup", f"There is no file {path}.")
     with (
-        _alone_in_the_home(),
+        _nothing_running(),
         tempfile.TemporaryDirectory(prefix="restoring-", dir=home) as scratch,
     ):
         if not replace and _holds_work(home):
@@ -62,13 +60,12 @@ def restore_backup(path: Path, replace: bool = False) -> tuple[archive.Manifest,
 
 
 @contextmanager
-def _alone_in_the_home() -> Iterator[None]:
+def _nothing_running() -> Iterator[None]:
     running = Conflict("still_running", "Kandev is running. Stop all of its processes first.")
     with ExitStack() as held:
         try:
-            held.enter_context(up_lock().acquire(timeout=0))
-            held.enter_context(web_lock(fcntl.LOCK_EX | fcntl.LOCK_NB))
-        except (Timeout, BlockingIOError):
+            held.enter_context(alone_in_the_home())
+        except BlockingIOError:
             raise running from None
         held.enter_context(turn_to_migrate())
         if any(map(presence.count_alive, presence.SERVICES)):

@@ -61,7 +61,8 @@ class DatabaseWrapper(base.DatabaseWrapper):
         while True:
             try:
                 made = super().get_new_connection(conn_params)
-                _require_utf8(made)
+                if not habits.takes_any_encoding:
+                    _require_utf8(made)
                 _made.append(weakref.ref(made, _made.remove))
                 return made
             except psycopg.OperationalError:
@@ -128,7 +129,8 @@ def _require_utf8(connection: psycopg.Connection[Any]) -> None:
         connection.close()
         raise psycopg.NotSupportedError(
             f"its encoding is {encoding}. Make one with "
-            "`createdb --encoding UTF8 --locale C.UTF-8 --template template0`"
+            "`createdb --encoding UTF8 --locale C.UTF-8 --template template0`, and move your data "
+            "there with `kandev backup` and `kandev restore`"
         )
 
 

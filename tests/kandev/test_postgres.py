@@ -3,12 +3,13 @@
 import asyncio
 import socket
 import time
-from contextlib import aclosing
+from contextlib import aclosing, closing
 from functools import partial
 from threading import Barrier
 
 import psycopg
 import pytest
+from django.core.management import call_command
 from django.db import Error, connection, transaction
 
 from kandev import announcements, events
@@ -254,10 +255,14 @@ class TestALimitOnConnections:
         assert run.status == "succeeded"
 
 
-def test_a_database_that_is_not_utf8_is_refused_with_the_remedy():
+def test_a_database_that_is_not_utf8_is_refused_but_for_a_backup(monkeypatch, tmp_path):
+    monkeypatch.setattr(habits, "takes_any_encoding", False)
     with connection.cursor() as cursor:
         cursor.execute("CREATE DATABASE latin ENCODING LATIN1 LOCALE 'C' TEMPLATE template0")
     latin = connection.copy()
     latin.settings_dict["NAME"] = "latin"
     with pytest.raises(Error, match=r"is LATIN1.*createdb"):
+        latin.ensure_connection()
+    call_command("backup", str(tmp_path / "move.tar.gz"))
+    with closing(latin):
         latin.ensure_connection()

@@ -4,7 +4,6 @@ import tarfile
 
 import pytest
 from django.core.management import CommandError, call_command
-from filelock import FileLock
 
 from board.models import Card
 from kandev.backups.taking import take_backup
@@ -111,18 +110,21 @@ def test_a_fault_after_the_tables_were_replaced_undoes_it_all(backup, home, tmp_
     refused(tmp_path / "bad", home, "cannot take a row")
 
 
-def test_nothing_is_restored_under_a_running_kandev(backup, home):
-    with FileLock(home / "up.lock"):
-        refused(backup, home, "Kandev is running")
+def test_nothing_is_restored_under_a_worker_of_any_host(backup, home):
     show_life("worker")
     refused(backup, home, "Kandev is running")
 
 
 @pytest.mark.processes
-def test_nothing_is_restored_under_a_web_process(backup, tmp_path):
-    with Kandev(tmp_path / "served", KANDEV_MODEL="none") as kandev:
-        kandev.start("web", "--port", 0)
-        eventually(lambda: "is serving" in kandev.output, 180)
+def test_nothing_is_restored_under_a_command_that_runs(backup, tmp_path):
+    graph = tmp_path / "slow.dot"
+    graph.write_text(
+        "digraph Slow { start [shape=Mdiamond]; exit [shape=Msquare]; start -> nap -> exit\n"
+        f'nap [shape=parallelogram, script="touch {tmp_path}/began; sleep 600"] }}'
+    )
+    with Kandev(tmp_path / "busy", KANDEV_MODEL="none") as kandev:
+        kandev.start("run_workflow", graph)
+        eventually((tmp_path / "began").exists, 180)
         assert "is running" in kandev.command("restore", backup, "--replace", expect=1).stderr
 
 
