@@ -9,14 +9,14 @@ from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.text import Truncator
 
-from kandev.admin import FixedId, Permanent, ReadOnly
+from kandev.admin import DeletesOneByOne, FixedId, Permanent, ReadOnly
 from workflows.admin.mixins import Secretive
 from workflows.models import Channel, ChannelMessage, Delivery, Firing
 from workflows.runner.deliveries import delete_channel
 
 
 @admin.register(Channel)
-class ChannelAdmin(FixedId, Secretive[Channel]):
+class ChannelAdmin(DeletesOneByOne, FixedId, Secretive[Channel]):
     list_display = ["id", "name", "has_webhook", "delivered"]
     search_fields = ["id", "name"]
     secret_fields = ["webhook_url"]
@@ -30,10 +30,6 @@ class ChannelAdmin(FixedId, Secretive[Channel]):
 
     def delete_model(self, request: HttpRequest, obj: Channel) -> None:
         delete_channel(obj.pk)
-
-    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Channel]) -> None:
-        for channel in queryset:
-            delete_channel(channel.pk)
 
     @admin.display(boolean=True)
     def has_webhook(self, channel: Channel) -> bool:
