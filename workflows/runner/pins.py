@@ -28,12 +28,12 @@ def prune_unpinned() -> None:
     unpinned.filter(pk__in=list(idle)).only("pk").delete()
 
 
-def digest_of(run: Run) -> str:
+def pinned_digest(run: Run) -> str:
     return Pin.objects.values_list("graph_id", flat=True).get(run=run)
 
 
 def program_of(run: Run) -> Program:
-    return _program(digest_of(run))
+    return _program(pinned_digest(run))
 
 
 @lru_cache(maxsize=32)

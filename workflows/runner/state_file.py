@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from kandev.runs.models import Run
-from workflows.runner.pins import digest_of
+from workflows.runner.pins import pinned_digest
 
 logger = logging.getLogger(__name__)
 
@@ -26,7 +26,7 @@ def write_state_file(run_id: int) -> None:
         "jump_to": [cursor["node"] for cursor in run.checkpoint["cursors"] if _is_open(cursor)],
         "checkpoint": run.checkpoint,
         "steps": list(run.steps.values("node", "visit", "outcome")),
-        "ir": digest_of(run),
+        "ir": pinned_digest(run),
     }
     try:
         run.folder.mkdir(parents=True, exist_ok=True)
