@@ -1,6 +1,7 @@
 """Records a person's decision on a move that needs approval, or a reviewer's vote in a quorum."""
 
 from board.flow import fuse, moves
+from board.flow.queued import withdraw_if_done
 from board.models import Card, Message
 from board.permissions import has_quorum
 from board.services.questions import question_of
@@ -19,6 +20,7 @@ def decide(card_id: int, approved: bool, actor: Actor, question: str | None = No
             advice = " Look at it again." if current else " It waits for none now."
             raise Conflict("stale_question", message + advice, question=current)
         fuse.reset(card)
+        step = card.step
         is_reviewer = card.reviewers.filter(username=actor.name).exists()
         if is_reviewer:
             card.decisions.update_or_create(reviewer=actor.user, defaults={"approved": approved})
@@ -35,6 +37,8 @@ def decide(card_id: int, approved: bool, actor: Actor, question: str | None = No
         else:
             _record_decision(card, actor, approved, card.current_step.name)
             _check_quorum(card)
+        if card.step != step:
+            withdraw_if_done(card, card.stage)
 
 
 def _check_quorum(card: Card) -> None:

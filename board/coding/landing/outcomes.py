@@ -9,6 +9,7 @@ from board.coding.landing.models import Landing
 from board.coding.selectors import latest_run
 from board.coding.services import automatic
 from board.flow import moves
+from board.flow.queued import withdraw_if_done
 from board.models import Card, Message
 from board.services.transactions import editing
 from kandev.access.roles import Actor
@@ -41,6 +42,7 @@ def record_landed(landing: Landing) -> None:
         if has_newer_work(landing):
             _tell(card, "The card has been worked on since, so it stays where it is.")
         elif card.stage != "done" and (done := card.pipeline.first_of_stage("done")):
+            withdraw_if_done(card, done.stage)
             moves.enter(card, done)
 
 

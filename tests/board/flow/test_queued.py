@@ -2,7 +2,7 @@
 
 import re
 
-from tests.factories import proposal, step
+from tests.factories import move, proposal, step
 from tests.support.work import work, work_once
 
 
@@ -61,3 +61,21 @@ def test_applying_a_proposal_withdraws_what_is_queued(api, model):
         "idle",
         True,
     )
+
+
+def test_an_approval_that_finishes_the_card_withdraws_what_is_queued(card_on, model):
+    gated = step("work", start=[move("next", requires_approval=True)])
+    card = card_on(gated, step("done", stage="done"))
+    card.say("One")
+    card.say("Two")
+    card.decide("approve")
+    work()
+    assert (card["step"], card.messages[-1]["unsent"]) == ("done", True)
+    assert not any("Two" in request.text for request in model.requests)
+
+
+def test_a_message_is_answered_though_the_turn_before_it_finishes_the_card(card_on, model):
+    card = card_on(step("work", auto=True, complete=[move("next")]), step("done", stage="done"))
+    card.say("Also this")
+    work()
+    assert (card["step"], "Also this" in model.requests[-1].text) == ("done", True)

@@ -45,6 +45,15 @@ def test_a_card_lands_on_the_base_as_it_is_now_around_the_users_work(
     assert card.post("land", expect=409)["code"] == "already_landed"
 
 
+def test_a_message_that_waits_behind_a_landing_starts_no_turn(morning, bench):
+    card = morning.card()
+    card.post("land", expect=202)
+    assert card.say("And five.")["queued"]
+    morning.finish()
+    assert (card["stage"], card["status"], bench.turns) == ("done", "idle", 1)
+    assert [message["text"] for message in card.messages if message["unsent"]] == ["And five."]
+
+
 def test_two_changes_that_fail_together_never_both_land(morning, api, bench):
     rename = morning.card("mv README README.md", "Rename")
     check = morning.card("echo 'cat README' > readme.check", "Check")
