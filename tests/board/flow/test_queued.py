@@ -70,7 +70,8 @@ def test_an_approval_that_finishes_the_card_withdraws_what_is_queued(card_on, mo
     card.say("Two")
     card.decide("approve")
     work()
-    assert (card["step"], card.messages[-1]["unsent"]) == ("done", True)
+    unsent = [message["text"] for message in card.messages if message["unsent"]]
+    assert (card["step"], unsent) == ("done", ["Two"])
     assert not any("Two" in request.text for request in model.requests)
 
 
