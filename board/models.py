@@ -93,6 +93,14 @@ class Card(models.Model):
         editable=False,
         help_text="The id of the workflow that its build changes.",
     )
+    zone = models.CharField(
+        max_length=64,
+        blank=True,
+        db_default="",
+        default="",
+        editable=False,
+        help_text="The time zone of the person who asked, for a schedule that its build makes.",
+    )
 
     waiting = models.JSONField(null=True, blank=True, help_text="A move that cannot fire yet.")
     error = models.JSONField(null=True, blank=True, help_text="Why its last run stopped.")

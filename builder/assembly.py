@@ -37,7 +37,7 @@ def assemble(
     """`task` is the card without its schedule and destination, which an agent need not know."""
     destination = _destination(request, grounding)
     nodes = [
-        _trigger(request),
+        _trigger(request, grounding.zone),
         *_reads(sources),
         *_work(as_plain_text(task), sources, judgement.teammate),
         {"id": "send", "kind": "output", "destination": destination},
@@ -56,12 +56,12 @@ def assemble(
     }
 
 
-def _trigger(request: Request) -> Node:
+def _trigger(request: Request, askers_zone: str) -> Node:
     node = {"id": "start", "kind": "trigger"}
     if request.schedule.cron:
         node["schedule"] = request.schedule.cron
-        if request.zones and request.zones[0].name:
-            node["timezone"] = request.zones[0].name
+        if zone := (request.zones[0].name if request.zones else askers_zone):
+            node["timezone"] = zone
     return node
 
 

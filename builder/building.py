@@ -13,6 +13,7 @@ from builder.answers import Verdict, find_answer, judge
 from builder.fitting import fitted
 from builder.grounding import Task, gather
 from builder.local import build_locally
+from builder.local_time import in_askers_zone
 from builder.mismatches import find_mismatches
 from builder.prompt import graph_prompt
 from builder.reading.request import read_request
@@ -31,10 +32,10 @@ def build_card(claim: Claim) -> None:
     more: dict[str, Any]
     if revision:
         model = find_model()
-        verdict = revise(revision, model, gather(), partial(_answer_to, claim, model))
+        verdict = revise(revision, model, gather(card.zone), partial(_answer_to, claim, model))
         more = {"built_from": revision.built_from, "revision": revision.record}
     else:
-        verdict = consult(claim, Task.of(card))
+        verdict = consult(claim, Task.of(card), card.zone)
         more = {"built_from": task_digest(card)}
     if verdict.report is None:
         retry_transient(partial(decline_automation, claim, verdict.reason))
@@ -43,18 +44,19 @@ def build_card(claim: Claim) -> None:
         retry_transient(partial(stamp_proposal, claim, *proposed, **more))
 
 
-def consult(claim: Claim, task: Task) -> Verdict:
-    model, grounding, card = find_model(), gather(), task.as_text()
+def consult(claim: Claim, task: Task, zone: str = "") -> Verdict:
+    model, grounding, card = find_model(), gather(zone), task.as_text()
     request = read_request(card, grounding.channels, [each.name for each in grounding.connections])
     answer_to = partial(_answer_to, claim, model)
     if model.is_local:
         answer = build_locally(card, request, grounding, answer_to)
     else:
         answer = answer_to(fitted(graph_prompt(task, grounding), model))
+        answer |= {"workflow": in_askers_zone(answer.get("workflow"), request, zone)}
     verdict = judge(answer, card)
     if verdict.report is None:
         return verdict
-    return replace(verdict, mismatches=find_mismatches(card, request, verdict.report))
+    return replace(verdict, mismatches=find_mismatches(card, request, verdict.report, zone))
 
 
 def _answer_to(claim: Claim, model: Model, prompt: Prompt) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from kandev.agents.calls import model_waiting_for
 from kandev.exceptions import Conflict
 from kandev.runs.models import Kind
 from kandev.runs.start_limit import count_start
+from workflows.compiler.schedules import known_zone
 
 
 def draft_workflow(description: str, actor: Actor) -> dict[str, Any]:
@@ -24,7 +25,7 @@ def draft_workflow(description: str, actor: Actor) -> dict[str, Any]:
     count_start(actor)
     try:
         with blocking_run(Kind.BUILD, actor) as claim:
-            verdict = consult(claim, Task("", description))
+            verdict = consult(claim, Task("", description), known_zone(actor.timezone))
     except ModelFailed as refusal:
         if isinstance(refusal.failure, UnusableGraph):
             raise refusal.failure.refusal from None

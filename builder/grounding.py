@@ -50,9 +50,10 @@ class Grounding:
     tools: dict[str, Tool] = field(default_factory=dict)
     connections: list[KnownConnection] = field(default_factory=list)
     repositories: dict[str, str] = field(default_factory=dict)  # names by id
+    zone: str = ""  # of the person who asks, if that is known
 
 
-def gather() -> Grounding:
+def gather(zone: str = "") -> Grounding:
     newest_first = Workflow.objects.order_by("-latest_id").values_list("name", flat=True)
     return Grounding(
         teammates={
@@ -67,4 +68,5 @@ def gather() -> Grounding:
             for id, kind, name in Connection.objects.values_list("id", "kind", "name")
         ],
         repositories=dict(Repository.objects.values_list("id", "name")),
+        zone=zone,
     )

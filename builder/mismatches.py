@@ -21,7 +21,9 @@ ASKING = ("give me", "get me", "show me", "make me", "write me", "build me")
 _LEAP_YEAR = datetime(2028, 1, 1)  # noqa: DTZ001
 
 
-def find_mismatches(card: str, request: Request, report: Report) -> tuple[Notice, ...]:
+def find_mismatches(
+    card: str, request: Request, report: Report, askers_zone: str = ""
+) -> tuple[Notice, ...]:
     graph = report.definition
     assert isinstance(graph, Graph)
     assert graph.trigger is not None
@@ -30,7 +32,8 @@ def find_mismatches(card: str, request: Request, report: Report) -> tuple[Notice
         cron, zone = graph.trigger.schedule, graph.trigger.timezone or settings.KANDEV_TIMEZONE
         found += _schedule(request, cron)
         found += _zones(request, zone) if cron else []
-        if cron and not request.zones and not keep_the_same_time(zone, settings.KANDEV_TIMEZONE):
+        usual = askers_zone or settings.KANDEV_TIMEZONE
+        if cron and not request.zones and not keep_the_same_time(zone, usual):
             found.append(_lacks("zone", "no time zone", f"runs in {zone}"))
         found += _recipients(request, graph)
     if not request.is_english or len(card) > MAX_LENGTH:

@@ -71,7 +71,7 @@ def graph_prompt(task: Task, grounding: Grounding) -> Prompt:
 
 
 def facts_of(grounding: Grounding) -> list[str]:
-    sections = {
+    sections: dict[str, Any] = {
         "Node kinds": NODE_KINDS,
         "Teammates, with their roles": grounding.teammates,
         "Channel ids, with their names": grounding.channels,
@@ -80,6 +80,8 @@ def facts_of(grounding: Grounding) -> list[str]:
         "Repository ids, with their names": grounding.repositories,
         "Existing workflow names": grounding.workflow_names,
     }
+    if grounding.zone:
+        sections["The zone that the person means by “my time”"] = grounding.zone
     return [f"{heading}:\n{_json(content)}" for heading, content in sections.items()]
 
 

@@ -9,6 +9,7 @@ from board.services.proposals import is_behind, report_before, revised_workflow,
 from kandev.access.roles import Actor
 from kandev.exceptions import Forbidden
 from kandev.utils.text import counted
+from workflows.compiler.schedules import zone_in_words
 from workflows.definitions.graph import Graph
 from workflows.models import Workflow
 from workflows.services.saving import require_program_permission
@@ -32,6 +33,7 @@ class Review:
     is_behind: bool
     is_outdated: bool
     changes_schedule: bool
+    zone: str  # its schedule's, in words
     why_not_mine: str  # why this reader may not apply it
 
 
@@ -49,6 +51,7 @@ def review_of(card: Card, proposed: Report, actor: Actor) -> Review:
         is_behind=stored is not None and is_behind(card.proposal, stored),
         is_outdated=has_outdated_proposal(card),
         changes_schedule=stored is not None and stored.schedule != schedule,
+        zone=zone_in_words(schedule[1]) if schedule and schedule[1] else "",
         why_not_mine=_why_not(proposed, actor),
     )
 

@@ -31,6 +31,7 @@ from kandev.exceptions import Conflict, Refusal
 from kandev.runs.ledger import supersede
 from kandev.runs.models import Kind, Run
 from kandev.runs.start_limit import count_start
+from workflows.compiler.schedules import known_zone
 from workflows.definitions.pipeline import Step
 from workflows.locks import lock_workflow
 from workflows.models import Workflow
@@ -52,7 +53,7 @@ def create_card(
     **fields: Any,
 ) -> Card:
     board = _lock_board(workflow.pk if workflow else DEFAULT_BOARD)
-    card = Card(workflow=board, created_by=actor.user, **fields)
+    card = Card(workflow=board, created_by=actor.user, zone=known_zone(actor.timezone), **fields)
     require_may_instruct_card(card, actor)
     start = board.pipeline.start_step
     first = start if step in (None, start.id) else _destination(card, step or "")
@@ -150,6 +151,8 @@ def edit_card(
         for name, value in fields.items():
             setattr(card, name, value)
         wording.drop_old_title(card, old_title)
+        if fields.keys() & {"title", "note", "deliverable"}:
+            card.zone = card.zone or known_zone(actor.timezone)
         if "deliverable" in fields:
             _check_deliverable(card)
         if reviewers is not None and set(reviewers) != set(card.reviewers.all()):

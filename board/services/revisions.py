@@ -15,6 +15,7 @@ from kandev.access.roles import Actor
 from kandev.exceptions import Conflict, Gone, Refusal
 from kandev.runs.models import Kind, Run
 from kandev.runs.start_limit import count_start
+from workflows.compiler.schedules import known_zone
 from workflows.locks import lock_workflow
 from workflows.models import Workflow
 
@@ -31,6 +32,7 @@ def revise_proposal(card_id: int, text: str, actor: Actor, run_id: int | None = 
         else:
             held_proposal(card, run_id)
             _build(card, actor, text)
+        card.zone = known_zone(actor.timezone)
 
 
 def rebuild_proposal(card_id: int, actor: Actor, run_id: int | None = None) -> None:

@@ -96,6 +96,8 @@ def grant(wish: Wish, graph: Data, grounding: Grounding) -> None:
         if wish.schedule.faults or cron is None:
             why = " ".join(wish.schedule.faults) or "Say the whole schedule, with days and time."
             raise NothingProposed(f"Kandev cannot make one schedule of “{wish.words}”. {why}")
+        if grounding.zone and not trigger.get("schedule"):
+            trigger["timezone"] = grounding.zone
         trigger["schedule"] = cron
     if wish.zone:
         if wish.zone.name is None or not trigger.get("schedule"):

@@ -19,8 +19,10 @@ from builder.answers import (
     text_under,
 )
 from builder.grounding import Grounding
+from builder.local_time import in_askers_zone
+from builder.reading.request import read_request
 from builder.revising.commands import command_problems, command_warnings
-from builder.revising.local import revise_locally
+from builder.revising.local import revise_locally, trigger_of
 from builder.revising.mismatches import find_mismatches
 from builder.revising.prompt import revision_prompt
 from builder.revising.shape import merged, shown
@@ -97,7 +99,11 @@ def revise(
         answer = revise_locally(present, revision.asked, grounding, ask)
     else:
         answer = ask(revision_prompt(present, revision.asked, grounding, model))
-    report = _vetted(revision, merged(revision.graph, _graph_in(answer), "\n".join(revision.asked)))
+    words = "\n".join(revision.asked)
+    definition = merged(revision.graph, _graph_in(answer), words)
+    if not trigger_of(present).get("schedule"):
+        definition = in_askers_zone(definition, read_request(words, {}), grounding.zone)
+    report = _vetted(revision, definition)
     before, after = revision.graph, report.definition
     assert isinstance(after, Graph)
     summary = text_under(answer, "summary")

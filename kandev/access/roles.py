@@ -74,6 +74,7 @@ class Actor:
     user: User | None = None
     is_agent: bool = False
     token_id: int | None = None
+    timezone: str = ""  # as their client gave it, and so unchecked
 
     @property
     def name(self) -> str:

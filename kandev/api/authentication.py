@@ -54,5 +54,7 @@ class RolePermission(BasePermission):
 
 def actor_of(request: HttpRequest) -> Actor:
     token = getattr(request, "auth", None)
-    user = cast(User, request.user)
-    return Actor(user, token.is_agent, token.pk) if isinstance(token, Token) else Actor(user)
+    user, zone = cast(User, request.user), request.headers.get("Time-Zone", "")
+    if isinstance(token, Token):
+        return Actor(user, token.is_agent, token.pk, zone)
+    return Actor(user, timezone=zone)

@@ -31,7 +31,7 @@ def shows_only_words(page):
 
 def test_a_member_gets_a_digest_approved_and_never_sees_source(open_page, member, model):
     CardFactory(title="Ship the export", step="done")
-    page = open_page(member)
+    page = open_page(member, timezone_id="Asia/Tokyo")
     page.goto("/")
     page.get_by_label("What needs doing?").fill("Post a digest of finished cards every Monday at 9")
     page.get_by_role("radio", name="Workflow").check()
@@ -41,6 +41,7 @@ def test_a_member_gets_a_digest_approved_and_never_sees_source(open_page, member
     work()
     page.get_by_role("link", name="Post a digest").click()
     expect(page.locator("#forecast")).to_contain_text("At 09:00 on Monday")
+    expect(page.locator("#proposal-zone")).to_have_text("Its schedule is in Tokyo time.")
     shows_only_words(page)
 
     words = page.get_by_label("Revise in words")

@@ -71,6 +71,19 @@ def schedule_fault(schedule: str) -> str | None:
     return None if first else "never fires."
 
 
+def zone_in_words(name: str) -> str:
+    """`America/New_York` as "New York time"."""
+    region, _, place = name.rpartition("/")
+    if region == "Etc" and (offset := re.fullmatch(r"GMT([+-]\d+)", place)):
+        return f"UTC{-int(offset[1]):+d}"  # the signs of the Etc zones are reversed
+    return place if region in ("", "Etc") else f"{place.replace('_', ' ')} time"
+
+
+def known_zone(name: str) -> str:
+    """Returns the name if it is an IANA zone's, else ""."""
+    return name if name and not zone_fault(name) else ""
+
+
 def zone_fault(name: str) -> str | None:
     # ZoneInfo treats the name as a path, and the system's zone folder holds other files too.
     if _ZONE_NAME.fullmatch(name) and len(name) <= MAX_ZONE_LENGTH:

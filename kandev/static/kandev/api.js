@@ -15,7 +15,8 @@ class Refusal extends Error {
 export const csrfToken = () => document.cookie.match(/(?:^|; )csrftoken=([^;]*)/)?.[1] ?? "";
 
 export async function post(url, body, method = "POST") {
-  const headers = { "Content-Type": "application/json", "X-CSRFToken": csrfToken() };
+  const zone = Intl.DateTimeFormat().resolvedOptions().timeZone ?? "";
+  const headers = { "Content-Type": "application/json", "X-CSRFToken": csrfToken(), "Time-Zone": zone };
   let response;
   try {
     response = await fetch(url, { method, headers, body: JSON.stringify(body) });
