@@ -1,6 +1,5 @@
 """Notices for a graph written for Attractor or Fabro, where the same text routes otherwise."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -16,7 +15,6 @@ from workflows.guard.components import cyclic_components
 from workflows.validation.problems import Notice
 from workflows.validation.shapes import named
 
-_READS_CONTEXT = re.compile(r"\bcontext (?:key|variable)s?\b", re.IGNORECASE)
 _SILENCE = 'Set on_failure="route" to go on, or "exit" to stop, on the graph or a node.'
 _DIFFERENCES = {
     "stops": "After a failure at {}, Kandev does not take the edge with no condition, and Fabro "
@@ -38,7 +36,6 @@ def peer_notices(review: RuleContext) -> Iterator[Notice]:
     yield from _fabro_notices(review) if review.dialect == "fabro" else _attractor_notices(review)
     yield from _verdict_notices(review)
     yield from _fan_in_notices(review)
-    yield from _context_notices(review)
 
 
 def _attractor_notices(review: RuleContext) -> Iterator[Notice]:
@@ -88,22 +85,6 @@ def _fan_in_notices(review: RuleContext) -> Iterator[Notice]:
         "one: for that, put an agent after the join and ask it to choose."
     )
     yield from _one_notice("differs_from_attractor", message, joins)
-
-
-def _context_notices(review: RuleContext) -> Iterator[Notice]:
-    """A prompt that names `context_updates` is taken to set its keys, and not to read them."""
-    reading = [
-        (place, node)
-        for place, node in review.nodes
-        if node.role == "agent"
-        and _READS_CONTEXT.search(node.prompt or "")
-        and "context_updates" not in (node.prompt or "")
-    ]
-    message = (
-        "A prompt names a context key, at {}. Kandev shows an agent the inputs and the earlier "
-        "steps' text, and not the context: have the step that sets the key say its value too."
-    )
-    yield from _one_notice(f"differs_from_{review.dialect}", message, reading)
 
 
 def _one_notice(code: str, message: str, nodes: list[tuple[Place, Node]]) -> Iterator[Notice]:

@@ -202,16 +202,3 @@ def test_a_routing_schema_asks_for_what_kandev_does_anyway(schema, told):
     walk = Walk(report.ir, report.ceiling).play(a=(0, '{"context_updates": {"found": true}}'))
     assert "b" in walk.path.split()
     assert codes(report.notices) == told
-
-
-@pytest.mark.parametrize(
-    ("prompt", "is_told"),
-    [
-        ("Report the context key build.size.", True),
-        ("Set the context key size in context_updates.", False),
-        ("Pass a context.Context to each call.", False),
-    ],
-)
-def test_a_prompt_that_reads_the_context_gets_a_notice(prompt, is_told):
-    report = fabro(f'on_failure=route; a [prompt="{prompt}"]; start -> a -> exit')
-    assert codes(report.notices) == ["differs_from_fabro"] * is_told

@@ -85,6 +85,11 @@ class Branches:
             layers.append(each.context)
         return ChainMap(*layers, inputs)
 
+    def values_of(self, cursor: Cursor) -> dict[str, str]:
+        """Returns the values that earlier steps set, as an agent is shown them."""
+        layers = ChainMap(*(each.context for each in self.ancestry(cursor)))
+        return context.for_agent(layers, self.program.fields)
+
     def inputs_of_child(self, step: WorkflowStep) -> dict[str, str]:
         if step.id not in self._child_contexts:
             self._child_contexts[step.id] = self._child_context(step)

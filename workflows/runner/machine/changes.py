@@ -45,6 +45,7 @@ class Started:
     visit: int
     trail: list[Visit]
     texts: list[Visit]
+    values: dict[str, str] = field(default_factory=dict)  # of the context, to show an agent
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,27 @@
 """The keys that conditions test. Every value is text."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Container, Iterator, Mapping
 from itertools import islice
 from typing import Any
 
+from kandev.utils.masking import HIDDEN
 from kandev.utils.text import GAP, cut_middle, storable
 from workflows.compiler.spelling import context_key
 from workflows.compiler.templates import as_text as as_text
+from workflows.compiler.verdicts import RUNNER_KEYS, RUNNER_PREFIXES
 
 MAX_KEYS = 200
 MAX_KEY_LENGTH = 200
 MAX_VALUE_LENGTH = 16_000
 DEEPEST = 5
 DEEPEST_INPUT = 8
+
+# Narrower than for the environment, since `issue_key` and `key_findings` are no secrets.
+_SECRET_KEY = re.compile(
+    r"(?:token|secret|pass(?:word|wd|phrase)|credential|(?:api|access|private|secret).?key)s?$",
+    re.IGNORECASE,
+)
 
 
 def as_context(values: Mapping[str, Any]) -> dict[str, str]:
@@ -34,6 +43,15 @@ def of_inputs(inputs: Mapping[str, Any]) -> dict[str, str]:
     """Flattens a run's inputs whole. They need no bound, since no checkpoint holds them."""
     flat = {context_key(key): as_text(value) for key, value in _members(inputs, "", DEEPEST_INPUT)}
     return {key: text for key, text in flat.items() if not key.startswith("human.")}
+
+
+def for_agent(context: Mapping[str, str], fields: Container[str]) -> dict[str, str]:
+    """Returns what steps set for later ones: not the runner's keys, nor a condition's yes or no."""
+    return {
+        key: HIDDEN if any(map(_SECRET_KEY.search, key.split("."))) else value
+        for key, value in context.items()
+        if key not in RUNNER_KEYS and not key.startswith(RUNNER_PREFIXES) and key not in fields
+    }
 
 
 def has_too_many_keys(values: Mapping[str, Any]) -> bool:

@@ -242,7 +242,8 @@ class Machine:
             return
         cursor.phase, cursor.is_repeat = "working", False
         trail, texts = self.branches.trail_of(cursor), self.branches.texts_of(cursor)
-        self._changes.append(Started(cursor.id, step, cursor.visit, trail, texts))
+        values = self.branches.values_of(cursor) if isinstance(step, ir.AgentStep) else {}
+        self._changes.append(Started(cursor.id, step, cursor.visit, trail, texts, values))
 
     def _call(self, cursor: Cursor, step: ir.WorkflowStep) -> None:
         try:

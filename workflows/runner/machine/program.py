@@ -31,6 +31,8 @@ class Program:
         self.ir = ir
         self.steps: dict[str, Step] = {step.id: step for step in ir.steps}
         self.gates = [step for step in ir.steps if step.goal_gate]
+        routers = (step for step in ir.steps if isinstance(step, AgentStep | ConditionStep))
+        self.fields = {step.field for step in routers if step.field}
         tools = [step for step in ir.steps if isinstance(step, ToolStep)]
         self.reads = {step.id for step in tools if not step.writes}
         self.writes = {step.id for step in tools if step.writes}

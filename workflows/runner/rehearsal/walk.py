@@ -197,7 +197,9 @@ def rehearse_agent(stage: Stage, started: Started, attempt: Attempt) -> Attempt:
         return attempt
     earlier = [stage.outputs[visit] for visit in started.trail]
     items = stage.tools.items_request(stage.program, started.step) if stage.tools else None
-    prompt = step_prompt(started.step, *stage.given(started.step), earlier, items=items)
+    prompt = step_prompt(
+        started.step, *stage.given(started.step), earlier, items=items, values=started.values
+    )
     return replace(attempt, prompt=prompt)
 
 

@@ -12,5 +12,5 @@ def run(claim: Claim, program: Program, started: Started, stop: threading.Event)
     step = started.step
     assert isinstance(step, AgentStep)
     if step.id in claim.run.order.get("coding_steps", ()):
-        return take_coding_turn(claim, program, step, started.trail, stop)
-    return take_turn(claim, program, step, started.trail)
+        return take_coding_turn(claim, program, step, started.trail, stop, started.values)
+    return take_turn(claim, program, step, started.trail, started.values)

@@ -1,7 +1,7 @@
 """An agent node's turn when its teammate is a coding agent. Each visit is a new conversation."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -50,14 +50,19 @@ def missing_programs(steps: dict[str, str], folder: Path) -> Iterator[Problem]:
 
 
 def take_coding_turn(
-    claim: Claim, program: Program, step: AgentStep, trail: Sequence[Visit], stop: threading.Event
+    claim: Claim,
+    program: Program,
+    step: AgentStep,
+    trail: Sequence[Visit],
+    stop: threading.Event,
+    values: Mapping[str, str] | None = None,
 ) -> Attempt:
     """Runs a coding agent. Its failure is the node's error; an exceeded budget fails the run."""
     run, teammate = claim.run, find_teammate(step.agent or DEFAULT_TEAMMATE)
     if not teammate.executor:
-        return take_turn(claim, program, step, trail)
+        return take_turn(claim, program, step, trail, values)
     request = items_request(program, step, claim.run)
-    text, cuts = prompt_for(run, program, step, trail, prompts.ROOM, request)
+    text, cuts = prompt_for(run, program, step, trail, prompts.ROOM, request, values)
     briefing = prompts.briefing(program.ir, timezone.localtime())
     job = Job(
         prompt=f"{teammate.introduction}\n{briefing}\n\n{text}",

@@ -38,7 +38,13 @@ MAX_INPUTS_NAMED = 5
 MAX_TITLES_NAMED = 30
 
 
-def take_turn(claim: Claim, program: Program, step: AgentStep, trail: Sequence[Visit]) -> Attempt:
+def take_turn(
+    claim: Claim,
+    program: Program,
+    step: AgentStep,
+    trail: Sequence[Visit],
+    values: Mapping[str, str] | None = None,
+) -> Attempt:
     """Calls the model. A failed call is the node's error; a budget refusal fails the run."""
     order = claim.run.order
     teammate = find_teammate(step.agent or DEFAULT_TEAMMATE)
@@ -50,7 +56,9 @@ def take_turn(claim: Claim, program: Program, step: AgentStep, trail: Sequence[V
 
     def prompt_of(model: Model) -> Prompt:
         if model.spec not in texts:
-            texts[model.spec] = prompt_for(claim.run, program, step, trail, _room(model), request)
+            texts[model.spec] = prompt_for(
+                claim.run, program, step, trail, _room(model), request, values
+            )
         # The effort was chosen for the step's own model, and another may reject it.
         effort = step.reasoning_effort if model is own and not order["model"] else None
         messages = (Message("user", texts[model.spec][0]),)
@@ -105,6 +113,7 @@ def prompt_for(
     trail: Sequence[Visit],
     room: int,
     request: prompts.ItemsRequest | None,
+    values: Mapping[str, str] | None = None,
 ) -> prompts.StepPrompt:
     written, inputs = given_to(program.ir, step, run.order["inputs"])
     cuts = Cuts(step.name)
@@ -112,7 +121,7 @@ def prompt_for(
     earlier = journal.earlier(run, program, trail)
     failed = run.warnings.filter(code="step_failed").values_list("message", flat=True)
     failures = list(failed) if trail else []  # a first step needs no query
-    return prompts.build_prompt(step, goal, inputs, earlier, room, request, failures, cuts)
+    return prompts.build_prompt(step, goal, inputs, earlier, room, request, failures, cuts, values)
 
 
 def attempt_of(
