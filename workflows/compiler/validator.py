@@ -30,7 +30,7 @@ def validate_graph(
     data: dict[str, Any], directory: Directory | None = None, dialect: Dialect = ""
 ) -> tuple[Topology | None, list[Problem], list[Notice]]:
     """Validates a graph. A well-formed draft's topology is returned even if it has problems."""
-    if oversized := _size_problems(data):
+    if oversized := size_problems(data):
         return None, oversized, []
     graph, shape_problems = parse(Graph, data)
     if graph is None:
@@ -42,7 +42,7 @@ def validate_graph(
     return review.topology, problems, notices(review)
 
 
-def _size_problems(data: dict[str, Any]) -> list[Problem]:
+def size_problems(data: dict[str, Any]) -> list[Problem]:
     return [
         *_too_many("too_many_nodes", data, "nodes", MAX_NODES),
         *_too_many("too_many_edges", data, "edges", MAX_EDGES),

@@ -1,22 +1,21 @@
 """Reads and analyses an editor's draft, and limits its loops without losing comments."""
 
-import re
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from workflows.definitions.draft import Draft
 from workflows.definitions.graph import Graph
+from workflows.definitions.pipeline import Pipeline
 from workflows.editing.diffs import DiffLine, differences
+from workflows.editing.patching.source import patch_source
 from workflows.exceptions import WorkflowInvalid
 from workflows.formats import registry
 from workflows.models import WorkflowVersion
 from workflows.services.directory import current_directory
 from workflows.validation.checking import Report, check
 from workflows.validation.problems import Problem, UnreadableError
-
-_WRITTEN_LIMIT = re.compile(r"""(max_node_visits["']?\s*[=:]\s*["']?)\d+""")
+from workflows.validation.shapes import parse
 
 
 def read_or_refuse(text: str, file_name: str = "") -> Draft:
@@ -41,15 +40,13 @@ def source_of(version: WorkflowVersion) -> str:
 
 
 def with_visit_limit(draft: Draft, graph: Graph, limit: int) -> str:
-    """Returns the text with `max_node_visits` set, changing only one line if possible."""
-    wanted = draft.data | {"max_node_visits": limit}
-    for text in _texts_with_limit(draft.source_text, draft.source_format, limit):
-        if read_one(text).data == wanted:
-            return text
-    limited = graph.model_copy(update={"max_node_visits": limit})
-    with suppress(registry.UnwritableError):
-        return registry.write([limited], draft.source_format)
-    return registry.write([limited], "json")
+    """Returns the draft's text with `max_node_visits` set, and its comments kept."""
+    # The draft comes first, since a checked graph also has the defaults that saving adds.
+    written = parse(Graph, draft.data)[0] or graph
+    limited = written.model_copy(update={"max_node_visits": limit})
+    with suppress(UnreadableError):  # a draft may have no text of its own
+        return patch_source(draft.source_text, limited, draft.source_format).text
+    return _as_text(limited, draft.source_format)
 
 
 def changes_in(version: WorkflowVersion, previous: WorkflowVersion | None) -> list[DiffLine]:
@@ -60,22 +57,13 @@ def changes_in(version: WorkflowVersion, previous: WorkflowVersion | None) -> li
 
 
 def _written(version: WorkflowVersion) -> str:
+    return _as_text(version.parsed, "dot" if isinstance(version.parsed, Graph) else "yaml")
+
+
+def _as_text(definition: Pipeline | Graph, format: str) -> str:
     with suppress(registry.UnwritableError):
-        return registry.write(
-            [version.parsed], "dot" if isinstance(version.parsed, Graph) else "yaml"
-        )
-    return registry.write([version.parsed], "json")
-
-
-def _texts_with_limit(text: str, format: str, limit: int) -> Iterator[str]:
-    yield _WRITTEN_LIMIT.sub(rf"\g<1>{limit}", text)
-    if format == "dot":
-        before, brace, after = text.rpartition("}")
-        yield f"{before.rstrip()}\n\n    graph [max_node_visits={limit}]\n{brace}{after}"
-    elif format == "toml":
-        yield re.sub(r"(?m)^(?=name\s*=)", f"max_node_visits = {limit}\n", text, count=1)
-    elif format == "yaml":
-        yield f"{text.rstrip()}\nmax_node_visits: {limit}\n"
+        return registry.write([definition], format)
+    return registry.write([definition], "json")
 
 
 UNNAMED = {"name": "Draft"}

@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from workflows.compiler.validator import size_problems
 from workflows.definitions.draft import Draft
 from workflows.definitions.graph import Graph
-from workflows.definitions.limits import MAX_EDGES, MAX_NODES
 from workflows.editing.patching.changes import normal_node
 from workflows.editing.patching.source import Patched, patch_source
 from workflows.exceptions import WorkflowInvalid
@@ -32,10 +32,7 @@ def with_graph(text: str, draft: Draft, data: dict[str, Any]) -> Patched:
 
 
 def _parse(data: dict[str, Any]) -> tuple[Graph | None, list[Problem]]:
-    for key, most in (("nodes", MAX_NODES), ("edges", MAX_EDGES)):
-        if isinstance(data.get(key), list) and len(data[key]) > most:
-            return None, [Problem(f"too_many_{key}", f"A graph has at most {most:,} {key}.")]
-    if unstorable := list(find_unstorable(data)):
-        return None, unstorable
+    if problems := size_problems(data) or list(find_unstorable(data)):
+        return None, problems
     graph, problems = parse(Graph, data)
     return graph, list(problems)
