@@ -46,6 +46,11 @@ def tool() -> WritingTool:
         ),
         noun="card",
         authors_only=("start", "max_turns", "repository", "workflow"),
+        references={
+            "assignee": find_teammate,
+            "repository": find_repository,
+            "workflow": find_board,
+        },
         authorize=authorize,
         write=write,
         is_local=True,
@@ -54,8 +59,6 @@ def tool() -> WritingTool:
 
 def authorize(args: Arguments, actor: Actor) -> None:
     actor.require("board.add_card", "add a card")
-    if args.get("repository"):
-        find_repository(str(args["repository"]))
     board = find_board(str(args.get("workflow") or DEFAULT_BOARD))
     # Every step counts, since the card's own moves can take it there.
     readers = teammates_at_work_in(board.pipeline)

@@ -1,13 +1,12 @@
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
 from django.db.models import Model, QuerySet
 
 from board.coding.models import Repository
-from kandev.access.roles import Actor
 from kandev.agents.models import Teammate
-from kandev.connections.tools import Arguments, ToolError
+from kandev.connections.tools import ToolError
 from kandev.exceptions import Refusal
 from kandev.utils.text import storable
 from workflows.models import Workflow
@@ -31,16 +30,6 @@ def find_teammate(name: str) -> Teammate:
 
 def find_repository(name: str) -> Repository:
     return _find(Repository.objects.all(), name, "repository")
-
-
-def must_exist(parameter: str, find: Callable[[str], object]) -> Callable[[Arguments, Actor], None]:
-    """Returns a tool's `authorize` hook, which refuses an argument that matches no row."""
-
-    def authorize(args: Arguments, actor: Actor) -> None:
-        if name := args.get(parameter):
-            find(str(name))
-
-    return authorize
 
 
 @contextmanager

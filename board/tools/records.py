@@ -10,7 +10,7 @@ from django.db.models.functions import Coalesce, Left, TruncDate
 from board.models import Card, Message
 from board.services import notes
 from board.tools.items import EXCERPT_LENGTH, MAX_ITEMS, compact, excerpt
-from board.tools.lookups import as_tool_error, boards, find_board, must_exist
+from board.tools.lookups import as_tool_error, boards, find_board
 from kandev.access.login_links import base_url
 from kandev.connections.tools import SINCE, Arguments, Item, Reading, ReadingTool, parameters
 from kandev.runs.budgets.spending import MEASURES
@@ -138,7 +138,7 @@ TOOLS = (
         ),
         noun="card",
         takes_since=True,
-        authorize=must_exist("workflow", find_board),
+        references={"workflow": find_board},
         read=read_cards,
     ),
     ReadingTool(

@@ -12,7 +12,7 @@ from board.coding.models import Repository
 from board.tools import git_reader
 from board.tools.git_reader import GitReader
 from board.tools.items import MAX_ITEMS, compact, excerpt
-from board.tools.lookups import as_tool_error, find_repository, must_exist
+from board.tools.lookups import as_tool_error, find_repository
 from kandev.connections.tools import (
     SINCE,
     Arguments,
@@ -41,7 +41,7 @@ def tools() -> list[ReadingTool]:
         "branch": _line("A branch or a tag. Default: the one checked out."),
     }
     under = _line("Only this file or folder, from the repository's root.")
-    authorize = must_exist("repository", find_repository)
+    references = {"repository": find_repository}
     return [
         ReadingTool(
             name="git.commits",
@@ -49,7 +49,7 @@ def tools() -> list[ReadingTool]:
             parameters=parameters(since=SINCE, **where, path=under),
             noun="commit",
             takes_since=True,
-            authorize=authorize,
+            references=references,
             read=read_commits,
         ),
         ReadingTool(
@@ -57,7 +57,7 @@ def tools() -> list[ReadingTool]:
             description="The text of a committed file in a registered repository.",
             parameters=parameters(["path"], path=_line("From the repository's root."), **where),
             noun="file",
-            authorize=authorize,
+            references=references,
             read=read_file,
         ),
         ReadingTool(
@@ -67,7 +67,7 @@ def tools() -> list[ReadingTool]:
                 ["query"], query=_line("Plain text to look for."), **where, path=under
             ),
             noun="matching line",
-            authorize=authorize,
+            references=references,
             read=search,
         ),
     ]

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
+from kandev.exceptions import Refusal
 from kandev.utils.text import cut_middle
 
 if TYPE_CHECKING:
@@ -105,6 +106,8 @@ class Tool:
     takes_since: bool = False
     origin: str = ""  # a digest of its connection's path; keys from two origins are unrelated
     authors_only: Collection[str] = ()  # the parameters that a model may never set
+    # By parameter: finds the board, teammate or the like that it names, or raises a `Refusal`.
+    references: Mapping[str, Callable[[str], object]] = field(default_factory=dict, repr=False)
     # Raises a `Refusal` if the actor may not use the tool with these fixed arguments.
     authorize: Callable[[Arguments, "Actor"], None] = lambda args, actor: None
 
@@ -132,6 +135,15 @@ class Tool:
             ],
         }
 
+    def broken_references(self, args: Arguments) -> Iterator[tuple[str, str, str]]:
+        """Yields (argument, code, message) for each argument that names what does not exist."""
+        for name, find in self.references.items():
+            try:
+                if args.get(name):
+                    find(str(args[name]))
+            except Refusal as refusal:
+                yield name, refusal.code, refusal.message
+
     def faults(self, args: Arguments, later: Collection[str] = ()) -> Iterator[tuple[str, str]]:
         """Each wrong or missing argument, and what is wrong. Those in `later` may be missing."""
         for name in self.parameters.get("required", ()):
@@ -146,7 +158,11 @@ class Tool:
         for error in errors:
             name = str(error.path[0]) if error.path else ""
             message = cut_middle(error.message, MAX_FAULT_LENGTH).replace("\n", "")
-            yield name, f"'{name}': {message}" if name else message
+            place = ", ".join(
+                f"item {key + 1}" if isinstance(key, int) else f"'{cut_middle(key, 100)}'"
+                for key in error.path
+            )
+            yield name, f"{place}: {message}" if place else message
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -29,6 +29,7 @@ def tool_call_problems(review: RuleContext, place: Place, node: Node) -> Iterato
     for name, fault in _argument_faults(review, call):
         message = f"The arguments of {place.title} do not fit {written.tool}: {fault}"
         yield place.problem("bad_args", message, "args", *([name] if name in call.args else []))
+    yield from _reference_problems(place, call)
     if call.writes and call.missing:
         yield from _agent_problems(review, place, node.id, call)
 
@@ -66,6 +67,13 @@ def _argument_faults(review: RuleContext, call: Call) -> Iterator[tuple[str, str
     left_to_an_agent = tool.open_parameters(call.args)["properties"] if call.writes else ()
     for name, fault in tool.faults(tool.typed(args), later={*call.args, *left_to_an_agent}):
         yield name, f"{fault}."
+
+
+def _reference_problems(place: Place, call: Call) -> Iterator[Problem]:
+    fixed = {name: value for name, value in call.args.items() if not has_placeholder(value)}
+    for name, code, fault in call.tool.broken_references(fixed) if call.tool else ():
+        message = f"{place.opening} cannot use its {name}. {fault} Add it, or choose another."
+        yield place.problem(code, message, "args", name)
 
 
 def _agent_problems(

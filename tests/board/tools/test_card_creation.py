@@ -86,26 +86,29 @@ def test_only_an_author_who_may_run_programs_can_reach_a_coding_agent(run, membe
 
 
 def test_what_the_author_got_wrong_is_refused_and_is_no_bad_item(run, operator):
-    for args, code in (
-        ({"start": True}, "start_needs_assignee"),
-        ({"assignee": "nobody"}, "unknown_teammate"),
-        ({"workflow": WorkflowFactory(**digest()).pk}, "unknown_board"),
-        ({"repository": "app"}, "unknown_repository"),
+    with pytest.raises(Refusal) as refused:
+        authorize(operator, start=True)
+    with pytest.raises(ToolError) as failed:
+        write(run, {"start": True}, title="A")
+    assert refused.value.code == failed.value.code == "start_needs_assignee"
+
+
+def test_an_argument_that_names_nothing_is_a_problem_at_its_node(api, run):
+    for name, value, code in (
+        ("assignee", "nobody", "unknown_teammate"),
+        ("workflow", WorkflowFactory(**digest()).pk, "unknown_board"),
+        ("repository", "app", "unknown_repository"),
     ):
-        with pytest.raises(Refusal) as refused:
-            authorize(operator, **args)
+        opening = tool("open", "board.create_card", args={name: value})
+        [problem] = api.post("workflows/", graph(agent("sort"), opening), expect=400)["problems"]
+        assert (problem["code"], problem["node_id"]) == (code, "open")
+        assert problem["field"] == f"nodes[2].args.{name}"
         with pytest.raises(ToolError) as failed:
-            write(run, args, title="A")
-        assert (refused.value.code, failed.value.code) == (code, code)
-
-
-def test_a_save_names_the_step_whose_repository_is_missing(api):
-    opening = tool("open", "board.create_card", args={"repository": "app"}) | {"name": "Open"}
-    refusal = api.post("workflows/", graph(agent("sort"), opening), expect=400)
-    assert (refusal["code"], refusal["message"]) == (
-        "unknown_repository",
-        "There is no repository 'app'. Add it, or change the step 'Open' of 'Triage'.",
-    )
+            write(run, {name: value}, title="A")
+        assert failed.value.code == code
+    assert problem["message"].endswith("There is no repository 'app'. Add it, or choose another.")
+    opening["args"] = {"repository": "{{ inputs.repository }}"}
+    api.post("workflows/", graph(agent("sort"), opening), expect=201)
 
 
 def test_a_full_step_takes_no_card(run):

@@ -6,7 +6,6 @@ from typing import Any, TypeVar
 from kandev.access.roles import Actor
 from kandev.connections.registry import all_tools, find_tool
 from kandev.connections.tools import Tool, ToolError
-from kandev.exceptions import Refusal
 from workflows.compiler.ir import IR, AgentStep, ToolStep
 from workflows.compiler.templates import MissingInput, filled, has_placeholder
 from workflows.runner.child_inputs import given_to
@@ -46,13 +45,7 @@ def authorize_tools(ir: IR, actor: Actor) -> None:
         tools[name].authorize({}, actor)
     for step in steps:
         if tool := tools.get(step.tool):
-            try:
-                tool.authorize(literal_args(step, tool), actor)
-            except Refusal as refusal:
-                if not refusal.code.startswith("unknown_"):
-                    raise
-                advice = f"Add it, or change the step '{step.name}' of '{ir.name}'."
-                raise Refusal(refusal.code, f"{refusal.message} {advice}") from refusal
+            tool.authorize(literal_args(step, tool), actor)
 
 
 def require_valid(tool: Tool, args: Mapping[str, Any]) -> None:
