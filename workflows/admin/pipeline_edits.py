@@ -51,10 +51,13 @@ def make_only_start(steps: list[Json], start: Json) -> None:
             del step["is_start_step"]
 
 
-def remove_move(step: Json, trigger: str, number: int) -> None:
+def remove_move(step: Json, trigger: str, number: int) -> tuple[int, Json]:
+    """Returns the move, with the index that it had among the trigger's actions."""
     actions = step["events"][trigger]
-    del actions[index_of(moves_of(step, trigger)[number], actions)]
+    index = index_of(moves_of(step, trigger)[number], actions)
+    move = actions.pop(index)
     put(step["events"], trigger, actions or None)
+    return index, move
 
 
 def raise_move(step: Json, trigger: str, number: int) -> None:

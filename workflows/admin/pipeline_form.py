@@ -14,7 +14,7 @@ from django.http import QueryDict
 from workflows.admin import pipeline_edits as edits
 from workflows.admin.fields import Line, Text
 from workflows.admin.pages import whole_number
-from workflows.admin.pipeline_history import History
+from workflows.admin.pipeline_history import Deleted, History
 from workflows.admin.step_forms import Json, StepForm, put
 from workflows.definitions.limits import MAX_STEPS
 from workflows.definitions.pipeline import Pipeline
@@ -22,7 +22,6 @@ from workflows.services.directory import current_directory
 from workflows.validation.shapes import find_unstorable, parse
 
 WINDOW = 12
-MOVE_COMMANDS = {"raise-move": edits.raise_move, "remove-move": edits.remove_move}
 
 
 def read_draft(text: str) -> Pipeline | None:
@@ -120,8 +119,7 @@ class PipelineForm(forms.Form):
         for form in self.step_forms.values():
             if "is_start_step" in form.changed_data and form.step.get("is_start_step"):
                 edits.make_only_start(self.steps, form.step)
-        deleted = [step for _, step in self.history.deleted]
-        edits.follow_renames([*self.steps, *deleted], self.renamed)
+        edits.follow_renames(self.steps, self.renamed)
         self.history.note_renames(self.renamed)
 
     def _apply_command(self, command: str) -> None:
@@ -131,20 +129,28 @@ class PipelineForm(forms.Form):
         form = self.step_forms.get(whole_number(index))
         self._place_steps()
         if verb == "undelete" and self.history.deleted:
-            place, self.touched = self.history.deleted.pop()
-            self.steps.insert(min(max(place, 0), len(self.steps)), self.touched)
+            self.touched = self.history.deleted.pop().put_back(self.steps)
         if step is None:
             return
         self.touched, here = step, edits.index_of(step, self.steps)
         if verb in ("up", "down"):
             edits.place_step(self.steps, step, here + (1 if verb == "down" else -1))
         elif verb == "delete":
-            self.history.note_deletion(here, self.steps.pop(here))
+            del self.steps[here]
+            self.history.note_deletion(Deleted(index=here, item=step, label=f"“{step['name']}”"))
             self.touched = None
-        elif verb in MOVE_COMMANDS and form:
-            spare_row = len(form.moves.get(trigger, [])) - 1
-            if whole_number(number) < spare_row:
-                MOVE_COMMANDS[verb](step, trigger, whole_number(number))
+        elif form and whole_number(number) < len(form.moves.get(trigger, [])) - 1:  # one is spare
+            if verb == "raise-move":
+                edits.raise_move(step, trigger, whole_number(number))
+            elif verb == "remove-move":
+                self._remove_move(step, trigger, whole_number(number))
+
+    def _remove_move(self, step: Json, trigger: str, number: int) -> None:
+        index, move = edits.remove_move(step, trigger, number)
+        label = f"A move of “{step['name']}”"
+        self.history.note_deletion(
+            Deleted(index=index, item=move, label=label, step_id=step["id"], trigger=trigger)
+        )
 
     def _place_steps(self) -> None:
         """Reorders the steps. All are removed first, so no insertion shifts an earlier one."""

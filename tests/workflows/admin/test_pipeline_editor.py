@@ -321,6 +321,18 @@ def test_a_second_press_deletes_no_more_and_saves_no_more_and_a_deletion_is_undo
     assert saved.definition["steps"][1]["events"]["on_turn_complete"] == [move("x")]
 
 
+def test_a_removed_move_is_brought_back_to_its_place_after_renames(member):
+    moves = [move("b", requires_approval=True), move("c")]
+    workflow = WorkflowFactory(steps=[step("a", complete=moves), step("b"), step("c")])
+    page = editor(member, workflow).press("remove-move:0:on_turn_complete:0").press("delete:2")
+    page = page.fill({"step-0-id": "x", "step-1-id": "y"}).press("Undo")
+    assert "A move of “A” is deleted from this draft" in page.text
+    page.press("Undo").press("Save")
+    assert order(workflow) == ["x", "y", "c"]
+    events = stored(workflow).definition["steps"][0]["events"]
+    assert events["on_turn_complete"] == [move("y", requires_approval=True), move("c")]
+
+
 def test_a_move_to_a_deleted_step_is_named_not_dropped(member):
     workflow = WorkflowFactory(steps=[step("a"), step("b", complete=[move("a")])])
     page = editor(member, workflow).press("delete:0").press("Save")
@@ -356,7 +368,9 @@ def test_a_mistyped_field_is_named_and_kept(member, delivery, typed, message):
 def test_a_damaged_form_saves_nothing(member, delivery):
     page = editor(member, delivery)
     drafts = ["", "[]", "[" * 5000, '{"steps": [1]}', '{"name": "\\ud800"}', '{"steps": []}']
-    for history in ("{", "[]", '{"deleted": [[0, {}]]}', '{"renamed": {"build": "\\u0000"}}'):
+    entry = {"index": 0, "label": "", "item": {}}
+    lost = [{"deleted": [entry | more]} for more in ({}, {"trigger": "a", "step_id": "build"})]
+    for history in ("{", "[]", '{"renamed": {"build": "\\u0000"}}', *map(json.dumps, lost)):
         damaged = page.values | {"history": history, "do": "undelete"}
         assert page.client.post(page.url, damaged).status_code == 200
     commands = ["up:9", "delete:x", "remove-move:0:on_exit:0", "raise-move:0:on_turn_start:7", ""]
