@@ -1,14 +1,17 @@
 """Editing a graph by forms, in the console and in the admin."""
 
+import json
 import re
 from itertools import pairwise
 
 import pytest
 from playwright.sync_api import expect
 
+from kandev.runs.models import Run
 from tests.browser.test_graphs import drop
 from tests.factories import WorkflowFactory, digest
 from tests.support.browser import PHONE, Traffic, is_reachable, scrolls_sideways, serious_faults
+from tests.support.tool_graphs import agent, offer_tool, saved, tool
 from workflows.models import Workflow
 
 pytestmark = pytest.mark.browser
@@ -229,7 +232,7 @@ def test_the_admin_has_the_same_forms(page):
     assert Workflow.objects.get(pk=graph.pk).current.parsed.trigger.schedule == "0 9 L * *"
 
 
-def test_the_pickers_and_the_fields_made_from_a_schema(page):
+def test_the_schedule_picker_reads_and_writes_cron(page):
     page.goto("/workflows/new/graph/")
     picked = ["*/15 * * * *", "5 */2 * * *", "0 * * * *", "30 8 * * 1-5", "0 23 31 * *"]
     respelt = {"@daily": "0 0 * * *", "0 9 * * SAT-mon": "0 9 * * 0,1,6", "0 9 * * 7": "0 9 * * 0"}
@@ -243,34 +246,136 @@ def test_the_pickers_and_the_fields_made_from_a_schema(page):
     )
     assert found == [*picked, *respelt.values(), *[None] * len(left_alone)]
 
-    properties = {
-        "count": {"anyOf": [{"type": "integer"}, {"type": "null"}]},
-        "draft": {"type": "boolean"},
-        "labels": {"type": "array", "items": {"type": "string"}},
-        "where": {"type": "object", "properties": {"city": {"type": "string"}}},
-        "anything": True,
-    }
-    expect(field(page, "Goal")).to_be_visible()
-    page.evaluate(
-        """async properties => {
-            const { mappingFields } = await import("/static/workflows/graph/arguments.js");
-            window.args = { stray: "x" };
-            const binding = { key: "args", get: () => args, set: (value) => (args = value) };
-            const fields = mappingFields(binding, { properties }, "Not set");
-            document.getElementById("graph-panel").replaceChildren(...fields);
-        }""",
-        properties,
+
+def test_a_tools_arguments_get_fields_from_its_schema_at_any_depth(page):
+    text, number = {"type": "string"}, {"type": "integer"}
+
+    def mapping(required=(), **properties):
+        return {"type": "object", "properties": properties, "required": list(required)}
+
+    def list_of(items):
+        return {"type": "array", "items": items}
+
+    name = offer_tool(
+        {
+            "count": {"anyOf": [number, {"type": "null"}]},
+            "draft": {"type": "boolean"},
+            "entities": list_of(mapping(["fullName", "notes"], fullName=text, notes=list_of(text))),
+            "filter": {"anyOf": [{"$ref": "#/$defs/Filter"}, {"type": "null"}]},
+            "parent": {
+                "oneOf": [
+                    mapping(["type"], type={"const": "page"}, note=text, page=text),
+                    mapping(["type"], type={"const": "line"}, note=text, line=number),
+                ]
+            },
+            "headers": {"type": "object", "additionalProperties": number},
+            "point": {"type": "array", "prefixItems": [number, text]},
+            "free": {"type": "object"},
+            "ring": {"$ref": "#/$defs/Ring"},
+        },
+        Filter=mapping(word=text, within=list_of({"$ref": "#/$defs/Filter"})),
+        Ring={"anyOf": [{"$ref": "#/$defs/Ring"}] * 2},
     )
+    saved(tool("read", name, args={"stray": "x"}))
+    page.goto("/workflows/triage/edit/")
+    node(page, "read").click()
+    panel, keys = page.locator("#graph-panel"), page.keyboard
+    expect(panel.get_by_text(", as JSON")).to_have_text(["Free, as JSON"])
     field(page, "Count").fill("many")
-    expect(page.locator("#graph-panel")).to_contain_text("Enter a number.")
-    typed = {"Count": "3", "Labels": "a, b\nc\n", "City": "Köln", "Anything": "1", "Stray": ""}
-    for label, text in typed.items():
-        field(page, label).fill(text)
+    expect(panel).to_contain_text("Enter a number.")
+    for label, typed in {"Count": "3", "Stray": "", "Point 2": "b", "Point 1": "1"}.items():
+        field(page, label).fill(typed)
     field(page, "Draft").select_option("No")
-    assert page.evaluate("args") == {
+
+    add = panel.get_by_role("button", name="Add a row to Entities")
+    add.dblclick()
+    keys.insert_text("Gone")
+    add.click()
+    expect(panel.locator(".faults")).to_contain_text("item 2: 'fullName' is a required")
+    keys.insert_text("Köln")
+    add.click()
+    keys.insert_text("Bonn")
+    field(page, "Notes (needed)").last.fill("a, b\nc\n")
+    press(page, "Remove Entities 1")
+    press(page, "Remove Entities 1")
+    press(page, "Undo")
+    expect(field(page, "Full name (needed)").first).to_have_value("Köln")
+
+    press(page, "Fill in Filter")
+    press(page, "Add a row to Within")
+    keys.insert_text("deep")
+    press(page, "Fill in Parent")
+    field(page, "Note").fill("Kept")
+    field(page, "Page").fill("Dropped")
+    field(page, "Given as").select_option("Line")
+    field(page, "Line").fill("7")
+    press(page, "Fill in Headers")
+    keys.insert_text("retries")
+    press(page, "Add an entry to Headers")
+    keys.insert_text("2")
+    assert serious_faults(page) == []
+    press(page, "Save")
+    expect(page.locator("#toast")).to_contain_text("Saved as version 2")
+    assert Workflow.objects.get(pk="triage").current.definition["nodes"][1]["args"] == {
         "count": 3,
         "draft": False,
-        "labels": ["a, b", "c"],
-        "where": {"city": "Köln"},
-        "anything": "1",
+        "entities": [
+            {"fullName": "Köln", "notes": []},
+            {"fullName": "Bonn", "notes": ["a, b", "c"]},
+        ],
+        "filter": {"within": [{"word": "deep"}]},
+        "parent": {"type": "line", "note": "Kept", "line": 7},
+        "headers": {"retries": 2},
+        "point": [1, "b"],
     }
+
+
+def test_a_step_changes_its_kind_and_keeps_its_arrows_and_what_both_kinds_use(page, stored):
+    def change(kind):
+        press(page, "Change kind")
+        page.locator(".offer").filter(has=page.get_by_text(kind, exact=True)).click()
+        expect(page.locator("#graph-panel h2")).to_have_text(kind)
+
+    page.goto(EDIT)
+    source = page.locator("#source")
+    node(page, "write").click()
+    for kind in ("Tool", "Wait", "Command", "Another workflow", "Condition"):
+        change(kind)
+    expect(source).to_have_value(re.compile(r'write \[shape=diamond, field="=item.go_on"\]'))
+    for _ in range(5):
+        press(page, "Undo")
+    expect(source).to_have_value(DIGEST)
+    change("Approval")
+    expect(field(page, "Question")).to_have_value("Write the digest.")
+    node(page, "read").click()
+    change("Teammate")
+    field(page, "Prompt").fill("Think.")
+    press(page, "Save")
+    expect(page.locator("#toast")).to_contain_text("Saved as version 2")
+    assert stored().current.definition["nodes"][1:3] == [
+        {"id": "read", "kind": "agent", "prompt": "Think."},
+        {"id": "write", "kind": "human", "prompt": "Write the digest."},
+    ]
+    assert ways(stored()) == {
+        ("start", "read", None),
+        ("read", "write", None),
+        ("write", "send", "Approve"),
+        ("write", "stop", "Reject"),
+    }
+    assert "// Mondays" in stored().current.source_text
+
+
+def test_a_runs_inputs_keep_the_types_that_the_graph_tells(page, model):
+    name = offer_tool({"tags": {"type": "array", "items": {"type": "string"}}})
+    prompt = "{{ inputs.days | default(3) }} {{ inputs.dry | default(true) }} {{ inputs.zip }}"
+    saved(tool("read", name, args={"tags": "{{ inputs.tags }}"}), agent("sort", prompt))
+    page.goto("/workflows/triage/")
+    press(page, "Run now…")
+    for label, typed in {"tags": "a, b\nc", "days": "0", "zip": "01"}.items():
+        page.get_by_role("dialog").get_by_label(label).fill(typed)
+    page.get_by_label("dry").select_option("No")
+    with page.expect_navigation():
+        press(page, "Run")
+    assert json.dumps(Run.objects.get().order["inputs"], sort_keys=True) == (
+        '{"days": 0, "dry": false, "tags": ["a, b", "c"], "zip": "01"}'
+    )

@@ -3,12 +3,20 @@
 import json
 
 from tests.factories import WorkflowFactory, line
+from tests.support.outside_tools import connect
 
 INBOX = {"kind": "channel", "target": "inbox"}
 
 
 def tool(id, name, **attributes):
     return {"id": id, "kind": "tool_call", "tool": name, **attributes}
+
+
+def offer_tool(properties, **definitions):
+    """Adds a reading tool with this schema, and returns its name. Its server is never started."""
+    schema = {"type": "object", "properties": properties, "$defs": definitions}
+    connect("mcp", command="unused", reads=["find"], tools={"find": {"parameters": schema}}).save()
+    return "far.find"
 
 
 def agent(id, prompt="Sort these.", **attributes):

@@ -1,8 +1,9 @@
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect
 from django.urls import reverse
 
@@ -12,6 +13,7 @@ from kandev.exceptions import Refusal
 from workflows.admin.fields import Text
 from workflows.admin.pages import Page, page_url
 from workflows.runner.starting import RunOptions, start_run
+from workflows.services.run_inputs import Input, inputs_of
 from workflows.triggers import schedules, webhooks
 
 SWITCHES: dict[str, tuple[Callable[[str, Actor], object], str]] = {
@@ -24,12 +26,25 @@ SWITCHES: dict[str, tuple[Callable[[str, Actor], object], str]] = {
 class RunForm(forms.Form):
     inputs = Text(rows=4, help_text="Optional. One name=value a line.")
 
-    def clean_inputs(self) -> dict[str, str]:
+    def __init__(self, named: Mapping[str, Input], data: QueryDict | None = None) -> None:
+        super().__init__(data)
+        self.named = named
+        if named:
+            self.fields[
+                "inputs"
+            ].help_text = (
+                f"One name=value a line, with commas in a list. It takes {', '.join(named)}."
+            )
+
+    def clean_inputs(self) -> dict[str, Any]:
         inputs = {}
         for number, line in enumerate(self.cleaned_data["inputs"].split("\n"), 1):
-            name, equals, value = line.partition("=")
-            if equals and name.strip():
-                inputs[name.strip()] = value.strip()
+            name, equals, value = map(str.strip, line.partition("="))
+            if equals and name:
+                try:
+                    inputs[name] = self.named.get(name, Input()).read(value)
+                except ValueError as error:
+                    raise forms.ValidationError(f"Line {number}, {name}: {error}") from error
             elif line.strip():
                 raise forms.ValidationError(f"Line {number} is not of the form name=value.")
         return inputs
@@ -42,10 +57,10 @@ class RunPage(Page):
         return "runs.add_run"
 
     def get(self, request: HttpRequest) -> HttpResponse:
-        return self._draw(RunForm())
+        return self._draw(RunForm(inputs_of(self.workflow.current.report)))
 
     def post(self, request: HttpRequest) -> HttpResponse:
-        form = RunForm(request.POST)
+        form = RunForm(inputs_of(self.workflow.current.report), request.POST)
         if form.is_valid():
             options = RunOptions(form.cleaned_data["inputs"])
             try:

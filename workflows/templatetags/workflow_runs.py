@@ -1,22 +1,17 @@
 """What the console says of a workflow's run, and asks before it starts one."""
 
-import json
-import re
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
+from typing import Any
 
 from django import template
 
 from kandev.runs.models import Question, Run
 from workflows.compiler.ir import HumanStep
-from workflows.compiler.templates import placeholders
 from workflows.models import Workflow
 from workflows.runner.pins import program_of
-from workflows.runner.readiness import as_installed
+from workflows.services.run_inputs import inputs_of
 from workflows.validation.checking import Report
-
-MAX_INPUTS_OFFERED = 30
-IN_A_SCRIPT = re.compile(r"\$\{?INPUT_([A-Z0-9_]+)")
 
 register = template.Library()
 
@@ -29,11 +24,11 @@ class DefaultAnswer:
 
 @dataclass(frozen=True)
 class Inputs:
-    named: dict[str, bool]  # whether each is needed, having no default
+    named: dict[str, dict[str, Any]]  # each `Input`, as the dialog's script reads it
 
     @property
     def are_needed(self) -> bool:
-        return any(self.named.values())
+        return any(each["is_needed"] for each in self.named.values())
 
 
 @register.filter
@@ -60,16 +55,4 @@ def newer_version(run: Run) -> int | None:
 @register.filter
 def named_inputs(report: Report) -> Inputs:
     """Returns the inputs that a graph's prompts, arguments and scripts name."""
-    if report.valid and report.ir is None:  # it names a stored child
-        report = as_installed(report)
-    if report.ir is None:
-        return Inputs({})
-    # A child's steps get their inputs from the step that runs it.
-    own = [step.model_dump(mode="json") for step in report.ir.steps if step.own_id == step.id]
-    named = {name.lower(): False for name in IN_A_SCRIPT.findall(json.dumps(own))}
-    for placeholder in placeholders(own):
-        name, _, default = map(str.strip, placeholder.partition("|"))
-        if name != "goal":
-            name = name.removeprefix("inputs.")
-            named[name] = named.get(name, False) or not default
-    return Inputs(dict(list(named.items())[:MAX_INPUTS_OFFERED]))
+    return Inputs({name: asdict(each) for name, each in inputs_of(report).items()})

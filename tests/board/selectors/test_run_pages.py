@@ -120,7 +120,8 @@ def test_the_inputs_that_a_graph_names_are_offered():
         """a [prompt="{{ inputs.city }} {{ inputs.days | default(3) }} {{ goal }}"]
         t [shape=parallelogram, script="echo $INPUT_UNITS"]; start -> a -> t -> exit"""
     )
-    assert named_inputs(report).named == {"city": True, "days": False, "units": False}
+    needed = {name: each["is_needed"] for name, each in named_inputs(report).named.items()}
+    assert needed == {"city": True, "days": False, "units": False}
 
 
 def test_a_rehearsal_offers_the_outcomes_that_edges_test(api):

@@ -78,7 +78,8 @@ function show(report) {
   $("findings").replaceChildren(...listed.slice(0, MAX_FINDINGS).map(findingItem));
   $("findings").hidden = !listed.length;
   $("limit").hidden = !(report.kind === "graph" && report.diagnostics.length);
-  $("missing").hidden = Boolean(workflow) || !report.problems.some((each) => ["unknown_teammate", "unknown_channel"].includes(each.code));
+  const canBeAdded = ({ code, field }) => ["unknown_teammate", "unknown_channel"].includes(code) && !field?.includes(".args.");
+  $("missing").hidden = Boolean(workflow) || !report.problems.some(canBeAdded);
   showCeiling(report.kind && !report.problems.length ? report.ceiling : undefined, report.ceiling_a_month, report.writes);
   drawGutter();
 }
@@ -90,7 +91,7 @@ async function checked() {
     refusedText = null;
     showError(""); // what is still wrong is among the findings
   }
-  if (savedText !== null || draft.canUndo) showDirty();
+  if (savedText !== null || draft.history.past.length) showDirty();
   show(report);
   const alert = await renderDiagnostics(report.diagnostics).catch((refusal) => h("p", { class: "note error" }, refusal.message));
   if (report === draft.report) $("diagnostics").replaceChildren(alert);

@@ -6,8 +6,8 @@ import { counted, debounced, h } from "../kandev/dom.js";
 import { problemInWords } from "../kandev/wording.js";
 import { askWhereCardsGo, homelessIn } from "./card-moves.js";
 import { $, markDirty, showCeiling, showChecked, showError, showRefusal, showUnchecked } from "./editing.js";
+import { History, onUndoKeys } from "./history.js";
 import * as edits from "./pipeline-edits.js";
-import { History } from "./pipeline-history.js";
 import { stepPanel } from "./pipeline-steps.js";
 
 const MAX_STEPS_UNFOLDED = 8;
@@ -256,13 +256,7 @@ async function load() {
 const bar = $("save").parentElement;
 bar.append(h("div", { class: "row" }, attention, undo, redo, $("save")));
 $("save").addEventListener("click", ({ detail }) => detail > 1 || inTurn(save));
-document.addEventListener("keydown", (event) => {
-  const key = event.key.toLowerCase();
-  // A text field has the browser's own undo.
-  if (!(event.ctrlKey || event.metaKey) || !["z", "y"].includes(key) || event.target.closest("input:not([type=checkbox]), textarea, dialog")) return;
-  event.preventDefault();
-  travel(key === "y" || event.shiftKey ? "future" : "past");
-});
+onUndoKeys(travel);
 $("add-step").addEventListener("click", ({ detail }) =>
   detail > 1 || propose((pipeline) => {
     const id = newStepId();

@@ -68,7 +68,7 @@ async function rehearse(button) {
   await ask("Rehearsal", [
     h("p", { class: "muted" }, `No model is called, no command runs, and nothing is written or sent.${readsReally ? " The reads are real, and mark nothing as handled." : ""}`),
     h("details", {}, h("summary", {}, "Pick the outcomes"), h("div", { class: "fields" }, nodes.map(picker))),
-    h("details", { onchange: walkAgain }, h("summary", {}, "Give inputs"), inputs.element),
+    h("details", { onchange: ({ target }) => target.reportValidity() && walkAgain() }, h("summary", {}, "Give inputs"), inputs.element),
     result,
   ], [["", "Close"]]);
 }

@@ -6,13 +6,36 @@ import { h } from "../kandev/dom.js";
 
 const MAX_DEPARTURE_MS = 10_000;
 
-// Fields for the inputs that a graph names (true if it has no default), its goal, and any others.
+const linesOf = (text) => text.split("\n").map((line) => line.trim()).filter(Boolean);
+
+function numbersControl() {
+  const oninput = ({ target }) => target.setCustomValidity(linesOf(target.value).map(Number).every(Number.isFinite) ? "" : "Enter a number on each line.");
+  return h("textarea", { rows: 3, oninput });
+}
+
+// By an input's type: its control, given its default, and how what is entered there is read.
+const TYPES = {
+  text: { control: (placeholder) => h("textarea", { rows: 1, placeholder }), read: String },
+  number: { control: (placeholder) => h("input", { type: "number", step: "any", placeholder }), read: Number },
+  boolean: {
+    control: (usual) => h("select", {},
+      h("option", { value: "" }, usual === null ? "Choose…" : `The default: ${usual ? "yes" : "no"}`),
+      h("option", { value: "true" }, "Yes"), h("option", { value: "false" }, "No")),
+    read: (text) => text === "true",
+  },
+  list: { control: () => h("textarea", { rows: 3 }), read: linesOf, note: "one on each line" },
+  numbers: { control: numbersControl, read: (text) => linesOf(text).map(Number), note: "a number on each line" },
+};
+
+// Fields for the inputs that a graph names, its goal, and any others, which are sent as text.
 export function inputFields(named, { areRequired = false } = {}) {
   const rows = [];
-  const row = (name, label, required) => {
-    const value = h("textarea", { rows: 1, required: areRequired && required });
-    rows.push(() => [name, value.value]);
-    return h("label", {}, label, value);
+  const row = (name, label, { is_needed = false, type = "text", default: usual = null } = {}) => {
+    const { control, read, note } = TYPES[type];
+    const field = Object.assign(control(usual), { required: areRequired && is_needed });
+    const notes = [!is_needed && "optional", note].filter(Boolean).join(", ");
+    rows.push(() => [name, field.value && field.validity.valid ? read(field.value) : ""]);
+    return h("label", {}, notes ? `${label} (${notes})` : label, field);
   };
   const addAnother = () => {
     const name = h("input", { autocapitalize: "none" }), value = h("input");
@@ -23,10 +46,10 @@ export function inputFields(named, { areRequired = false } = {}) {
   };
   const another = h("p", {}, h("button", { type: "button", onclick: addAnother }, "Add another input"));
   const element = h("div", { class: "stack" },
-    Object.entries(named).map(([name, required]) => row(name, required ? name : `${name} (optional)`, required)),
-    "goal" in named ? "" : row("goal", "Another goal for this run (optional)", false),
+    Object.entries(named).map(([name, input]) => row(name, name, input)),
+    "goal" in named ? "" : row("goal", "Another goal for this run"),
     another);
-  const values = () => Object.fromEntries(rows.map((read) => read()).filter(([name, value]) => name && value));
+  const values = () => Object.fromEntries(rows.map((read) => read()).filter(([name, value]) => name && value !== ""));
   return { element, values };
 }
 
@@ -51,7 +74,7 @@ async function runWithInputs({ runWith, inputs, then }) {
   const form = h("form", { class: "stack", id: "run-inputs", onsubmit }, fields.element, refusal);
   const closed = ask("Run with inputs", form, [["", "Cancel"]]);
   form.closest("dialog").querySelector("footer").append(h("button", { class: "primary", form: form.id }, "Run"));
-  form.querySelector("textarea").focus();
+  form.querySelector("textarea, input, select").focus();
   await closed;
 }
 

@@ -3,8 +3,8 @@
 
 import { api } from "../../kandev/api.js";
 import { debounced } from "../../kandev/dom.js";
+import { History, onUndoKeys } from "../history.js";
 
-const MAX_UNDO = 200;
 const TYPING = Symbol("typing in the source");
 
 // Events: "edited" at each change, "replaced" when `graph` is another object, "checked" when
@@ -14,9 +14,7 @@ export class Draft extends EventTarget {
   report = null;
   fileName = "";
   isAhead = false; // the graph has changes that the source lacks
-  #past = [];
-  #future = [];
-  #lastKey = null;
+  history = new History();
   #revision = 0;
   #checking = null;
   #checkSoon = debounced(() => this.settle().catch(() => {}), 250);
@@ -26,16 +24,11 @@ export class Draft extends EventTarget {
     Object.assign(this, { text, workflow });
   }
 
-  get canUndo() { return this.#past.length > 0; }
-  get canRedo() { return this.#future.length > 0; }
-
-  get isBeingTyped() { return this.#lastKey === TYPING; }
-
   on(type, listener) { this.addEventListener(type, listener); }
 
-  // Changes in a row that have the same key, such as the letters of a prompt, are undone as one.
+  // Changes in a row that have the same key are undone as one.
   change(mutate, key = null) {
-    this.#remember(key);
+    this.history.remember(this.#state, key);
     const result = mutate(this.graph);
     this.isAhead = true;
     this.#edited(key);
@@ -43,13 +36,18 @@ export class Draft extends EventTarget {
   }
 
   write(text, key = null) {
-    this.#remember(key);
+    this.history.remember(this.#state, key);
     Object.assign(this, { text, graph: null, isAhead: false });
     this.#edited(key);
   }
 
-  undo() { this.#travel(this.#past, this.#future); }
-  redo() { this.#travel(this.#future, this.#past); }
+  // `from` is "past" to undo, or "future" to redo.
+  travel(from) {
+    if (!this.history[from].length) return;
+    Object.assign(this, this.history.travel(from, this.#state));
+    this.#edited(null);
+    this.#emit("replaced");
+  }
 
   ask(extra) {
     return api("POST", "sources/check/", { text: this.text, file_name: this.fileName, workflow: this.workflow, ...extra });
@@ -79,24 +77,10 @@ export class Draft extends EventTarget {
   }
 
   get #state() {
-    return { text: this.text, graph: structuredClone(this.graph), isAhead: this.isAhead };
-  }
-
-  #remember(key) {
-    if (key === null || key !== this.#lastKey) this.#past = [...this.#past.slice(1 - MAX_UNDO), this.#state];
-    this.#future = [];
-  }
-
-  #travel(from, to) {
-    if (!from.length) return;
-    to.push(this.#state);
-    Object.assign(this, from.pop());
-    this.#edited(null);
-    this.#emit("replaced");
+    return { text: this.text, graph: this.graph, isAhead: this.isAhead };
   }
 
   #edited(key) {
-    this.#lastKey = key;
     this.#revision++;
     this.report = null;
     this.#emit("edited");
@@ -117,12 +101,7 @@ export function bindSource(draft, area) {
   };
   area.addEventListener("input", () => draft.write(area.value, TYPING));
   // The browser can undo typing, but not a text that was put there.
-  area.addEventListener("keydown", (event) => {
-    if (draft.isBeingTyped || !(event.ctrlKey || event.metaKey) || event.key.toLowerCase() !== "z") return;
-    event.preventDefault();
-    if (event.shiftKey) draft.redo();
-    else draft.undo();
-  });
+  onUndoKeys((from) => draft.travel(from), area, () => draft.history.field === TYPING);
   draft.on("edited", show);
   draft.on("checked", show);
 }

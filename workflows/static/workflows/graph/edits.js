@@ -27,8 +27,35 @@ export function insertStep(graph, { from, to }, starter) {
   const last = starter.fields.kind === "fork" ? addBranches(graph, id) : id;
   const [onward, aside] = starter.exits ?? [];
   if (to !== undefined) graph.edges.push({ from: last, to, ...(onward && { label: onward }) });
-  if (aside) graph.edges.push({ from: id, to: addNode(graph, id, "stop", { kind: "output", name: "Stop" }), label: aside });
+  if (aside) addStop(graph, id, aside);
   return id;
+}
+
+const addStop = (graph, from, label) => graph.edges.push({ from, to: addNode(graph, from, "stop", { kind: "output", name: "Stop" }), label });
+
+// Makes a step of the kind `before` one of `kind`. `attributes` lists those that each kind uses.
+// It keeps its id, its arrows, what both kinds use, and what no kind does.
+export function changeKind(graph, node, before, kind, attributes) {
+  const { name, ...fields } = structuredClone(kind.starter.fields);
+  const used = new Set(["shape", ...Object.values(attributes).flat()]);
+  // How long a person is waited for is not how long work may take.
+  const isShared = (key) => attributes[before.name]?.includes(key) && attributes[kind.name].includes(key) && !(key === "timeout" && [before.name, kind.name].includes("human"));
+  for (const key of Object.keys(node)) if (used.has(key) && !isShared(key)) delete node[key];
+  for (const [key, value] of Object.entries(fields)) if (!isShared(key)) node[key] = value;
+  if (node.name && node.name === before.starter?.fields.name) node.name = name;
+  node.kind = kind.name;
+
+  const edges = edgesFrom(graph, node.id);
+  const [exits, earlier] = [kind.starter.exits, before.starter?.exits ?? []];
+  for (const edge of edges) {
+    delete edge.freeform;
+    if (exits && earlier.includes(edge.label)) edge.label = exits[earlier.indexOf(edge.label)];
+  }
+  // A step that chooses needs two ways.
+  if (exits && edges.length === 1 && !edges[0].label && !edges[0].condition) {
+    edges[0].label = exits[0];
+    addStop(graph, node.id, exits[1]);
+  }
 }
 
 function addBranches(graph, fork) {

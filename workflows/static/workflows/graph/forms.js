@@ -3,16 +3,19 @@
 
 import { h } from "../../kandev/dom.js";
 import { problemInWords } from "../../kandev/wording.js";
+import { onUndoKeys } from "../history.js";
 import { Canvas } from "./canvas.js";
-import { connect, insertStep, mainEdge, nodeOf, removeStep, titleOf } from "./edits.js";
+import { changeKind, connect, insertStep, mainEdge, nodeOf, removeStep, titleOf } from "./edits.js";
 import { assign } from "./fields.js";
-import { newStepPanel, stepPanel, workflowPanel } from "./panels.js";
+import { kindOf } from "./kinds.js";
+import { kindPanel, newStepPanel, stepPanel, workflowPanel } from "./panels.js";
 
 const $ = (id) => document.getElementById(id);
 
 export class GraphForms extends EventTarget {
   picked = null; // a step's id, or null for the workflow
   #place = null; // where a new step is being chosen for
+  #isChoosingKind = false; // for the picked step
   #memory = {}; // what the open form remembers that is not in the graph
   #panel = $("graph-panel");
   #choices = JSON.parse($("graph-choices").textContent);
@@ -32,14 +35,15 @@ export class GraphForms extends EventTarget {
     draft.on("edited", () => this.#onEdited());
     draft.on("replaced", () => this.#draw());
     draft.on("checked", () => this.#onChecked());
-    $("undo").addEventListener("click", () => this.#travel("undo"));
-    $("redo").addEventListener("click", () => this.#travel("redo"));
+    $("undo").addEventListener("click", () => this.#travel("past"));
+    $("redo").addEventListener("click", () => this.#travel("future"));
     $("graph-step").addEventListener("change", ({ target }) => this.pick(target.value || null, { focus: false }));
-    document.addEventListener("keydown", (event) => this.#onKey(event));
+    this.#panel.addEventListener("keydown", (event) => this.#onKey(event));
+    onUndoKeys((from) => this.#travel(from));
   }
 
   pick(id, { focus = true } = {}) {
-    [this.picked, this.#place, this.#memory] = [id, null, {}];
+    [this.picked, this.#place, this.#isChoosingKind, this.#memory] = [id, null, false, {}];
     this.#draw({ isNew: true });
     if (id !== null) $("picture").reveal(id);
     if (focus) this.#focusPanel();
@@ -64,9 +68,11 @@ export class GraphForms extends EventTarget {
       choices: this.#choices,
       memory: this.#memory,
       change,
-      bind: (holder, name, key = name) => ({ key, get: () => holder[name], set: (value, redraws) => change(key, redraws, () => assign(holder, name, value)) }),
+      bind: (holder, name, key = name) => ({ key, get: () => holder[name], set: (value, redraws, undoKey = key) => change(undoKey, redraws, () => assign(holder, name, value)) }),
       offerSteps: (place) => this.#offerSteps(place),
       insert: (place, starter) => this.#insert(place, starter),
+      offerKinds: () => this.#offerKinds(),
+      changeKind: (kind) => this.#changeKind(kind),
       remove: (id) => this.#remove(id),
       close: () => this.#close(),
     };
@@ -82,6 +88,19 @@ export class GraphForms extends EventTarget {
     const id = this.draft.change((graph) => insertStep(graph, place, starter));
     this.pick(id);
     this.#say(`Added “${titleOf(nodeOf(this.draft.graph, id))}”.`);
+  }
+
+  #offerKinds() {
+    this.#isChoosingKind = true;
+    this.#offerSteps(null);
+  }
+
+  #changeKind(kind) {
+    const node = nodeOf(this.draft.graph, this.picked);
+    const [title, before] = [titleOf(node), kindOf(node)];
+    this.draft.change((graph) => changeKind(graph, node, before, kind, this.#choices.attributes));
+    this.pick(node.id);
+    this.#say(`Changed “${title}” from ${before.label} to ${kind.label}. Undo brings back all that it had.`);
   }
 
   #connect(from, to) {
@@ -100,7 +119,8 @@ export class GraphForms extends EventTarget {
   }
 
   #close() {
-    this.#leave(this.#place?.from ?? this.picked);
+    if (this.#isChoosingKind && !this.#place) this.pick(this.picked);
+    else this.#leave(this.#place?.from ?? this.picked);
   }
 
   #leave(id) {
@@ -109,26 +129,20 @@ export class GraphForms extends EventTarget {
     $("picture").scrollIntoView({ block: "nearest" }); // on a phone it is above the form
   }
 
-  #travel(direction) {
+  #travel(from) {
     this.#memory = {};
-    this.draft[direction]();
+    this.draft.travel(from);
   }
 
   #onKey(event) {
-    const { target, key } = event;
-    const isInPanel = this.#panel.contains(target);
-    if (isInPanel && key === "Escape") this.#close();
-    if (isInPanel && key === "Enter" && target.matches("input")) event.preventDefault(); // in the admin it would save
-    const isTyping = target.matches("textarea, input:not([type=checkbox])") || target.closest("dialog");
-    if (isTyping || !(event.ctrlKey || event.metaKey) || !["z", "y"].includes(key.toLowerCase())) return;
-    event.preventDefault();
-    this.#travel(key.toLowerCase() === "y" || event.shiftKey ? "redo" : "undo");
+    if (event.key === "Escape") this.#close();
+    if (event.key === "Enter" && event.target.matches("input")) event.preventDefault(); // in the admin it would save
   }
 
   #onEdited() {
     // Not `disabled`, which would drop the focus from the button that was just pressed.
-    $("undo").ariaDisabled = !this.draft.canUndo;
-    $("redo").ariaDisabled = !this.draft.canRedo;
+    $("undo").ariaDisabled = !this.draft.history.past.length;
+    $("redo").ariaDisabled = !this.draft.history.future.length;
     this.#panel.inert = !this.draft.graph; // until the typed source has been read
     this.#say("");
   }
@@ -165,7 +179,8 @@ export class GraphForms extends EventTarget {
     if (!nodeOf(graph, this.picked)) this.picked = null;
     if (this.#place && !nodeOf(graph, this.#place.from)) this.#place = null;
     if (this.#place) return newStepPanel(this.#place, this.#form);
-    return this.picked === null ? workflowPanel(this.#form) : stepPanel(nodeOf(graph, this.picked), this.#form);
+    if (this.picked === null) return workflowPanel(this.#form);
+    return (this.#isChoosingKind ? kindPanel : stepPanel)(nodeOf(graph, this.picked), this.#form);
   }
 
   #focusPanel() {

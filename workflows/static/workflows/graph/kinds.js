@@ -32,7 +32,7 @@ function toolFields(node, form) {
   return [
     selectField("Tool", { key: "tool", get: () => node.tool, set: choose }, options, { hint: tool?.description, other: missing }),
     tool?.writes && note("The teammate before this step fills in what you leave empty."),
-    tool && argumentFields(form.bind(node, "args"), tool, form.choices),
+    tool && argumentFields(form.bind(node, "args"), tool, form),
     tool && !tool.writes && tickField("Only items that this workflow has not handled", form.bind(node, "only_new")),
     tool && numberField(tool.writes ? "Most writes" : "Most items", form.bind(node, "max_items"), { max: 10_000, placeholder: tool.writes ? 10 : "All" }),
   ];
@@ -59,7 +59,7 @@ function childFields(node, form) {
   const others = form.choices.graphs.filter(([id]) => id !== form.workflow);
   return [
     selectField("Workflow", { key: "workflow", get: () => node.workflow, set: choose }, others),
-    mappingFields(form.bind(node, "inputs"), { properties: { goal: { description: "Default: this workflow's goal." } } }),
+    mappingFields(form.bind(node, "inputs"), { properties: { goal: { description: "Default: this workflow's goal." } } }, form.memory),
   ];
 }
 
@@ -127,7 +127,11 @@ export const KINDS = new Map(Object.entries({
     starter: { id: "fork", about: "Runs several steps at once, and joins them.", fields: { name: "Fork" } },
     fields: (node, form) => [numberField("Most branches at once", form.bind(node, "max_parallel")), node.join_policy && joinPolicy(node, form)],
   },
-  join: { label: "Join", fields: (node, form) => [joinPolicy(node, form)] },
+  join: {
+    label: "Join",
+    starter: { id: "join", about: "Waits for branches, and goes on.", fields: { name: "Join" }, comesWithBranches: true },
+    fields: (node, form) => [joinPolicy(node, form)],
+  },
   workflow: {
     label: "Another workflow",
     starter: { id: "child", about: "Runs a stored graph as one step.", fields: { name: "Workflow" } },
@@ -153,7 +157,7 @@ export const KINDS = new Map(Object.entries({
     starter: { id: "send", about: "Delivers the text, and ends the run.", fields: { name: "Send", destination: { kind: "owner" } }, isLast: true },
     fields: destinationFields,
   },
-}));
+}).map(([name, kind]) => [name, { name, ...kind }]));
 
 // As in a run, a prompt makes an agent of a condition, of a command with no script, and of an unknown kind.
 export function kindOf(node) {

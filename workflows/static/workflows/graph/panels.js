@@ -1,4 +1,4 @@
-// What stands beside the picture: the workflow's form, a step's form, or the choice of a new step.
+// What stands beside the picture: the workflow's form, a step's form, or the choice of a kind of step.
 
 import { h } from "../../kandev/dom.js";
 import { connect, disconnect, edgesFrom, nodeOf, titleOf } from "./edits.js";
@@ -73,7 +73,7 @@ export function stepPanel(node, form) {
   const more = [kind.more?.(node, form), !isEnd && !isStart && numberField("Most visits in one run", form.bind(node, "max_visits"))].flat(2).filter(Boolean);
   const arrows = edgesFrom(form.graph, node.id).map((edge, index) => arrow(node, edge, index + 1, form));
   return [
-    heading(kind.label, !isStart && button("Remove step", () => form.remove(node.id), { class: "danger" }), button("Done", form.close)),
+    heading(kind.label, !isStart && button("Change kind", form.offerKinds), !isStart && button("Remove step", () => form.remove(node.id), { class: "danger" }), button("Done", form.close)),
     problems(),
     textField("Name", form.bind(node, "name"), { placeholder: node.id }),
     kind.fields(node, form),
@@ -84,14 +84,28 @@ export function stepPanel(node, form) {
   ];
 }
 
+// A button for each kind that fits, and that this person may add.
+function offers(form, fits, choose) {
+  const isOffered = (kind) => kind.starter && fits(kind) && (kind.starter.isAllowed?.(form.choices) ?? true);
+  const offer = (kind) => button([h("strong", {}, kind.label), " ", h("small", {}, kind.starter.about)], () => choose(kind), { class: "offer" });
+  return h("div", { class: "offers" }, [...KINDS.values()].filter(isOffered).map(offer));
+}
+
 export function newStepPanel(place, form) {
   const [from, to] = [place.from, place.to].map((id) => nodeOf(form.graph, id));
-  const fits = ([, { starter }]) => starter && !(starter.isLast && to) && (starter.isAllowed?.(form.choices) ?? true);
-  const offer = ([kind, { label, starter }]) => button([h("strong", {}, label), " ", h("small", {}, starter.about)],
-    () => form.insert(place, { ...starter, fields: { kind, ...structuredClone(starter.fields) } }), { class: "offer" });
+  const insert = ({ name, starter }) => form.insert(place, { ...starter, fields: { kind: name, ...structuredClone(starter.fields) } });
   return [
     heading("New step", button("Cancel", form.close)),
     h("small", {}, to ? `Between “${titleOf(from)}” and “${titleOf(to)}”.` : `After “${titleOf(from)}”.`),
-    h("div", { class: "offers" }, [...KINDS].filter(fits).map(offer)),
+    offers(form, ({ starter }) => !starter.comesWithBranches && !(starter.isLast && to), insert),
+  ];
+}
+
+export function kindPanel(node, form) {
+  const leadsOn = edgesFrom(form.graph, node.id).length > 0;
+  return [
+    heading("Change kind", button("Cancel", form.close)),
+    h("small", {}, `“${titleOf(node)}” keeps its arrows, and what both kinds share.${leadsOn ? " To make it an End, first remove the arrows that leave it." : ""}`),
+    offers(form, (kind) => kind !== kindOf(node) && !(kind.starter.isLast && leadsOn), form.changeKind),
   ];
 }
