@@ -25,6 +25,7 @@ _BASH = re.compile(
     r"|(?:^|(?<=[;&|] ))(?:source|declare|mapfile|shopt)(?= [^=\s])",
     re.MULTILINE,
 )
+_GOAL = re.compile(r"\$goal\b|\$\{goal\}|\{\{\s*+goal\s*+\}\}")
 _STATUS_FILE = re.compile(r"(?<![\w.-])status\.json\b")
 _CALLS_BASH = re.compile(r"\bbash (?:-|<<)")
 _TEST_AS_LABEL = re.compile(r"[\w.]++ ?[=!]= ?\S++|outcome ?= ?\w++")
@@ -32,7 +33,7 @@ _WORD = re.compile(r"(?<![\w./-])\w++")
 # Other runners set these keys, so an edge that tests one would wait for it in vain.
 _FOREIGN_KEY = re.compile(
     r"(?:tool|command|internal|parallel|stack|response|codergen|graph)\..+"
-    r"|failure_(?:class|signature)|last_(?:stage|response)"
+    r"|failure_(?:class|signature)|last_(?:stage|response)|current_node"
 )
 _HUMAN_KEY = re.compile(r"human\.gate\.(?:selected|label|text|.+\.(?:label|answer))")
 _OUR_KEYS = {
@@ -55,7 +56,7 @@ def dialect_notices(review: RuleContext) -> Iterator[Notice]:
     yield from _label_notices(review)
     yield from _status_notices(review)
     yield from _timeout_notices(review)
-    ends = last_steps(review.topology)
+    ends = last_steps(review.topology).intersection(review.topology.reachable)
     for place, node in review.nodes:
         if node.id in ends:
             message = f"{place.opening} has no edge, so it is a last step: the run fails after it."
@@ -86,6 +87,12 @@ def _template_notices(review: RuleContext) -> Iterator[Notice]:
                 "It fills in {{ goal }} and {{ inputs.name }}."
             )
             yield place.notice("template_not_filled", message, key)
+    if found := _GOAL.search(review.graph.goal or ""):
+        message = (
+            f"The goal has {_named([found])}, which the file cannot fill in. "
+            "Give each run the input goal, which replaces it."
+        )
+        yield review.top.notice("template_not_filled", message, "goal")
     if review.stylesheet.has_templates:
         message = "A run's inputs do not reach the stylesheet: each {{ … }} there is its default."
         yield review.top.notice("template_not_filled", message, "model_stylesheet")

@@ -53,8 +53,10 @@ def _graph_problems(review: RuleContext) -> Iterator[Problem]:
 
 def _kind_problems(review: RuleContext, place: Place, node: Node) -> Iterator[Problem]:
     if node.role is None:
-        hint = review.suggest("kind", node.kind or "", [*KIND_ALIASES, *SHAPE_KINDS])
-        if review.dialect:
+        hint = review.suggest("kind", node.kind or "", [*KIND_ALIASES, *SHAPE_KINDS], close=0.7)
+        if node.kind == "http_request":  # OpenCompany's
+            hint = " Make it a tool_call that goes through a connection, or a command."
+        elif review.dialect:
             hint += (
                 " Kandev cannot run another runner's own node types. Give it a script or a prompt "
                 "that does the same, in place of its type."

@@ -1,5 +1,6 @@
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 
 from kandev.utils.text import listed
@@ -14,6 +15,7 @@ from workflows.definitions.children import Child, child_of, nested_nodes
 from workflows.definitions.graph import (
     FAILURE_POLICIES,
     KIND_ALIASES,
+    OWN_TYPE,
     QUESTION_KEYS,
     SHAPE_KINDS,
     Graph,
@@ -25,7 +27,7 @@ from workflows.definitions.graph import (
 from workflows.definitions.node_kinds import NODE_KINDS
 from workflows.definitions.tool_call import ToolCall
 from workflows.validation.problems import Notice
-from workflows.validation.shapes import shorten
+from workflows.validation.shapes import named, shorten
 
 MAX_NOTICES = 1_000
 UNCHECKED_CHILD = "unchecked_child"
@@ -39,6 +41,20 @@ _OUR_WORDS = {
     "teammate": "agent",
     "retries": "max_retries",
 }
+# What happens instead, for other tools' attributes that change what a run does.
+_INSTEAD = {
+    "for_each": "Each branch runs once, and not once for each item: its prompt must cover the "
+    "whole list, which an agent is shown if a step set it.",
+    "stdin_source": "A command's standard input is the latest text.",
+    "auto_status": "A node that fails stays failed.",
+    "allow_partial": "A node that runs out of retries fails.",
+    "loop_restart": "The edge is followed in the same run, with its context and visit counts.",
+    "selection": "Of the edges that fit, the heaviest is always taken.",
+    "error_policy": "The other branches go on after a failure, and one that fails with no edge to "
+    "take fails the fork.",
+    "prompt_file": 'To use that file, write prompt="@path".',
+    "requires_approval": "Nobody is asked. To ask, put a human node before it.",
+}
 _USED_BY: dict[str, list[Kind]] = {
     attribute: [name for name, other in NODE_KINDS.items() if attribute in other.attributes]
     for kind in NODE_KINDS.values()
@@ -51,7 +67,22 @@ def notices(review: RuleContext) -> list[Notice]:
     if len(found) > MAX_NOTICES:
         message = f"Only the first {MAX_NOTICES:,} notices are listed."
         found[-1] = review.top.notice("more_notices", message)
-    return found
+    return _grouped(found) if review.dialect else found
+
+
+def _grouped(found: list[Notice]) -> list[Notice]:
+    """Says once what holds for several nodes, since another tool's file may repeat it often."""
+    alike: dict[str, list[Notice]] = defaultdict(list)
+    for notice in found:
+        alike[notice.message.replace(f"ode '{shorten(notice.node_id or '')}'", "", 1)].append(
+            notice
+        )
+    grouped = []
+    for first, *others in alike.values():
+        names = named(each.node_id or "" for each in others if each.node_id != first.node_id)
+        also = f" The same holds for {names}." if names else ""
+        grouped.append(replace(first, message=first.message + also))
+    return grouped
 
 
 def _all_notices(review: RuleContext) -> Iterator[Notice]:
@@ -73,6 +104,12 @@ def _all_notices(review: RuleContext) -> Iterator[Notice]:
                 f"It has a prompt, so it runs as an agent.{hint}"
             )
             yield place.notice("unknown_kind", message, "kind")
+        if own_type := (node.model_extra or {}).get(OWN_TYPE):
+            message = (
+                f"{place.opening} is of the unknown type '{shorten(str(own_type))}', so it runs as "
+                f"a plain {node.role} node. Whatever that type adds is not done."
+            )
+            yield place.notice("unknown_kind", message, OWN_TYPE)
         for key, reason in _ignored(node):
             message = f"The {key} of {place.title} is ignored: {reason}."
             yield place.notice("ignored_attribute", message, key)
@@ -134,9 +171,13 @@ def _unknown_attributes(review: RuleContext) -> Iterator[Notice]:
 
 
 def _is_read(subject: object, key: str, value: object) -> bool:
-    """Whether an attribute that `Node` does not list has an effect on this kind of node."""
+    """Whether an attribute that `Node` does not list has an effect, or asks for none."""
+    if key in _INSTEAD and read_switch(value) is False:
+        return True
     if not isinstance(subject, Node):
         return isinstance(subject, Graph) and key == "on_failure" and value in FAILURE_POLICIES
+    if key == OWN_TYPE:  # which has a notice of its own
+        return True
     if subject.role == "tool_call":
         return key in ToolCall.model_fields
     if subject.role == "workflow":
@@ -147,6 +188,8 @@ def _is_read(subject: object, key: str, value: object) -> bool:
         return value == "routing" and subject.role in ("agent", "command")
     if key == "language":
         return subject.is_python or (subject.role == "command" and is_word(value, "shell"))
+    if key == "question_type" and value == "multiple_choice":
+        return subject.role == "human"
     return key in QUESTION_KEYS and value == "freeform" and subject.asks_for_text
 
 
@@ -164,6 +207,10 @@ def _hint(review: RuleContext, place: Place, name: str) -> str:
     elif isinstance(place.subject, Node) and name in ToolCall.model_fields:
         return " Only a node of the kind tool_call uses it."
     written = (place.subject.model_extra or {}).get(name)
+    if name in _INSTEAD:
+        return f" {_INSTEAD[name]}"
+    if name == "config" and isinstance(written, dict) and written:
+        return f" It holds {named(written)}."
     if isinstance(written, str) and written.endswith((".dot", ".fabro")):
         return " That file is not run: a child needs type=workflow, and its path as workflow."
     if _OUR_WORDS.get(name) in known:
@@ -201,7 +248,7 @@ def _ignored(node: Node) -> Iterator[tuple[str, str]]:
     if node.field and node.declared_kind != "condition":
         yield "field", "only condition nodes use it"
     if node.role == "workflow":
-        for key in sorted(node.model_fields_set & {"max_retries", "model", "timeout"}):
+        for key in sorted(node.model_fields_set & {"max_retries", "timeout", *PROPERTIES}):
             yield key, "the child's steps have their own"
     if node.goal_condition and not node.is_goal_gate:
         yield "goal_condition", "only an output, or a node that can fail, is a goal gate"
@@ -234,6 +281,6 @@ def _meaningless(node: Node, key: str) -> str | None:
             return "it must be true or false"
         case "sandbox" | "network" if read_switch(value) is None:
             return "it must be true or false"
-        case "on_error" if not node.stops_on_error:
-            return "the only value with an effect is 'stop'"
+        case "on_error" if not is_word(value, "stop", "continue"):
+            return "the only values with an effect are 'stop' and 'continue'"
     return None

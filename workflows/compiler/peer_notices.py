@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from workflows.compiler.conditions import means_failure
 from workflows.compiler.ir import Combination, Condition
+from workflows.compiler.lowering import DEFAULT_MAX_PARALLEL
 from workflows.compiler.rule_context import Place, RuleContext
 from workflows.compiler.spelling import fold
 from workflows.compiler.traversal import post_order
@@ -14,6 +15,8 @@ from workflows.definitions.topology import Topology
 from workflows.guard.components import cyclic_components
 from workflows.validation.problems import Notice
 from workflows.validation.shapes import named
+
+PEERS_MAX_PARALLEL = 4
 
 _SILENCE = 'Set on_failure="route" to go on, or "exit" to stop, on the graph or a node.'
 _DIFFERENCES = {
@@ -36,22 +39,33 @@ def peer_notices(review: RuleContext) -> Iterator[Notice]:
     yield from _fabro_notices(review) if review.dialect == "fabro" else _attractor_notices(review)
     yield from _verdict_notices(review)
     yield from _fan_in_notices(review)
+    yield from _width_notices(review)
 
 
 def _attractor_notices(review: RuleContext) -> Iterator[Notice]:
     """Attractor's specification both takes a plain edge after a failure (3.3) and stops (3.7).
 
-    Only a failure that an author plans for is worth a notice: a command's, a goal gate's, or one
-    that was led into a condition.
+    Only a failure that an author plans for is worth a notice: a command's, a goal gate's, one
+    that was led into a condition, or a branch's, which a fan-in outlives (4.9).
     """
     topology, failing = review.topology, _failing(review)
+    waiting = {
+        join
+        for fork, join in topology.joins.items()
+        if join
+        and "first_success" not in (topology.nodes[each].join_policy for each in (fork, join))
+    }
     stopping = [
         (place, node)
         for place, node in review.nodes
         if node.id in failing
         and not node.retry_target
         and _after_failure(review, node) == "stops"
-        and (node.is_goal_gate or (node.role != "agent" and _has_work_after(topology, node)))
+        and (
+            node.is_goal_gate
+            or (node.role != "agent" and _has_work_after(topology, node))
+            or any(edge.target in waiting for edge in topology.edges_from[node.id])
+        )
     ]
     message = (
         "After a failure at {}, Kandev does not take the edge with no condition, and some "
@@ -81,10 +95,25 @@ def _verdict_notices(review: RuleContext) -> Iterator[Notice]:
 def _fan_in_notices(review: RuleContext) -> Iterator[Notice]:
     joins = [(place, node) for place, node in review.nodes if node.role == "join"]
     message = (
-        "At {}, Kandev passes on the text of every branch. Attractor's fan-in also picks the best "
-        "one: for that, put an agent after the join and ask it to choose."
+        f"At {{}}, Kandev passes on the text of every branch. {review.dialect.title()}'s fan-in "
+        "also picks the best one: for that, put an agent after the join and ask it to choose."
     )
-    yield from _one_notice("differs_from_attractor", message, joins)
+    yield from _one_notice(f"differs_from_{review.dialect}", message, joins)
+
+
+def _width_notices(review: RuleContext) -> Iterator[Notice]:
+    wide = [
+        (place, node)
+        for place, node in review.nodes
+        if node.role == "fork"
+        and not node.max_parallel
+        and len(review.topology.edges_from[node.id]) > PEERS_MAX_PARALLEL
+    ]
+    message = (
+        f"At {{}}, Kandev runs up to {DEFAULT_MAX_PARALLEL} branches at once, and "
+        f"{review.dialect.title()} {PEERS_MAX_PARALLEL}. Set max_parallel to choose."
+    )
+    yield from _one_notice(f"differs_from_{review.dialect}", message, wide)
 
 
 def _one_notice(code: str, message: str, nodes: list[tuple[Place, Node]]) -> Iterator[Notice]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from workflows.compiler.conditions import comparisons
+from workflows.compiler.conditions import comparisons, means_failure
 from workflows.compiler.ir import Comparison
 from workflows.compiler.rule_context import Place, RuleContext
 from workflows.compiler.spelling import NOTHING_NEW, OUTCOME_WORDS, fold, spellings
@@ -27,6 +27,26 @@ def routing_notices(review: RuleContext) -> Iterator[Notice]:
         if node.field and node.declared_kind == "condition" and not any(map(_reads_field, edges)):
             message = f"The field of {place.title} is ignored: no edge is labelled yes or no."
             yield place.notice("ignored_attribute", message, "field")
+        elif edges and (unrouted := _unrouted(review, node, edges)):
+            message = (
+                f"{place.opening} has no edge for {unrouted}, so the run then fails. Draw one."
+            )
+            yield place.notice("no_route", message)
+
+
+def _unrouted(review: RuleContext, node: Node, edges: list[Edge]) -> str:
+    """Names an ordinary result that no edge takes. Other tools end the run there, or go on."""
+    if node.field and node.declared_kind == "condition":
+        answers = [spellings(edge.label or "") & _ANSWERS for edge in edges]
+        if all(answers) and not any(edge.is_conditional for edge in edges):
+            given = set().union(*answers)
+            lacking = (
+                pair[0] for pair in (("yes", "true"), ("no", "false")) if given.isdisjoint(pair)
+            )
+            return next((f"the answer {word}" for word in lacking), "")
+    is_work = node.role in ("agent", "command", "workflow")
+    only_failures = all(means_failure(review.topology.condition_of(edge)) for edge in edges)
+    return "a success" if is_work and only_failures else ""
 
 
 def _reads_field(edge: Edge) -> bool:

@@ -40,6 +40,7 @@ SHAPE_KINDS: dict[str, Kind] = {
     shape: name for name, kind in NODE_KINDS.items() for shape in kind.read_from
 }
 
+OWN_TYPE = "dot.type"  # keeps another runner's type, where the shape gave the kind instead
 QUESTION_KEYS = ("mode", "question_type")
 # All but the first are Fabro's words.
 FAILURE_POLICIES = ("continue", "route", "succeed", "exit")
@@ -326,8 +327,10 @@ class Graph(Settings):
         return node.max_visits or self.max_node_visits or None
 
     def failure_policy(self, node: Node) -> str | None:
-        """The node's `on_failure`, else the graph's."""
-        written = (node.on_failure, (self.model_extra or {}).get("on_failure"))
+        """The node's `on_failure`, else OpenCompany's word for it, else the graph's."""
+        has_on_error = node.role is not None and "on_error" in NODE_KINDS[node.role].attributes
+        on_error = "continue" if has_on_error and is_word(node.on_error, "continue") else None
+        written = (node.on_failure, on_error, (self.model_extra or {}).get("on_failure"))
         return next((each for each in written if each in FAILURE_POLICIES), None)
 
     def continues_on_failure(self, node: Node) -> bool:

@@ -13,7 +13,7 @@ from workflows.compiler.ir import Action, Condition
 from workflows.compiler.join_points import find_join_points
 from workflows.compiler.traversal import Sweeps, bits, post_order
 from workflows.definitions.children import graph_of
-from workflows.definitions.graph import Edge, Graph, Kind, Node
+from workflows.definitions.graph import KIND_SHAPES, Edge, Graph, Kind, Node
 from workflows.definitions.limits import MAX_EDGES
 
 
@@ -167,6 +167,8 @@ class Topology:
         }
         order = list(dict.fromkeys([*self.reachable, *sorted(self.nodes)]))
         joins, outputs = set(self._having("join")), set(self._having("output"))
+        # A fan-in with a prompt is an agent that keeps a join's shape.
+        joins |= {node.id for node in self.nodes.values() if node.shape == KIND_SHAPES["join"]}
         return find_join_points(starts, ways, order, joins, outputs)
 
     def _gate_jumps(self, direct: list[Transition]) -> list[tuple[str, str]]:

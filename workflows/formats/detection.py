@@ -9,6 +9,7 @@ FORMAT_BY_EXTENSION = {
     ".dot": "dot",
     ".gv": "dot",
     ".fabro": "dot",
+    ".dag": "dot",
 }
 
 _COMMENTS = re.compile(r"(?:\s++|(?:#|//|%%)[^\n]*+|/\*.*?\*/)*+", re.DOTALL)

@@ -41,6 +41,8 @@ def has_foreign_text(text: str, name: str) -> bool:
     """Returns whether the text is another tool's. Unparsable text may be a broken workflow."""
     if _FOREIGN_TEXT.search(text):
         return True
+    if name.lower().endswith(".dag"):  # job schedulers use this extension too
+        return likely_formats(text, "") != ["dot"]
     formats = likely_formats(text, name)
     if "dot" in formats or formats[0] not in _LOADERS:
         return False

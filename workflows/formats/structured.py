@@ -31,7 +31,10 @@ API_KEYS = {
 PAGE_KEYS = {"results", "next", "previous", "count"}
 
 NODE_KEYS = {"kind", "script", "retry_target", "destination", "max_visits", "goal_gate"}
-BOARD_KEYS = {"position", "stage", "is_start_step", "allow_manual_move", "wip_limit", "color"}
+BOARD_KEYS = {
+    *("position", "stage", "stage_type", "is_start_step", "allow_manual_move", "wip_limit"),
+    *("color", "agent_profile", "auto_advance_requires_signal", "show_in_command_panel"),
+}
 
 
 def read_document(document: Document, *, prefer_linear: bool = False) -> list[Draft]:

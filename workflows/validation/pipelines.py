@@ -157,6 +157,13 @@ class _Validator:
         if action.type != "move_to_step":
             return
         target, opening = action.config.get("step_id"), f"A move_to_step of step {place.title}"
+        if target in (None, "") and (position := action.config.get("step_position")) is not None:
+            message = (
+                f"{opening} has the step_position {shorten(repr(position))}. Give the position of "
+                "exactly one step, as a number, or set config.step_id."
+            )
+            yield place.problem("missing_target", message, "config", "step_position")
+            return
         place = place.at("config", "step_id")
         if target in (None, ""):
             yield place.problem("missing_target", f"{opening} has no target. Set config.step_id.")
@@ -228,7 +235,10 @@ class _Validator:
             yield place.notice("misplaced_action", message, "type")
             return
         settings = list(_MOVE_SETTINGS) if action.type in MOVES else []
-        settings += ["step_id"] if action.type == "move_to_step" else []
+        if action.type == "move_to_step":  # with no id, a position is reported as a problem
+            settings += (
+                ["step_id"] if action.config.get("step_id") else ["step_id", "step_position"]
+            )
         yield from self._unknown_keys(place, "action", action.model_extra, Action.model_fields)
         yield from self._unknown_keys(place.at("config"), action.type, action.config, settings)
         if action.type in MOVES and action.guard is not None:
@@ -260,7 +270,7 @@ class _Validator:
     def _unknown(
         self, place: _Place, code: str, noun: str, word: str, known: Collection[str]
     ) -> Notice:
-        hint = self.suggest(noun, word, known)
+        hint = self.suggest(noun, word, known, close=0.8)  # triggers all begin alike
         return place.notice(code, f"The {noun} '{shorten(word)}' is kept, but has no effect.{hint}")
 
 

@@ -55,7 +55,7 @@ def test_dot_lists_tools_in_several_ways(tools):
 
 @pytest.mark.parametrize(
     "attribute",
-    ['tools="Read,Edit"', "max_calls=500", "on_error=continue", 'filter="*.py"', "missed=3"],
+    ['tools="Read,Edit"', "max_calls=500", "on_error=route", 'filter="*.py"', "missed=3"],
 )
 def test_another_programs_value_is_kept_and_has_no_effect(attribute):
     report = agent_with(attribute, DIRECTORY)

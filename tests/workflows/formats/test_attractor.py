@@ -2,9 +2,11 @@
 
 import pytest
 
-from tests.workflows.formats.test_dialects import codes, graph
+from tests.workflows.formats.test_dialects import codes, graph, played
 from tests.workflows.formats.test_fabro import checked_in
-from tests.workflows.runner.walking import Walk, verdict
+from tests.workflows.runner.walking import ERROR, Walk, verdict
+from workflows.formats.registry import read_text, write
+from workflows.validation.checking import check
 
 FORK = "f [shape=component]; j [shape=tripleoctagon]; start -> f -> {a b} -> j -> exit"
 ASKS = 'start -> a; a -> exit [condition="outcome=success"]; a -> end [condition="outcome=fail"]'
@@ -41,7 +43,7 @@ def test_a_last_command_ends_the_run_either_way():
 
 
 def test_a_fan_in_is_said_to_pick_no_branch():
-    [notice] = attractor(FORK).notices
+    [notice] = attractor(f"{FORK}; on_failure=route").notices
     assert (notice.code, notice.node_id) == ("differs_from_attractor", "j")
     assert "picks the best" in notice.message
 
@@ -152,3 +154,99 @@ def test_an_edge_that_loses_to_the_same_condition_is_named_though_its_node_is_re
     assert "redo" not in Walk(report.ir, report.ceiling).play(a=reply).path.split()
     assert codes(report.notices) == ["branch_never_runs"]
     assert "from 'a' to 'redo' is never taken: the one to 'exit'" in report.notices[0].message
+
+
+def exported(report):
+    return check(read_text(write([report.definition], "dot"))[0])
+
+
+@pytest.mark.parametrize(
+    ("policy", "code"), [("wait_all", "timeout"), ("first_success", "succeeded")]
+)
+def test_a_branch_whose_failure_fails_the_fork_gets_a_notice(policy, code):
+    report = attractor(f"{FORK}; f [join_policy={policy}]")
+    assert Walk(report.ir, report.ceiling).play(a=ERROR).code == code
+    is_told = any("After a failure at 'a' and 'b'" in each.message for each in report.notices)
+    assert is_told == (code != "succeeded")
+
+
+@pytest.mark.parametrize("join", ["shape=tripleoctagon", 'type="parallel.fan_in"'])
+def test_a_fan_in_with_a_prompt_is_asked_once_though_another_join_follows(join):
+    report = attractor(
+        f"""f, g [shape=component]; vote [{join}, prompt=Count]; j [shape=tripleoctagon]
+        start -> f -> {{a b}} -> vote -> g -> {{c d}} -> j -> exit"""
+    )
+    assert Walk(report.ir, report.ceiling).play().starts == "a b vote c d"
+    assert report.ceiling == 5
+    assert exported(report).ir == report.ir
+
+
+@pytest.mark.parametrize(("limit", "is_told"), [("", True), ("max_parallel=8", False)])
+def test_a_fork_that_runs_more_at_once_than_in_attractor_gets_a_notice(limit, is_told):
+    report = attractor(f"f [shape=component {limit}]; start -> f -> {{a b c d e}} -> z -> exit")
+    assert any("and Attractor 4" in notice.message for notice in report.notices) == is_told
+
+
+@pytest.mark.parametrize(
+    ("attributes", "kind"),
+    [
+        ('type="approval", shape=hexagon, prompt="Ship it?"', "human"),
+        ('type="wait.human.freeform", shape=hexagon', "human"),
+        ('type="shell", tool_command="make", prompt="Build"', "command"),
+        ('type="workspace.merge"', None),
+        ('type="beads.select", shape=diamond', None),
+        ('type="read_file", shape=parallelogram', None),
+        ("type=humna, shape=hexagon", None),
+    ],
+)
+def test_a_runners_own_type_gives_way_only_to_a_shape_that_does_the_work(attributes, kind):
+    report = graph(f"start [shape=Mdiamond]; a [{attributes}]; start -> a -> exit")
+    assert codes(report.problems) == ([] if kind else ["unknown_kind"])
+    if kind:
+        assert report.ir.steps[1].kind == kind
+        assert f"runs as a plain {kind} node" in report.notices[0].message
+        assert exported(report).definition == report.definition
+
+
+@pytest.mark.parametrize(("policy", "turns"), [("none", 1), ("standard", 5), ("patient", 3)])
+def test_a_retry_policy_sets_the_attempts_and_the_ceiling(policy, turns):
+    report = graph(f"a [retry_policy={policy}, max_retries=1]; start -> a -> exit")
+    assert Walk(report.ir, report.ceiling).play(a=ERROR).starts.split() == ["a"] * turns
+    assert (report.ceiling, report.notices) == (turns, ())
+
+
+def test_the_outcome_retry_repeats_the_node_unless_an_edge_names_it():
+    line, again = "a [max_retries=1]; start -> a -> exit", verdict("retry")
+    assert played(line, a=[again, "Done."]).starts == "a a"
+    assert played(line, a=again).code == "verdict_missing"
+    assert played(f'{line}; a -> b [condition="outcome=retry"]; b -> exit', a=again).starts == "a b"
+
+
+@pytest.mark.parametrize(
+    ("choice", "text", "taken"), [("Approve", "", "a"), ("Fix", "", "f"), ("", "Hm", "typed")]
+)
+def test_an_answers_key_is_its_initial_or_freeform(choice, text, taken):
+    walk = played(
+        """ask [shape=hexagon]; gate [shape=diamond]; start -> ask; {a f typed} -> exit
+        ask -> gate [label=Approve]; ask -> gate [label=Fix]; ask -> gate [freeform=true]
+        gate -> a [condition="human.gate.selected=A"]; gate -> f [condition="human.gate.selected=F"]
+        gate -> typed [condition="human.gate.selected=freeform"]"""
+    )
+    assert walk.answer(choice, text).working == [taken]
+
+
+def test_what_holds_for_many_nodes_is_said_once():
+    [notice] = attractor('a, b, c [prompt="Do $task"]; start -> a -> b -> c -> exit').notices
+    assert notice.node_id == "a"
+    assert notice.message.endswith("The same holds for 'b' and 'c'.")
+
+
+@pytest.mark.parametrize("goal", ["$goal", "{{ goal }}"])
+def test_a_goal_that_only_names_itself_asks_for_an_input(goal):
+    [notice] = attractor(f'goal="{goal}"; start -> a -> exit').notices
+    assert "Give each run the input goal" in notice.message
+
+
+def test_a_folders_dag_files_are_read_only_if_they_are_dot(tmp_path):
+    files = {"a.dag": "// Mine\ndigraph A { start -> exit }", "jobs.dag": "JOB A a.sub\n"}
+    assert [report.name for report in checked_in(tmp_path, files, ".").values()] == ["A"]

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from tests.workflows.runner.walking import Walk, verdict
+from tests.workflows.runner.walking import ERROR, Walk, verdict
 from workflows.formats.files import read_path, read_paths
 from workflows.formats.registry import read_text, write
 from workflows.runner.machine.changes import Asked
@@ -285,3 +285,42 @@ def test_a_handler_that_names_a_kind_is_the_type():
 def test_some_notices_are_only_for_a_graph_that_is_drawn_as_attractors_are(body, expected):
     assert codes(graph(f"start [shape=Mdiamond]; start -> a; {body}").notices) == expected
     assert graph(f"start -> a; {body}").notices == ()
+
+
+def test_on_error_continue_goes_on_after_a_failure():
+    line = "start -> a -> b -> exit"
+    assert played(f"a [on_error=continue]; {line}", a=ERROR).starts == "a b"
+    assert played(f"a [on_error=continue, on_failure=exit]; {line}", a=ERROR).starts == "a"
+    assert graph(f"a [on_error=continue]; {line}").notices == ()
+
+
+@pytest.mark.parametrize(
+    ("body", "reply", "told"),
+    [
+        ('a -> exit [condition="outcome=failed"]', verdict("succeeded"), "a success"),
+        ("g [shape=diamond, field=ok]; a -> g; g -> exit [label=yes]", verdict(ok=False), "no"),
+        ("g [shape=diamond, field=ok]; a -> g; g -> exit [label=False]", verdict(ok=True), "yes"),
+    ],
+)
+def test_an_ordinary_result_that_no_edge_takes_gets_a_notice(body, reply, told):
+    [notice] = graph(f"start -> a; {body}").notices
+    assert played(f"start -> a; {body}", a=reply).code == notice.code == "no_route"
+    assert f"{told}, so the run then fails" in notice.message
+
+
+def test_a_move_to_a_position_that_no_step_has_names_the_position():
+    move = "{type: move_to_step, config: {step_position: 7}}"
+    report = board(f"{{name: Work, events: {{on_turn_complete: [{move}]}}}}", "{name: Done}")
+    assert (codes(report.problems), report.notices) == (["missing_target"], ())
+    assert "step_position 7" in report.problems[0].message
+
+
+@pytest.mark.parametrize(("trigger", "is_typo"), [("on_entre", True), ("on_comment", False)])
+def test_only_a_misspelt_trigger_gets_a_suggestion(trigger, is_typo):
+    [notice] = board(f"{{name: Work, events: {{{trigger}: []}}}}").notices
+    assert ("Did you mean" in notice.message) == is_typo
+
+
+def test_a_board_with_prompts_and_no_events_is_told_by_its_own_keys():
+    text = "name: B\nsteps: [{name: Work, prompt: Go, show_in_command_panel: true}, {name: Done}]"
+    assert check(read_text(text)[0]).kind == "pipeline"

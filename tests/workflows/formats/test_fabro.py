@@ -202,3 +202,13 @@ def test_a_routing_schema_asks_for_what_kandev_does_anyway(schema, told):
     walk = Walk(report.ir, report.ceiling).play(a=(0, '{"context_updates": {"found": true}}'))
     assert "b" in walk.path.split()
     assert codes(report.notices) == told
+
+
+def test_for_each_is_said_to_run_its_branch_once():
+    report = fabro(
+        'on_failure=route; f [shape=component, for_each="context.jobs", auto_status=false]; '
+        "start -> f -> a -> b -> exit"
+    )
+    [notice] = report.notices
+    assert "Each branch runs once, and not once for each item" in notice.message
+    assert Walk(report.ir, report.ceiling).play().starts == "a b"

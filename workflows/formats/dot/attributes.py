@@ -11,6 +11,7 @@ from workflows.definitions.agent_tools import names_a_tool, split_names
 from workflows.definitions.graph import (
     KIND_ALIASES,
     KIND_SHAPES,
+    OWN_TYPE,
     SHAPE_KINDS,
     Authored,
     Edge,
@@ -21,7 +22,7 @@ from workflows.definitions.tool_call import ToolCall
 from workflows.formats import json_text
 from workflows.formats.children import INLINE_SOURCE
 from workflows.formats.dot.drawing import Attributes, Value
-from workflows.validation.problems import UnreadableError
+from workflows.validation.problems import UnreadableError, did_you_mean
 
 # A JSON object of the fields that DOT's text cannot express, such as an unknown one's list.
 OVERFLOW = "kandev_json"
@@ -58,6 +59,10 @@ _CHILD_KEYS = (
 _ID_KINDS = {"start": "trigger", "exit": "output", "end": "output"}
 _SHAPES = {shape.lower(): shape for shape in SHAPE_KINDS} | {"rect": "box", "rectangle": "box"}
 _BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+# Attractor's and Fabro's presets, as the attempts after the first.
+_RETRY_POLICIES = {"none": 0, "standard": 4, "aggressive": 4, "linear": 2, "patient": 2}
+# The kinds that do all their work from the shape alone, whatever a runner's type adds.
+_PLAIN_KINDS = ("trigger", "output", "human", "fork", "join")
 _INTEGER = re.compile(r"\s*([-+]?[0-9]{1,18})(?:\.0*)?\s*")
 
 
@@ -125,6 +130,7 @@ def node_fields(node_id: str, inherited: Attributes, own: Attributes, labels: li
     if any(classes):
         values["classes"] = list(dict.fromkeys(filter(None, classes)))
     _type_shared(values)
+    _gather_retries(fields)
     _gather_goal_condition(fields)
     _gather_destination(fields)
     _resolve_kind(node_id, fields, has_own_shape="shape" in own)
@@ -141,7 +147,8 @@ def field_of(key: str) -> str:
         return "workflow"
     if key.startswith(("args.", "inputs.", "destination.")):
         return key.partition(".")[0]
-    return {"shape": "kind", "target": "destination"}.get(key) or _ALIASES[Node].get(key, key)
+    others = {"shape": "kind", "target": "destination", "retry_policy": "max_retries"}
+    return others.get(key) or _ALIASES[Node].get(key, key)
 
 
 def _resolve_kind(node_id: str, fields: Fields, has_own_shape: bool) -> None:
@@ -149,8 +156,7 @@ def _resolve_kind(node_id: str, fields: Fields, has_own_shape: bool) -> None:
     written = values.pop("shape", "")
     shape = _SHAPES.get(written.lower(), written)
     by_id = _ID_KINDS.get(node_id.lower())
-    if "kind" not in values and values.get("handler") in KIND_ALIASES:  # one runner's `type`
-        values["kind"], fields.lines["kind"] = values.pop("handler"), fields.lines["handler"]
+    _gather_type(fields, shape)
     if "kind" in values:
         if values["kind"] == "prompt":  # Fabro's name for a tab
             values.update(kind="agent", no_tools=True)
@@ -170,6 +176,8 @@ def _resolve_kind(node_id: str, fields: Fields, has_own_shape: bool) -> None:
         kind = SHAPE_KINDS.get(shape or "box", shape)
         if shape:
             fields.lines["kind"] = fields.lines["shape"]
+    if kind == "join" and "prompt" in values and "join_policy" not in values:
+        kind, shape = "agent", KIND_SHAPES["join"]  # the branches meet there, and it is asked
     values["kind"] = kind
     usual = KIND_SHAPES[KIND_ALIASES.get(kind, "agent")]
     if shape == "tab":
@@ -178,6 +186,25 @@ def _resolve_kind(node_id: str, fields: Fields, has_own_shape: bool) -> None:
         usual = "tab"
     if shape and shape != usual:
         values["shape"] = shape
+
+
+def _gather_type(fields: Fields, shape: str) -> None:
+    values = fields.values
+    if "kind" not in values and values.get("handler") in KIND_ALIASES:  # one runner's `type`
+        values["kind"], fields.lines["kind"] = values.pop("handler"), fields.lines["handler"]
+    elif _falls_back(shape, values):
+        values[OWN_TYPE], fields.lines[OWN_TYPE] = values.pop("kind"), fields.lines["kind"]
+
+
+def _falls_back(shape: str, values: dict[str, Any]) -> bool:
+    """Whether the type is a runner's own, and the shape or a script says what to do instead."""
+    written = values.get("kind", "").lower()
+    if written in ("", "prompt", "subgraph", *KIND_ALIASES):
+        return False
+    if "script" not in values and SHAPE_KINDS.get(shape) not in _PLAIN_KINDS:
+        return False
+    # A likely typo stays an error, unless a prompt would make an agent of it.
+    return "prompt" in values or not did_you_mean(written, KIND_ALIASES, close=0.75)
 
 
 def _has_meaning(shape: str, values: dict[str, Any]) -> bool:
@@ -194,6 +221,14 @@ def _type_shared(values: dict[str, Any]) -> None:
     listed = re.sub(r"""[]["']""", " ", values.get("tools", ""))
     if names_a_tool(listed):
         values["tools"] = split_names(listed)
+
+
+def _gather_retries(fields: Fields) -> None:
+    """Reads a `retry_policy`, which counts before `max_retries`, as it does in Fabro."""
+    values = fields.values
+    if values.get("retry_policy") in _RETRY_POLICIES:
+        values["max_retries"] = _RETRY_POLICIES[values.pop("retry_policy")]
+        fields.lines["max_retries"] = fields.lines["retry_policy"]
 
 
 def _gather_goal_condition(fields: Fields) -> None:

@@ -23,6 +23,7 @@ _SHARED_ATTRIBUTES = frozenset(
 _ATTRACTORS_SPELLINGS = frozenset(
     {"tool_command", "llm_model", "llm_provider", "llm_prompt", "node_type"}
 )
+_ATTRACTORS_TYPES = frozenset({("type", "codergen"), ("type", "wait.human")})
 # Both tools' files have one of these, which Kandev's own files need not.
 _ATTRACTORS_MARKS = frozenset({("shape", "Mdiamond"), ("type", "start"), ("type", "codergen")})
 _GRAPHS_CHILD = "stack.child_dotfile"
@@ -78,9 +79,10 @@ def _dialect(drawing: Drawing, holders: list[dict[str, Any]]) -> Dialect:
     if _ATTRACTORS_MARKS.isdisjoint(written):
         return ""
     signs = _FABROS_ATTRIBUTES
-    if _ATTRACTORS_SPELLINGS.isdisjoint(key for key, _ in written):
+    if not any(pair[0] in _ATTRACTORS_SPELLINGS or pair in _ATTRACTORS_TYPES for pair in written):
         signs |= _SHARED_ATTRIBUTES
-    return "fabro" if any(map(signs.intersection, holders)) else "attractor"
+    keys = {key for key, _ in written}.union(*holders)
+    return "attractor" if signs.isdisjoint(keys) else "fabro"
 
 
 def _by_name(data: dict[str, Any], problem: Problem) -> Problem:

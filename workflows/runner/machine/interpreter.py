@@ -28,7 +28,14 @@ from workflows.runner.machine.goal_gates import unmet_gate
 from workflows.runner.machine.joins import Joins
 from workflows.runner.machine.nothing_new import is_still_open, leaves_nothing_to_do, passes_nothing
 from workflows.runner.machine.program import Program
-from workflows.runner.machine.routing import Facts, SlowPatternError, choose, holds, route
+from workflows.runner.machine.routing import (
+    FREE_TEXT,
+    Facts,
+    SlowPatternError,
+    choose,
+    holds,
+    route,
+)
 from workflows.runner.machine.state import Checkpoint, Cursor, Result, Tally, Visit
 
 FIRST_BACKOFF = 0.5
@@ -303,7 +310,7 @@ class Machine:
     def _take_choice(self, cursor: Cursor, step: ir.HumanStep, choice: str, text: str) -> None:
         said = "\n".join(filter(None, (choice, text)))
         updates = {
-            "human.gate.selected": split_label(choice)[0] or choice,
+            "human.gate.selected": split_label(choice)[0] or choice or FREE_TEXT,
             "human.gate.label": choice,
             "human.gate.text": text,
             f"human.gate.{step.own_id}.answer": said,

@@ -23,6 +23,7 @@ from workflows.runner.machine.state import Result
 from workflows.validation.shapes import shorten
 
 PATTERN_SECONDS = 1.0
+FREE_TEXT = "freeform"  # the key of an answer that is none of the choices
 
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _BOOLEAN_LABELS = {True: ("yes", "true"), False: ("no", "false")}
@@ -125,6 +126,9 @@ def _equals(key: str, actual: str, wanted: str) -> bool:
         return True
     if key == "preferred_label":
         return bool(spellings(actual) & spellings(wanted))
+    # In Attractor, a choice that was given no key has its initial for one.
+    if key == "human.gate.selected" and len(wanted) == 1 and wanted.isalpha():
+        return actual != FREE_TEXT and actual[:1].upper() == wanted.upper()
     # Long runs of digits are ids, which floats would confuse.
     is_short = len(actual) < 16 and len(wanted) < 16
     return is_short and number(actual) is not None and number(actual) == number(wanted)

@@ -20,6 +20,7 @@ from workflows.runner.machine.state import Result
 from workflows.validation.shapes import shorten
 
 OUTCOME, LABEL = "outcome", "preferred_label"
+RETRY = "retry"  # Attractor's outcome for work that is not done, so it never passes for a success
 
 
 def as_asked(program: Program, step: Step, attempt: Attempt) -> Attempt:
@@ -73,7 +74,7 @@ def _is_offered(program: Program, step: Step, facts: Facts) -> bool:
     outcome, routers = facts.result.outcome, program.routers(step)
     tests = [test for each in routers for test in program.tests_of(each) if test.key == OUTCOME]
     # An unmet goal gate has its own way back.
-    is_minded = tests or (step.id in program.retries and not step.goal_gate)
+    is_minded = tests or outcome == RETRY or (step.id in program.retries and not step.goal_gate)
     if outcome in OUTCOME_WORDS or not is_minded:
         return True
     labels = (edge.label for each in routers for edge in program.edges[each.id] if edge.label)
