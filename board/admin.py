@@ -14,6 +14,7 @@ from board.coding import admin as coding_admin  # noqa: F401
 from board.models import DEFAULT_BOARD, MAX_PARENTS, Card, Message
 from board.services import cards
 from kandev.api.authentication import actor_of
+from kandev.edits.forms import their_change
 from kandev.exceptions import Refusal
 from kandev.utils.text import as_number
 from workflows.admin.fields import Line, Text
@@ -92,8 +93,7 @@ class CardForm(forms.ModelForm[Card]):
         data: Any = copy(self.data)
         for name, text in theirs.items():
             data[self.add_initial_prefix(name)] = text
-            advice = "Nothing was saved. Save again to replace it with yours."
-            self.add_error(name, f"Someone else changed this to “{text}”. {advice}")
+            self.add_error(name, their_change(text))
         self.data = data
 
     def clean(self) -> None:

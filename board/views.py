@@ -24,6 +24,7 @@ from board.selectors.columns import (
 from board.selectors.conversation import with_turns
 from board.selectors.morning import Morning
 from board.selectors.needs_you import NeedsYou
+from board.services.conflicts import seen_of
 from board.services.proposals import proposed_report
 from board.services.questions import with_last_reply
 from board.services.visits import record_visit, start_of_report
@@ -93,6 +94,7 @@ def card_detail(request: HttpRequest, card_id: int) -> HttpResponse:
         "takes_workflow_cards": not missing_stages(card.pipeline),
         "may_vote": has_quorum(card) and request.user in reviewers,
         "reviewers": reviewers,
+        "seen": seen_of(card),
         "decisions": card.decisions.select_related("reviewer"),
         "people": User.objects.filter(is_active=True).order_by("username"),
         "teammates": Teammate.objects.all(),

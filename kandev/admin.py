@@ -38,6 +38,15 @@ class DeletesOneByOne:
             self.delete_model(request, row)
 
 
+class CarriesSeen:
+    """Puts the hidden field of a `SeenForm` on the page of a row that can be changed."""
+
+    def get_fieldsets(self: Any, request: HttpRequest, obj: Any = None) -> Any:
+        fields = [name for name in self.get_fields(request, obj) if name != "seen"]
+        is_edit = obj is not None and self.has_change_permission(request, obj)
+        return [(None, {"fields": [*fields, *["seen"] * is_edit]})]
+
+
 class Audited:
     def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
         save_and_record(obj, actor_of(request))

@@ -13,20 +13,19 @@ from board.coding.repositories.models import latest_trial
 from board.coding.repositories.saving import save_and_try
 from board.coding.repositories.trials import start_trial
 from board.coding.services import worktrees
-from kandev.admin import DeletesOneByOne, Permanent
+from kandev.admin import CarriesSeen, DeletesOneByOne, Permanent
 from kandev.api.authentication import actor_of
 from kandev.exceptions import Refusal
 
 
 @admin.register(Repository)
-class RepositoryAdmin(DeletesOneByOne, admin.ModelAdmin[Repository]):
+class RepositoryAdmin(CarriesSeen, DeletesOneByOne, admin.ModelAdmin[Repository]):
     form = RepositoryForm
     list_display = ["id", "name", "path", "trial"]
     actions = ["try_on_base"]
 
     def get_fields(self, request: HttpRequest, obj: Repository | None = None) -> list[Any]:
-        may_edit = obj is None or self.has_change_permission(request, obj)
-        return ["id", *SETTINGS, *["trial"] * bool(obj), *["seen"] * may_edit]
+        return ["id", *SETTINGS, *["trial"] * bool(obj)]
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
         """Makes the path read-only while any worktree depends on it."""

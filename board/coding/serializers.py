@@ -9,7 +9,15 @@ from board.coding.schemas.config import MAX_CYCLES
 from board.coding.validation import clean_settings
 from kandev.agents.executors import EXECUTORS
 from kandev.agents.models import Teammate
-from kandev.api.fields import Form, NamedSerializer, Reference, Switch, Text, WholeNumber
+from kandev.api.fields import (
+    EditSerializer,
+    Form,
+    NamedSerializer,
+    Reference,
+    Switch,
+    Text,
+    WholeNumber,
+)
 from kandev.connections.models import Connection
 from kandev.exceptions import Conflict
 
@@ -18,7 +26,7 @@ def _texts() -> serializers.ListField:
     return serializers.ListField(child=Text(allow_blank=True, trim_whitespace=False))
 
 
-class RepositorySerializer(NamedSerializer[Repository]):
+class RepositorySerializer(EditSerializer, NamedSerializer[Repository]):
     verify = serializers.ListField(
         child=_texts(), required=False, help_text="Argument arrays that a change must pass."
     )

@@ -19,7 +19,7 @@ from board.flow.routing import missing_stages, require_builder
 from board.models import DEFAULT_BOARD, Card, Message
 from board.permissions import require_may_instruct_card
 from board.services import wording
-from board.services.conflicts import check_unchanged
+from board.services.conflicts import check_card
 from board.services.dependencies import change_parents, lock_dependencies, set_parents
 from board.services.following import settle
 from board.services.spots import Spot
@@ -146,7 +146,8 @@ def edit_card(
             _check_no_worktree(card)
         if fields:
             require_may_instruct_card(card, actor, fields.get("assignee"))
-        check_unchanged(card, seen or {}, fields, reviewers)
+        if seen:
+            check_card(card, seen, fields, reviewers)
         old_title = card.title
         for name, value in fields.items():
             setattr(card, name, value)

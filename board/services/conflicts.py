@@ -1,4 +1,4 @@
-"""Keeps one person's edit of a card from overwriting another's."""
+"""Says which of a card's values an edit can conflict over, and how they compare."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -7,32 +7,22 @@ from django.contrib.auth.models import User
 
 from board.models import Card
 from board.services import notes
-from kandev.exceptions import Conflict
+from kandev.edits.conflicts import check_unchanged
 
 
-def check_unchanged(
+def seen_of(card: Card) -> dict[str, Any]:
+    """Returns the `seen` of an edit that begins now. A page offers only active reviewers."""
+    reviewers = sorted(each.username for each in card.reviewers.all() if each.is_active)
+    return {"title": card.title, "note": card.note, "reviewers": reviewers}
+
+
+def check_card(
     card: Card, seen: Mapping[str, Any], fields: Mapping[str, Any], reviewers: Iterable[User] | None
 ) -> None:
-    """Refuses to set a value that someone else has changed, to another, since it was `seen`."""
-    theirs: dict[str, Any] = {}
-    for name in ("title", "note"):
-        if name in seen and name in fields:
-            current = getattr(card, name)
-            if _words(current) not in (_words(seen[name]), _words(fields[name])):
-                theirs[name] = current
-    if "reviewers" in seen and reviewers is not None:
-        # A page offers only active people, so it has seen no others.
-        names = sorted(each.username for each in card.reviewers.filter(is_active=True))
-        if names not in (sorted(seen["reviewers"]), sorted(each.username for each in reviewers)):
-            theirs["reviewers"] = names
-    if theirs:
-        message = (
-            f"Someone else changed the {' and the '.join(theirs)} while you were editing, "
-            "so nothing was saved. Read their change first."
-        )
-        raise Conflict("edit_conflict", message, current=theirs)
+    names = {} if reviewers is None else {"reviewers": [each.username for each in reviewers]}
+    check_unchanged(seen, seen_of(card), {**fields, **names}, key=_comparable)
 
 
-def _words(text: str) -> list[str]:
+def _comparable(value: str | list[str]) -> list[str]:
     """Returns what a person wrote, without the white space, which a browser's fields change."""
-    return notes.without_own_lines(text).split()
+    return notes.without_own_lines(value).split() if isinstance(value, str) else sorted(value)

@@ -10,6 +10,7 @@ from kandev.access.passwords import SentLink, make_link, send_link, withdraw_lin
 from kandev.access.roles import MANAGE_PEOPLE, ROLES, Actor
 from kandev.access.tokens import revoke_token
 from kandev.db.locks import lock_until_commit
+from kandev.edits.conflicts import Values, check_unchanged
 from kandev.exceptions import Conflict, Refusal
 from kandev.models import PasswordLink, Token
 
@@ -51,13 +52,18 @@ def invite(actor: Actor, username: str, role: str, email: str = "") -> tuple[Use
 
 @transaction.atomic
 def change_person(
-    person: User, actor: Actor, role: str | None = None, is_active: bool | None = None
+    person: User,
+    actor: Actor,
+    role: str | None = None,
+    is_active: bool | None = None,
+    seen: Values | None = None,
 ) -> None:
     person = lock_person(person)
     actor.require_charge_of(person)
     if person == actor.user:
         raise Conflict("own_account", "Ask another operator to change your own account.")
     if role and role != (before := role_of(person)):
+        check_unchanged(seen, {"role": before}, {"role": role})
         person.groups.remove(*Group.objects.filter(name__in=ROLES))
         person.groups.add(Group.objects.get(name=role))
         audit.record(actor, "changed the role of", person, f"From {before or 'none'} to {role}")

@@ -7,7 +7,7 @@ from rest_framework import serializers
 from kandev.access.people import role_of, status_of
 from kandev.access.roles import ROLES
 from kandev.access.tokens import MAX_DAYS, MAX_NAME_LENGTH
-from kandev.api.fields import Form, Switch, Text, WholeNumber
+from kandev.api.fields import EditSerializer, Form, Switch, Text, WholeNumber
 from kandev.models import AuditEntry, Token
 
 
@@ -38,7 +38,7 @@ class InvitationSerializer(Form):
     role = Role(list(ROLES))
 
 
-class PersonChangeSerializer(Form):
+class PersonChangeSerializer(EditSerializer):
     role = Role(list(ROLES), required=False)
     is_active = Switch(required=False)
 

@@ -26,6 +26,7 @@ def people(request: HttpRequest) -> HttpResponse:
         {
             "person": person,
             "role": role_of(person),
+            "seen": {"role": role_of(person)},
             "status": status_of(person),
             "dead_link": dead.get(person.pk),
             "invitees": [link.user for link, why in unused if link.made_by == person and not why],

@@ -1,4 +1,3 @@
-from copy import copy
 from typing import Any
 
 from django import forms
@@ -7,7 +6,7 @@ from django.http import HttpRequest
 from django.utils.text import Truncator
 
 from kandev.access.roles import RUN_PROGRAMS
-from kandev.admin import DeletesOneByOne, FixedId
+from kandev.admin import CarriesSeen, DeletesOneByOne, FixedId
 from kandev.agents import grants, teammates
 from kandev.agents.executors import settings
 from kandev.agents.models import DEFAULT_TEAMMATE, Price, Teammate
@@ -15,15 +14,15 @@ from kandev.agents.pricing import delete_price, save_price
 from kandev.agents.teammates import remove_teammate, save_teammate
 from kandev.agents.usage import uses_of_teammate
 from kandev.api.authentication import actor_of
+from kandev.edits.forms import MergingForm
 
 
-class TeammateForm(forms.ModelForm[Teammate]):
+class TeammateForm(MergingForm[Teammate]):
     tools = forms.MultipleChoiceField(
         required=False,
         widget=forms.CheckboxSelectMultiple,
         help_text="What it may read with on a card. The local model and coding agents get none.",
     )
-    revision = forms.CharField(required=False, widget=forms.HiddenInput)
 
     class Media:
         css = {"all": ["kandev/teammate-admin.css"]}
@@ -31,8 +30,6 @@ class TeammateForm(forms.ModelForm[Teammate]):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.initial["executor_config"] = settings.shown(self.instance.executor_config)
-        if not self.instance._state.adding:
-            self.initial["revision"] = teammates.revision_of(self.instance)
         if isinstance(tools := self.fields.get("tools"), forms.MultipleChoiceField):
             choices = grants.choices_for(self.instance, grants.reading_tools())
             tools.choices = [(each.name, _label(each)) for each in choices]
@@ -44,7 +41,6 @@ class TeammateForm(forms.ModelForm[Teammate]):
         return self.instance.max_calls if given is None else given
 
     def clean(self) -> dict[str, Any]:
-        super().clean()
         values = self.cleaned_data
         if "executor_config" in values:
             values["executor_config"] = settings.checked(
@@ -52,21 +48,14 @@ class TeammateForm(forms.ModelForm[Teammate]):
                 values["executor_config"] or {},
                 self.instance.executor_config,
             )
-        # The lock lasts until the save, so that the save has nothing left to refuse.
-        is_new = self.instance._state.adding
-        stored = self.instance if is_new else teammates.lock_teammate(self.instance.pk)
-        edited = copy(stored)
-        for field in values.keys() & teammates.SETTINGS:
-            setattr(edited, field, values[field])
-        if teammates.is_stale(edited, stored, values.get("revision", "")):
-            raise forms.ValidationError(teammates.STALE)
-        for field, fault in teammates.faults_of(edited, stored).items():
+        super().clean()
+        for field, fault in teammates.faults_of(self.edited(), self.stored).items():
             self.add_error(field, fault)
         return values
 
 
 @admin.register(Teammate)
-class TeammateAdmin(FixedId, DeletesOneByOne, admin.ModelAdmin[Teammate]):
+class TeammateAdmin(CarriesSeen, FixedId, DeletesOneByOne, admin.ModelAdmin[Teammate]):
     form = TeammateForm
     list_display = ["id", "name", "role", "model", "executor"]
     search_fields = ["id", "name"]
@@ -76,7 +65,7 @@ class TeammateAdmin(FixedId, DeletesOneByOne, admin.ModelAdmin[Teammate]):
         may_edit = self.has_change_permission(request, obj) if obj else True
         program = ["executor", "executor_config"] if may_edit and _runs_programs(request) else []
         choices = ["model", "fallback_model", "tools", "max_calls"]
-        return ["id", "name", "role", *choices, *program, *["revision"] * may_edit]
+        return ["id", "name", "role", *choices, *program]
 
     def has_change_permission(self, request: HttpRequest, obj: Teammate | None = None) -> bool:
         is_barred = obj is not None and bool(obj.executor) and not _runs_programs(request)
@@ -87,7 +76,7 @@ class TeammateAdmin(FixedId, DeletesOneByOne, admin.ModelAdmin[Teammate]):
         return not is_default and super().has_delete_permission(request, obj)
 
     def save_model(self, request: HttpRequest, obj: Teammate, form: Any, change: bool) -> None:
-        save_teammate(obj, actor_of(request), expected_revision=form.cleaned_data["revision"])
+        save_teammate(obj, actor_of(request))
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
         listed, *rest = super().get_deleted_objects(objs, request)
@@ -103,7 +92,8 @@ class TeammateAdmin(FixedId, DeletesOneByOne, admin.ModelAdmin[Teammate]):
 
 
 @admin.register(Price)
-class PriceAdmin(DeletesOneByOne, admin.ModelAdmin[Price]):
+class PriceAdmin(CarriesSeen, DeletesOneByOne, admin.ModelAdmin[Price]):
+    form = MergingForm
     list_display = ["model", "input", "output"]
 
     def save_model(self, request: HttpRequest, obj: Price, form: Any, change: bool) -> None:

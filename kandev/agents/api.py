@@ -1,16 +1,13 @@
-from django.db import transaction
 from drf_spectacular.utils import extend_schema
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.serializers import BaseSerializer
 
 from kandev.agents.models import Price, Teammate
 from kandev.agents.pricing import delete_price, save_price
 from kandev.agents.serializers import PriceSerializer, TeammateSerializer, TeammateUseSerializer
-from kandev.agents.teammates import lock_teammate, remove_teammate, save_teammate
+from kandev.agents.teammates import remove_teammate, save_teammate
 from kandev.agents.usage import uses_of_teammate
-from kandev.api.authentication import actor_of
 from kandev.api.viewsets import SetupViewSet
 
 
@@ -19,18 +16,7 @@ class TeammateViewSet(SetupViewSet[Teammate]):
 
     queryset = Teammate.objects.all()
     serializer_class = TeammateSerializer
-    delete_row = staticmethod(remove_teammate)
-
-    @transaction.atomic
-    def perform_update(self, serializer: BaseSerializer[Teammate]) -> None:
-        values = dict(serializer.validated_data)
-        expected = values.pop("expected_revision", "")
-        # Read it again under the lock, or an edit of its role could restore a tool just revoked.
-        teammate = lock_teammate(serializer.instance.pk) if serializer.instance else Teammate()
-        for field, value in values.items():
-            setattr(teammate, field, value)
-        save_teammate(teammate, actor_of(self.request), expected_revision=expected)
-        serializer.instance = teammate
+    save_row, delete_row = staticmethod(save_teammate), staticmethod(remove_teammate)
 
     @extend_schema(responses=TeammateUseSerializer(many=True))
     @action(detail=True, pagination_class=None)

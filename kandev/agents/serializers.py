@@ -8,8 +8,15 @@ from rest_framework import serializers
 from kandev.agents import grants
 from kandev.agents.executors import settings
 from kandev.agents.models import MOST_CALLS, Price, Teammate, validate_model_spec
-from kandev.agents.teammates import revision_of
-from kandev.api.fields import Form, ModelSerializer, NamedSerializer, Text, WholeNumber
+from kandev.api.fields import (
+    Digests,
+    EditSerializer,
+    Form,
+    ModelSerializer,
+    NamedSerializer,
+    Text,
+    WholeNumber,
+)
 from kandev.connections.tools import Tool
 
 
@@ -19,7 +26,7 @@ class ExecutorSettings(serializers.JSONField):
         return settings.shown(value)
 
 
-class TeammateSerializer(NamedSerializer[Teammate]):
+class TeammateSerializer(EditSerializer, NamedSerializer[Teammate]):
     executor_config = ExecutorSettings(
         required=False, help_text="The values of `env` read as (hidden). Send that to keep one."
     )
@@ -38,23 +45,20 @@ class TeammateSerializer(NamedSerializer[Teammate]):
     missing_tools = serializers.SerializerMethodField(
         help_text="Those of `tools` that no connection offers for reading any more."
     )
-    revision = serializers.SerializerMethodField()
-    expected_revision = Text(
-        write_only=True, required=False, help_text="Refuses a change if `revision` is another."
-    )
+    digests = Digests()
 
     class Meta:
         model = Teammate
         fields = [
             *("id", "name", "role", "model", "fallback_model", "executor", "executor_config"),
-            *("tools", "missing_tools", "max_calls", "revision", "expected_revision"),
+            *("tools", "missing_tools", "max_calls", "digests"),
         ]
 
     def get_missing_tools(self, teammate: Teammate) -> list[str]:
         return grants.missing_tools(teammate, self._readers)
 
-    def get_revision(self, teammate: Teammate) -> str:
-        return revision_of(teammate)
+    def validate_tools(self, tools: list[str]) -> list[str]:
+        return list(dict.fromkeys(tools))
 
     @cached_property
     def _readers(self) -> dict[str, Tool]:
@@ -81,7 +85,7 @@ class TeammateUseSerializer(Form):
     without_it = Text(help_text="What deleting the teammate would do to it.")
 
 
-class PriceSerializer(ModelSerializer[Price]):
+class PriceSerializer(EditSerializer, ModelSerializer[Price]):
     class Meta:
         model = Price
         fields = ["id", "model", "input", "output", "cache_read", "cache_write"]

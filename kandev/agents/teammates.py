@@ -1,18 +1,14 @@
-import hashlib
-import json
-from typing import Any
-
 from django.db import transaction
 
 from kandev.access import audit
 from kandev.access.roles import COMMAND_LINE, RUN_PROGRAMS, Actor
 from kandev.agents import grants
-from kandev.agents.executors.settings import shown
 from kandev.agents.models import DEFAULT_TEAMMATE, Teammate
 from kandev.agents.providers.default import current_provider
 from kandev.agents.providers.specs import parse_spec, validate_spec
 from kandev.db.locks import lock_until_commit
-from kandev.exceptions import Conflict, Gone, Refusal
+from kandev.edits.conflicts import lock_row
+from kandev.exceptions import Conflict, Refusal
 
 FIRST_TEAMMATES = {
     DEFAULT_TEAMMATE: "Does general work that no specialist fits.",
@@ -24,7 +20,6 @@ SETTINGS = (
     *("tools", "max_calls", "model", "fallback_model"),
     *("name", "role", "executor", "executor_config"),
 )
-STALE = "Someone changed this teammate meanwhile. Reload the page, and edit it again."
 
 
 def seed_roster() -> None:
@@ -35,17 +30,15 @@ def seed_roster() -> None:
 
 
 @transaction.atomic
-def save_teammate(teammate: Teammate, actor: Actor, *, expected_revision: str = "") -> None:
+def save_teammate(teammate: Teammate, actor: Actor) -> None:
     """Adds or changes a teammate. One that becomes a coding agent loses its tools."""
     is_new = teammate._state.adding
     actor.require(f"agents.{'add' if is_new else 'change'}_teammate", "set up a teammate")
-    stored = Teammate() if is_new else lock_teammate(teammate.pk)
+    stored = Teammate() if is_new else lock_row(teammate)
     if teammate.executor or teammate.executor_config or stored.executor:
         actor.require(RUN_PROGRAMS, "set up a coding agent")
     if set(teammate.tools) - set(stored.tools):
         actor.require_person("grant tools")
-    if is_stale(teammate, stored, expected_revision):
-        raise Conflict("version_conflict", STALE)
     if faults := faults_of(teammate, stored):
         raise Refusal("invalid", " ".join(faults.values()), fields=faults)
     teammate.tools = [] if teammate.executor else list(dict.fromkeys(teammate.tools))
@@ -56,25 +49,6 @@ def save_teammate(teammate: Teammate, actor: Actor, *, expected_revision: str = 
     if is_new or changes:
         action = "added" if is_new else "changed"
         audit.record(actor, action, f"teammate {teammate.pk}", "; ".join(changes))
-
-
-def lock_teammate(teammate_id: str) -> Teammate:
-    """Returns the teammate as it is stored now, and locks it until the transaction ends."""
-    if (teammate := _locked(teammate_id)) is None:
-        raise Gone("not_found", f"There is no teammate '{teammate_id}'.")
-    return teammate
-
-
-def revision_of(teammate: Teammate) -> str:
-    """Returns a digest of the teammate's settings, without its secrets."""
-    values: dict[str, Any] = {name: getattr(teammate, name) for name in SETTINGS}
-    values |= {"tools": sorted(teammate.tools), "executor_config": shown(teammate.executor_config)}
-    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:16]
-
-
-def is_stale(new: Teammate, stored: Teammate, expected_revision: str) -> bool:
-    """Whether the edit would undo one that its author has not seen. A repeated edit does not."""
-    return expected_revision not in ("", revision_of(stored)) and bool(_changes(stored, new))
 
 
 def faults_of(new: Teammate, stored: Teammate) -> dict[str, str]:

@@ -10,7 +10,7 @@ from kandev.agents.executors import EXECUTORS, settings
 from kandev.agents.executors.registry import installed
 from kandev.agents.models import DEFAULT_TEAMMATE, MOST_CALLS, NamedProvider, Price, Teammate
 from kandev.agents.providers.default import current_provider
-from kandev.agents.teammates import models_in_use, revision_of
+from kandev.agents.teammates import models_in_use
 from kandev.agents.usage import uses_of_teammate
 from kandev.live.rendering import live_page
 
@@ -52,7 +52,6 @@ def _teammate_page(request: HttpRequest, teammate: Teammate) -> HttpResponse:
         "teammate": teammate,
         "may_edit": may_change and (runs_programs or not teammate.executor),
         "is_default": teammate.pk == DEFAULT_TEAMMATE,
-        "revision": revision_of(teammate),
         "tools": grants.choices_for(teammate, grants.reading_tools()),
         "most_calls": MOST_CALLS,
         "models": sorted(

@@ -10,6 +10,7 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 from rest_framework.request import Request
 
+from kandev.edits.conflicts import digests_of
 from kandev.exceptions import Conflict
 
 M = TypeVar("M", bound=models.Model)
@@ -84,6 +85,33 @@ class ModelSerializer(serializers.ModelSerializer[M]):
         models.PositiveIntegerField: WholeNumber,
         models.PositiveBigIntegerField: WholeNumber,
     }
+
+
+# Takes `seen`, and keeps it apart from the values. The API's schema would inherit a docstring.
+class EditSerializer(serializers.Serializer[Any]):
+    seen: Mapping[str, Any] = {}
+
+    def get_fields(self) -> dict[str, Any]:
+        words = (
+            "The values from which the edit began, and for a secret its entry of `digests`. "
+            "If one that the edit sets has changed, the answer is 409."
+        )
+        seen = serializers.DictField(required=False, write_only=True, help_text=words)
+        return {**super().get_fields(), "seen": seen}
+
+    def to_internal_value(self, data: Any) -> Any:
+        values = super().to_internal_value(data)
+        self.seen = values.pop("seen", {})
+        return values
+
+
+@extend_schema_field({"type": "object", "additionalProperties": {"type": "string"}})
+class Digests(serializers.ReadOnlyField):
+    def __init__(self) -> None:
+        super().__init__(source="*", help_text="For `seen`: one for each field with a secret.")
+
+    def to_representation(self, value: Any) -> dict[str, str]:
+        return digests_of(value)
 
 
 class NamedSerializer(ModelSerializer[M]):

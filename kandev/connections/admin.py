@@ -7,13 +7,15 @@ from django.contrib import admin, messages
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
-from kandev.admin import DeletesOneByOne
+from kandev.admin import CarriesSeen, DeletesOneByOne
 from kandev.api.authentication import actor_of
 from kandev.connections import services
 from kandev.connections.models import Connection
 from kandev.connections.redaction import shown_config
 from kandev.connections.registry import KINDS, tools_of
 from kandev.connections.usage import uses_of
+from kandev.edits.conflicts import EditConflict
+from kandev.edits.forms import SeenForm
 from kandev.exceptions import Refusal
 from kandev.utils.text import counted, listed
 
@@ -25,7 +27,7 @@ def _kinds() -> list[tuple[str, str]]:
     return [(kind.name, kind.label) for kind in KINDS.values() if not kind.is_built_in]
 
 
-class ConnectionForm(forms.ModelForm[Connection]):
+class ConnectionForm(SeenForm[Connection]):
     kind = forms.ChoiceField(choices=_kinds)
     settings = forms.JSONField(
         required=False,
@@ -39,20 +41,21 @@ class ConnectionForm(forms.ModelForm[Connection]):
         help_text="It is never shown. Leave this empty to keep the stored one.",
     )
     remove_secret = forms.BooleanField(required=False)
-    revision = forms.CharField(required=False, widget=forms.HiddenInput)
 
+    renamed = {"config": "settings", "secret": "new_secret"}
     refusal: Refusal | None = None
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.initial["settings"] = shown_config(self.instance.config, to_editor=True)
         if self.instance.pk:
-            self.initial["revision"] = self.instance.revision
             self.fields.pop("kind", None)
 
     def clean(self) -> None:
         super().clean()
-        if self.refusal:
+        if isinstance(self.refusal, EditConflict):
+            self.show_conflict(self.refusal)
+        elif self.refusal:
             for place, fault in self.refusal.details.get("fields", {}).items():
                 if place.startswith("config"):
                     setting = place.partition(".")[2]
@@ -64,7 +67,7 @@ class ConnectionForm(forms.ModelForm[Connection]):
 
 
 @admin.register(Connection)
-class ConnectionAdmin(DeletesOneByOne, admin.ModelAdmin[Connection]):
+class ConnectionAdmin(CarriesSeen, DeletesOneByOne, admin.ModelAdmin[Connection]):
     form = ConnectionForm
     list_display = ["id", "name", "kind", "tools"]
     search_fields = ["id", "name"]
@@ -75,7 +78,7 @@ class ConnectionAdmin(DeletesOneByOne, admin.ModelAdmin[Connection]):
             return ["id", "name", "kind", "settings", "new_secret"]
         if not self.has_change_permission(request, obj):
             return ["id", "name", "kind", "tools"]
-        return ["id", "name", "kind", "settings", "new_secret", "remove_secret", "revision"]
+        return ["id", "name", "kind", "settings", "new_secret", "remove_secret"]
 
     def get_readonly_fields(self, request: HttpRequest, obj: Connection | None = None) -> list[str]:
         return ["id", "kind", "tools"] if obj else []
@@ -125,9 +128,7 @@ class ConnectionAdmin(DeletesOneByOne, admin.ModelAdmin[Connection]):
             services.create_connection(actor, id=obj.pk, kind=obj.kind, secret=secret, **fields)
             return
         secret = secret or ("" if typed["remove_secret"] else None)
-        services.update_connection(
-            obj.pk, actor, secret=secret, expected_revision=typed["revision"], **fields
-        )
+        services.update_connection(obj.pk, actor, secret=secret, seen=typed["seen"], **fields)
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
         """Adds a warning to the confirmation page about the workflows that would fail."""

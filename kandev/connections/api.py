@@ -40,8 +40,8 @@ class ConnectionViewSet(viewsets.ModelViewSet[Connection]):
             secret=given.get("secret") or "",
         )
 
-    def perform_update(self, serializer: BaseSerializer[Connection]) -> None:
-        given: dict[str, Any] = dict(serializer.validated_data)
+    def perform_update(self, serializer: Any) -> None:
+        given = {**serializer.validated_data, "seen": serializer.seen}
         given.pop("id", None)
         actor = actor_of(self.request)
         serializer.instance = services.update_connection(self.kwargs["pk"], actor, **given)

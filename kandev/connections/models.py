@@ -1,10 +1,8 @@
 import hashlib
-import json
 from urllib.parse import urlsplit
 
 from django.db import models
 from django.urls import reverse
-from django.utils.crypto import salted_hmac
 
 from kandev.encryption import ConfigWithSecrets, SecretText
 
@@ -36,9 +34,3 @@ class Connection(models.Model):
         """A digest of its address's path, which stays the same if only the server moves."""
         path = urlsplit(self.config.get("url") or "").path.casefold().strip("/")
         return hashlib.sha256(path.encode()).hexdigest()[:16] if path else ""
-
-    @property
-    def revision(self) -> str:
-        """A hash that changes with every edit. It is an HMAC, so it does not leak the secret."""
-        state = json.dumps([self.kind, self.name, self.config, self.secret], sort_keys=True)
-        return salted_hmac("kandev.connections", state, algorithm="sha256").hexdigest()[:16]

@@ -5,7 +5,15 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from kandev.api.authentication import actor_of
-from kandev.api.fields import Form, NamedSerializer, Switch, Text, WholeNumber
+from kandev.api.fields import (
+    Digests,
+    EditSerializer,
+    Form,
+    NamedSerializer,
+    Switch,
+    Text,
+    WholeNumber,
+)
 from kandev.connections.models import Connection
 from kandev.connections.redaction import shown_config
 from kandev.connections.services import may_edit
@@ -28,7 +36,7 @@ class UseSerializer(Form):
     tools = serializers.ListField(child=Text())
 
 
-class ConnectionSerializer(NamedSerializer[Connection]):
+class ConnectionSerializer(EditSerializer, NamedSerializer[Connection]):
     name = Text(max_length=100, required=False, allow_blank=True)
     kind = Text(
         max_length=20, required=False, help_text="http, feed, forge or mcp. It cannot be changed."
@@ -46,16 +54,13 @@ class ConnectionSerializer(NamedSerializer[Connection]):
     )
     has_secret = Switch(read_only=True)
     used_by = serializers.SerializerMethodField()
-    revision = Text(read_only=True)
-    expected_revision = Text(
-        write_only=True, required=False, help_text="Refuses a change if `revision` is another."
-    )
+    digests = Digests()
 
     class Meta:
         model = Connection
         fields = [
             *("id", "kind", "name", "config", "secret"),
-            *("has_secret", "used_by", "revision", "expected_revision"),
+            *("has_secret", "used_by", "digests"),
         ]
 
     def to_representation(self, instance: Connection) -> dict[str, Any]:

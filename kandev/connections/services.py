@@ -8,10 +8,12 @@ from django.db import transaction
 from kandev.access import audit
 from kandev.access.roles import RUN_PROGRAMS, Actor
 from kandev.connections.models import Connection
+from kandev.connections.redaction import shown_config
 from kandev.connections.registry import KINDS
 from kandev.connections.tools import OfferedTool, Reading, ToolError
 from kandev.connections.usage import uses_of
 from kandev.connections.validation import Invalid, checked_config, checked_kind, checked_secret
+from kandev.edits.conflicts import Values, check_row, values_of
 from kandev.exceptions import Conflict, Gone, Refusal
 
 CHANGE = "connections.change_connection"
@@ -48,20 +50,22 @@ def update_connection(
     name: str | None = None,
     config: object = None,
     secret: str | None = None,
-    expected_revision: str | None = None,
+    seen: Values | None = None,
 ) -> Connection:
     """Updates the given fields and keeps the rest. `config` replaces all the settings."""
     _require(actor, CHANGE, "change a connection")
     stored = _find(connection_id)
     if kind not in (None, stored.kind):
         raise Invalid({"kind": "A kind cannot be changed. Add another connection."})
-    _check_revision(stored, expected_revision or stored.revision)
     _require_program_permission(stored, actor)
     new = _prepared(stored, config, secret, actor)
     new.name = stored.name if name is None else name
     with transaction.atomic():
-        _check_revision(_find(connection_id, lock=True), stored.revision)
-        if changes := _changes(stored, new):
+        now = _find(connection_id, lock=True)
+        shown = {"config": shown_config(now.config, to_editor=may_edit(now, actor))}
+        # `new` was made from `stored`, so it must not undo a change since that was read either.
+        check_row({**values_of(stored), **(seen or {})}, now, new, shown=shown)
+        if changes := _changes(now, new):
             new.save(force_update=True)
             detail = f"Its {', '.join(changes)}{_ticks(new)}"
             audit.record(actor, "changed", f"connection {new.pk}", detail)
@@ -127,12 +131,6 @@ def _find(connection_id: str, *, lock: bool = False) -> Connection:
     if (connection := rows.filter(pk=connection_id).first()) is None:
         raise Gone("not_found", f"There is no connection '{connection_id}'.")
     return connection
-
-
-def _check_revision(connection: Connection, expected: str) -> None:
-    if connection.revision != expected:
-        message = "Someone changed this connection meanwhile. Reload it, and edit it again."
-        raise Conflict("version_conflict", message)
 
 
 def _changes(old: Connection, new: Connection) -> list[str]:

@@ -4,7 +4,7 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
-from kandev.admin import DeletesOneByOne, Permanent
+from kandev.admin import CarriesSeen, DeletesOneByOne, Permanent
 from kandev.api.authentication import actor_of
 from kandev.exceptions import Refusal
 from kandev.runs.budgets.checks import warning_for
@@ -68,7 +68,7 @@ class UsageAdmin(Permanent, admin.ModelAdmin[Usage]):
 
 
 @admin.register(Budget)
-class BudgetAdmin(DeletesOneByOne, admin.ModelAdmin[Budget]):
+class BudgetAdmin(CarriesSeen, DeletesOneByOne, admin.ModelAdmin[Budget]):
     form = BudgetForm
     list_display = ["__str__", "scope", "turns", "tokens", "cost", "warning"]
 

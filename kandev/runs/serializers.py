@@ -2,7 +2,7 @@ from typing import Any
 
 from rest_framework import serializers
 
-from kandev.api.fields import ErrorSerializer, Form, ModelSerializer, Switch, Text
+from kandev.api.fields import EditSerializer, ErrorSerializer, Form, ModelSerializer, Switch, Text
 from kandev.runs.models import (
     Budget,
     Kind,
@@ -128,7 +128,7 @@ class RunFilter(Form):
     status = serializers.ChoiceField(Status.choices, required=False)
 
 
-class BudgetSerializer(ModelSerializer[Budget]):
+class BudgetSerializer(EditSerializer, ModelSerializer[Budget]):
     class Meta:
         model = Budget
         fields = ["id", "scope", "target", "turns", "tokens", "cost"]

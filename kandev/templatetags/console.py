@@ -10,6 +10,7 @@ from django.utils.dateformat import format as format_date
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
+from kandev.edits.conflicts import values_of
 from kandev.ops.stalls import why_stalled
 from kandev.utils.markdown import render_markdown
 
@@ -17,6 +18,7 @@ LEAST_SHOWN = Decimal("0.0001")
 
 register = template.Library()
 register.filter("markdown", render_markdown)
+register.filter("seen", lambda row: as_json(values_of(row)))
 register.simple_tag(why_stalled)
 
 

@@ -41,7 +41,7 @@ def test_adding_testing_and_deleting_on_a_phone(open_page, operator):
     page.get_by_label("Description").fill("Mine")
     page.get_by_role("button", name="Save", exact=True).click()
     expect(page.get_by_role("dialog")).to_contain_text("A colleague's")
-    page.get_by_role("button", name="Cancel").click()
+    page.get_by_role("button", name="Back to editing").click()
     expect(outcome).to_contain_text("Not saved")
     assert Channel.objects.get(name="営業").description == "A colleague's"
 

@@ -74,7 +74,8 @@ def test_a_stale_page_overwrites_nothing(page):
     page.get_by_role("button", name="Test", exact=True).click()
     expect(page.locator("#toast")).to_contain_text("Save your changes first")
     page.get_by_role("button", name="Save and test").click()
-    expect(page.locator(".fault")).to_contain_text("changed this connection meanwhile")
+    expect(page.get_by_role("dialog")).to_contain_text("Their nameTheirs")
+    page.get_by_role("button", name="Back to editing").click()
     assert Connection.objects.get(pk="news").name == "Theirs"
     delete_connection("news", Actor())
     page.get_by_role("button", name="Save and test").click()

@@ -55,9 +55,9 @@ def test_budgets_and_prices_are_kept_on_a_phone_beside_a_colleague(open_page, op
 
     writers.get_by_label("Turns").fill("6")
     api.patch(f"budgets/{budget.pk}/", {"turns": 70})
-    for answer, turns in (("Cancel", 70), ("Save mine", 6)):
+    for answer, turns in (("Back to editing", 70), ("Save mine over it", 6)):
         writers.get_by_role("button", name="Save").click()
-        expect(page.get_by_role("dialog").get_by_role("definition")).to_have_text("70")
+        expect(page.get_by_role("dialog").locator("pre")).to_have_text("70")
         page.get_by_role("dialog").get_by_role("button", name=answer).click()
         settle(page)
         assert Budget.objects.get(pk=budget.pk).turns == turns
@@ -75,7 +75,7 @@ def test_budgets_and_prices_are_kept_on_a_phone_beside_a_colleague(open_page, op
     mine.get_by_label("Output").fill("4")
     Price.objects.update(output=9)
     mine.get_by_role("button", name="Save").click()
-    page.get_by_role("button", name="Save mine").click()
+    page.get_by_role("button", name="Save mine over it").click()
     expect(toast).to_contain_text("The price is saved")
     assert Price.objects.values_list("input", "output").get() == (1.5, 4)
     settle(page)

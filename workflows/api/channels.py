@@ -8,7 +8,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from kandev.api.authentication import actor_of
-from kandev.api.fields import Form, NamedSerializer, WholeNumber
+from kandev.api.fields import Digests, EditSerializer, Form, NamedSerializer, WholeNumber
 from kandev.api.pagination import page_of
 from kandev.api.viewsets import SetupViewSet
 from workflows.deliveries.channels import delete_channel, send_test, workflows_using
@@ -16,8 +16,9 @@ from workflows.deliveries.notifications import mark_read
 from workflows.models import Channel, ChannelMessage, Delivery, Notification
 
 
-class ChannelSerializer(NamedSerializer[Channel]):
+class ChannelSerializer(EditSerializer, NamedSerializer[Channel]):
     has_webhook = serializers.SerializerMethodField()
+    digests = Digests()
 
     class Meta:
         model = Channel
@@ -30,6 +31,7 @@ class ChannelSerializer(NamedSerializer[Channel]):
             "format",
             "gets_needs_you",
             "gets_failures",
+            "digests",
         ]
         extra_kwargs = {"webhook_url": {"write_only": True}}
 

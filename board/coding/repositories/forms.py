@@ -1,7 +1,5 @@
 """A repository's form, for the console and the admin. Commands and paths are typed as lines."""
 
-import hashlib
-import json
 import re
 import shlex
 from collections.abc import Callable
@@ -9,13 +7,13 @@ from typing import Any
 
 from django import forms
 from django.core.exceptions import ValidationError
-from django.forms.models import model_to_dict
 from django.utils.text import slugify
 
 from board.coding.models import Repository
 from board.coding.schemas.plans import SHELL_OPERATORS
 from kandev.agents.models import Teammate
 from kandev.connections.models import Connection
+from kandev.edits.forms import MergingForm
 
 MAX_LENGTH = 100_000
 SETTINGS = (
@@ -74,7 +72,7 @@ class Commands(Lines):
     write = staticmethod(shlex.join)
 
 
-class RepositoryForm(forms.ModelForm[Repository]):
+class RepositoryForm(MergingForm[Repository]):
     setup = Commands(
         label="Set-up",
         example="npm ci",
@@ -111,7 +109,6 @@ class RepositoryForm(forms.ModelForm[Repository]):
             ("pull_request", "Opening a pull request"),
         ],
     )
-    seen = forms.CharField(required=False, widget=forms.HiddenInput)
 
     class Meta:
         model = Repository
@@ -139,7 +136,6 @@ class RepositoryForm(forms.ModelForm[Repository]):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **{"label_suffix": "", **kwargs})
         self.is_new = self.instance._state.adding
-        self.initial["seen"] = fingerprint(self.instance)
         if "reviewer" not in self.fields:  # the admin's page for those who only read
             return
         self._offer("reviewer", Teammate.objects.filter(executor=""))
@@ -155,16 +151,6 @@ class RepositoryForm(forms.ModelForm[Repository]):
     def clean_max_cycles(self) -> int:
         given = self.cleaned_data["max_cycles"]
         return int(self.instance.max_cycles if given is None else given)
-
-    def clean(self) -> dict[str, Any] | None:
-        stored = self.initial["seen"]
-        if not self.is_new and self.cleaned_data.get("seen") not in ("", None, stored):
-            self.data = {**dict(self.data.items()), "seen": stored}
-            raise ValidationError(
-                "Someone else changed this repository meanwhile. Open it in a new tab to see how, "
-                "or save again to replace their change."
-            )
-        return super().clean()
 
     def _offer(self, name: str, choices: Any) -> None:
         field: Any = self.fields[name]
@@ -190,8 +176,3 @@ class PlaceForm(forms.ModelForm[Repository]):
     class Meta:
         model = Repository
         fields = ("path", "base", "folder")
-
-
-def fingerprint(repository: Repository) -> str:
-    settings = json.dumps(model_to_dict(repository, SETTINGS), sort_keys=True)
-    return hashlib.sha256(settings.encode()).hexdigest()[:16]

@@ -81,8 +81,7 @@ def edit_repository(request: HttpRequest, repository_id: str) -> HttpResponse:
     context: dict[str, Any] = {"name": repository.name, "id": repository.pk}
     if request.method == "POST":
         with transaction.atomic():  # so that nobody saves between the check and the write
-            locked = get_object_or_404(Repository.objects.select_for_update(), pk=repository_id)
-            form = RepositoryForm(request.POST, instance=locked)
+            form = RepositoryForm(request.POST, instance=repository)
             if _save(request, form):
                 return redirect("repository", repository.pk)
     elif "suggest" in request.GET:

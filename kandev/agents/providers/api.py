@@ -14,7 +14,7 @@ from kandev.agents.providers.setup import (
 )
 from kandev.agents.providers.specs import FORMS, parse_spec
 from kandev.api.authentication import RolePermission, actor_of
-from kandev.api.fields import Form, Text
+from kandev.api.fields import EditSerializer, Form, Text
 
 
 class ProviderEntrySerializer(Form):
@@ -34,6 +34,10 @@ class ProviderEntrySerializer(Form):
             # Not repeated, since a key may have been pasted here.
             raise serializers.ValidationError(f"That names no model. Write {FORMS}.") from None
         return model
+
+
+class ProviderChangeSerializer(EditSerializer, ProviderEntrySerializer):
+    pass
 
 
 class ProviderSerializer(Form):
@@ -57,10 +61,12 @@ class ProviderViewSet(viewsets.GenericViewSet[Provider]):
         """The default model and its server. The key is never given."""
         return Response(ProviderSerializer(current_provider()).data)
 
-    @extend_schema(request=ProviderEntrySerializer)
+    @extend_schema(request=ProviderChangeSerializer)
     def update(self, request: Request) -> Response:
         """Connect a provider. The next call uses it. A 409 while KANDEV_MODEL is set."""
-        connect_provider(actor_of(request), **ProviderEntrySerializer.read(request.data))
+        given = ProviderChangeSerializer(data=request.data)
+        given.is_valid(raise_exception=True)
+        connect_provider(actor_of(request), **given.validated_data, seen=given.seen)
         return self.retrieve(request)
 
     def destroy(self, request: Request) -> Response:

@@ -13,18 +13,25 @@ from kandev.agents.providers.probing import probe_once
 from kandev.agents.providers.registry import HOSTED, get_model
 from kandev.agents.providers.specs import RESERVED, split_spec
 from kandev.db.locks import lock_until_commit
+from kandev.edits.conflicts import Values, check_unchanged, digest
 from kandev.encryption import encrypt
 from kandev.exceptions import Conflict, Refusal
+from kandev.utils.masking import HIDDEN
 
 CHANGE_PROVIDER = "agents.change_provider"
 
 
-def connect_provider(actor: Actor, model: str, url: str = "", key: str = "") -> None:
+def connect_provider(
+    actor: Actor, model: str, url: str = "", key: str = "", seen: Values | None = None
+) -> None:
     _require_changeable(actor)
     with transaction.atomic():
         lock_providers()
         wanted = _entered(model, url, key)
         _model_of(wanted)
+        current = current_provider()
+        shown = {"key": HIDDEN if current.has_key else ""}
+        check_unchanged(seen, seen_of(current), seen_of(wanted), shown=shown)
         fields = {"model": wanted.model, "url": wanted.url, "encrypted_key": encrypt(wanted.key)}
         Provider.objects.update_or_create(id=1, defaults=fields)
         forget_trouble(split_spec(wanted.model).provider)
@@ -51,6 +58,12 @@ def try_provider(actor: Actor, model: str, url: str = "", key: str = "") -> str:
     if reason := chosen.waiting_for():
         raise Conflict("model_not_ready", f"{reason} It can be tested once it is in use and ready.")
     return probe_once(actor, chosen)
+
+
+def seen_of(provider: ProviderSettings) -> dict[str, str]:
+    """Returns the `seen` of an edit of the default model that begins now."""
+    key = digest("agents.provider.key", provider.key)
+    return {"model": provider.model, "url": provider.shown_url, "key": key}
 
 
 def lock_providers() -> None:

@@ -6,6 +6,7 @@ from kandev.agents.models import NamedProvider, Price
 from kandev.agents.providers.default import current_provider
 from kandev.agents.providers.presets import PRESETS
 from kandev.agents.providers.registry import preset_of
+from kandev.agents.providers.setup import seen_of
 
 register = template.Library()
 
@@ -16,9 +17,11 @@ def providers_panel(context: template.Context) -> dict[str, Any]:
         (each, preset_of(each), [f"{each.pk}:{name}" for name in each.models])
         for each in NamedProvider.objects.defer("key", "headers")
     ]
+    default = current_provider()
     return {
         "perms": context["perms"],
-        "provider": current_provider(),
+        "provider": default,
+        "seen": seen_of(default),
         "rows": rows,
         "presets": PRESETS.values(),
     }

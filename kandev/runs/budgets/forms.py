@@ -2,23 +2,25 @@ from typing import Any
 
 from django import forms
 
+from kandev.edits.forms import MergingForm
 from kandev.runs.budgets.checks import faults_of
 from kandev.runs.budgets.targets import target_kinds
 from kandev.runs.models import Budget
 
 
-class BudgetForm(forms.ModelForm[Budget]):
+class BudgetForm(MergingForm[Budget]):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         if target := self.fields.get("target"):
             target.widget = forms.Select(choices=_target_choices(self.instance.target))
             target.help_text = "A teammate for a teammate's budget. A workflow, or all, for runs."
 
-    def clean(self) -> None:
+    def clean(self) -> dict[str, Any]:
         super().clean()
         if not self.errors:
-            for field, fault in faults_of(Budget(**self.cleaned_data)).items():
+            for field, fault in faults_of(self.edited()).items():
                 self.add_error(field, fault)
+        return self.cleaned_data
 
 
 def _target_choices(stored: str) -> list[tuple[str, Any]]:

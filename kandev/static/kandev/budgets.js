@@ -1,7 +1,6 @@
 // One picker chooses both a new budget's scope and its target.
 
 import { composers } from "./forms.js";
-import "./overwriting.js";
 
 composers.set("#new-budget", (_, { aim, ...limits }) => {
   const [scope, target] = aim.split(":");

@@ -1,6 +1,7 @@
 // A connection's form, its Test and Delete, and the ticks of an MCP server's tools.
 
 import { api } from "./api.js";
+import { saveEdit } from "./conflicts.js";
 import { ask, tell } from "./dialogs.js";
 import { counted, h } from "./dom.js";
 
@@ -88,14 +89,23 @@ function showFaults(refusal) {
   form.querySelector(".fault").scrollIntoView({ block: "nearest" });
 }
 
+const values = () => ({ name: byId("connection-name").value, config: { ...settings(), ...(ticks && ticked()) } });
+
+// Only what was edited is sent. A secret goes with the address that it was typed for.
+function edited(body) {
+  const isEdited = ([name, value]) => JSON.stringify(value) !== JSON.stringify(opened[name]) || (name === "config" && body.secret);
+  return Object.fromEntries(Object.entries(body).filter(isEdited));
+}
+
 async function save() {
   form.querySelectorAll(".fault").forEach((note) => note.remove());
   form.querySelectorAll("[aria-invalid]").forEach((field) => field.removeAttribute("aria-invalid"));
-  const body = { name: byId("connection-name").value, config: { ...settings(), ...(ticks && ticked()) } };
+  const body = values();
   if (byId("secret").value || byId("remove-secret")?.checked) body.secret = byId("secret").value;
   const saved = id
-    ? await api("PATCH", `connections/${id}/`, { ...body, expected_revision: form.dataset.revision })
+    ? await saveEdit("PATCH", `connections/${id}/`, edited(body), JSON.parse(form.dataset.seen))
     : await api("POST", "connections/", { ...body, id: byId("connection-id").value, kind: form.dataset.kind });
+  if (!saved) return;
   sessionStorage.setItem(JUST_SAVED, saved.id);
   await leaveFor(`/connections/${saved.id}/`);
 }
@@ -180,6 +190,7 @@ if (ticks) {
   const stored = JSON.parse(ticks.dataset.ticks);
   showTicks(Object.entries(stored.tools ?? {}).map(([name, tool]) => ({ name, ...tool })), stored);
 }
+const opened = id && form && values();
 if (id && sessionStorage.getItem(JUST_SAVED) === id) {
   sessionStorage.removeItem(JUST_SAVED);
   tell("Saved.", "success");

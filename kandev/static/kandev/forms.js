@@ -1,9 +1,11 @@
 // A form with `data-api` is sent there as JSON. It, or the pressed button, may also have
 // `data-method`, `data-ask` (a question to confirm first), `data-done` (what to say), `data-then`
-// (where to go, with `{id}` from the reply), `data-keeps` (the typing stays), `data-on-change` and
-// `data-edited-only`. A form with `data-filter` sets the page's query instead.
+// (where to go, with `{id}` from the reply), `data-keeps` (the typing stays), `data-on-change`,
+// `data-edited-only` and `data-seen` (see conflicts.js).
+// A form with `data-filter` sets the page's query instead.
 
 import { api, csrfToken } from "./api.js";
+import { saveEdit } from "./conflicts.js";
 import { ask, tell, withConfirmation } from "./dialogs.js";
 import { debounced, h } from "./dom.js";
 import { clearFaults, showFaults } from "./faults.js";
@@ -45,11 +47,20 @@ function clearSent(form, values) {
   }
 }
 
+// Updates leave a form alone while it is edited, so its `data-seen` is what the edit began from.
+async function request(form, body, { method, api: path, seen: shown }) {
+  if (!shown || !["PATCH", "PUT"].includes(method)) return (await api(method, path, body)) ?? {};
+  const seen = JSON.parse(shown);
+  const reply = await saveEdit(method, path, body, seen);
+  if (reply) form.dataset.seen = JSON.stringify(seen);
+  return reply;
+}
+
 // Resolves to the reply, or to null if the person gave up.
 async function write(form, body, how) {
   const remedy = entryFor(remedies, form);
   let confirmed = body.confirm ?? [];
-  const attempt = async (confirm) => (await api(how.method, how.api, (confirmed = confirm).length ? { ...body, confirm } : body)) ?? {};
+  const attempt = (confirm) => request(form, (confirmed = confirm).length ? { ...body, confirm } : body, how);
   try {
     return await withConfirmation(attempt, "Apply anyway", confirmed);
   } catch (refusal) {

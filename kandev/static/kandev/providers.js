@@ -1,6 +1,7 @@
 // A provider's form, and the tests of its models.
 
 import { api } from "./api.js";
+import { saveEdit } from "./conflicts.js";
 import { ask, tell } from "./dialogs.js";
 import { h } from "./dom.js";
 
@@ -76,24 +77,29 @@ function leaveFor(path) {
 }
 
 const opened = settings();
+const seen = JSON.parse(form.dataset.seen ?? "{}");
 
 // Only what was edited is sent, so that a stale page does not undo a colleague's change.
+// A secret goes with the URL that it was typed for, which a colleague may have changed.
 function edited() {
+  const present = settings();
   const isEdited = ([name, value]) => JSON.stringify(value) !== JSON.stringify(opened[name]) || (name === "headers" && hasMoved());
-  return Object.fromEntries(Object.entries(settings()).filter(isEdited));
+  const changes = Object.fromEntries(Object.entries(present).filter(isEdited));
+  return changes.key || changes.headers ? { ...changes, url: present.url } : changes;
 }
 
-async function save() {
+// Resolves to null if the person would rather not replace a colleague's change.
+function save() {
   const { id, preset } = form.dataset;
-  const saved = id
-    ? await api("PATCH", `providers/${id}/`, edited())
-    : await api("POST", "providers/", { ...settings(), id: byId("provider-id").value, preset: preset === "compatible" ? "" : preset });
-  return saved.id;
+  return id
+    ? saveEdit("PATCH", `providers/${id}/`, edited(), seen)
+    : api("POST", "providers/", { ...settings(), id: byId("provider-id").value, preset: preset === "compatible" ? "" : preset });
 }
 
 // Loading the page anew clears the secrets from it. The model `toTest` is tested there.
 async function saveAndReload(toTest = "") {
-  const id = await save();
+  const id = (await save())?.id;
+  if (!id) return;
   sessionStorage.setItem(JUST_SAVED, JSON.stringify({ id, toTest }));
   await leaveFor(`/agents/providers/${id}/`);
 }
@@ -110,7 +116,7 @@ async function test(row) {
   try {
     const found = await api("POST", `providers/${form.dataset.id}/test/`, { model: nameOf(row) });
     field(row, "schema_mode").value = found.schema_mode;
-    opened.models[nameOf(row)] &&= { ...opened.models[nameOf(row)], schema_mode: found.schema_mode };
+    for (const known of [opened.models, seen.models]) known[nameOf(row)] &&= { ...known[nameOf(row)], schema_mode: found.schema_mode };
     say(found.message, found.calls_tools ? "success" : "warning");
   } catch (refusal) {
     say(refusal.message, "error");
@@ -124,9 +130,8 @@ async function choose(row) {
   const { replaces } = form.dataset;
   const loss = `The key and the server that are stored for ${replaces} are deleted. Teammates and steps that name a model of that server stop working.`;
   if (replaces && !(await confirmed(`Make ${model} the default?`, loss, "Make it the default", "primary"))) return;
-  await save();
-  await api("PUT", "provider/", { model });
-  await leaveFor("/agents/");
+  if (!(await save())) return;
+  if (await saveEdit("PUT", "provider/", { model }, JSON.parse(form.dataset.defaultSeen), "the default model")) await leaveFor("/agents/");
 }
 
 async function deleteProvider() {

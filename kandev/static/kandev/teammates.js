@@ -4,7 +4,6 @@ import { api } from "./api.js";
 import { ask } from "./dialogs.js";
 import { h } from "./dom.js";
 import { checks, composers } from "./forms.js";
-import { askToOverwrite } from "./overwriting.js";
 
 const form = document.getElementById("teammate");
 const PREFIX = "config.";
@@ -30,7 +29,7 @@ function configOf(values) {
 
 composers.set("#teammate", (_, values) => {
   const body = Object.fromEntries(Object.entries(values).filter(([name]) => !name.startsWith(PREFIX)));
-  if (!form.elements.executor?.value) return body.executor === "" && form.dataset.revision ? { ...body, executor_config: {} } : body;
+  if (!form.elements.executor?.value) return body.executor === "" && form.dataset.seen ? { ...body, executor_config: {} } : body;
   delete body.tools;
   return Object.keys(values).some((name) => name.startsWith(PREFIX)) ? { ...body, executor_config: configOf(values) } : body;
 });
@@ -44,19 +43,7 @@ async function mayDelete() {
   return ask(`Delete ${form.elements.name.defaultValue}?`, body, [["", "Cancel"], ["yes", uses.length ? "Delete anyway" : "Delete", "danger"]]);
 }
 
-// The revision goes with the save, so that a change made while the question is open is refused.
-async function maySave(body) {
-  const stored = await api("GET", form.dataset.api);
-  const theirs = Object.keys(body).filter((name) => JSON.stringify(body[name]) !== JSON.stringify(stored[name]));
-  body.expected_revision = stored.revision;
-  if (stored.revision === form.dataset.revision || !theirs.length) return true;
-  const shown = (value) => (Array.isArray(value) ? value.join(", ") : typeof value === "object" ? "its own settings" : String(value)) || "nothing";
-  return askToOverwrite("Someone changed this teammate meanwhile", theirs.map((name) => [labelOf(name), shown(stored[name])]));
-}
-
-const labelOf = (name) => ({ tools: "Tools", role: "Role", executor_config: "The coding agent" })[name] ?? form.elements[name].labels[0].firstChild.textContent;
-
-checks.set("#teammate[data-revision]", (_, body, { method }) => (method === "DELETE" ? mayDelete() : maySave(body)));
+checks.set("#teammate", (_, __, { method }) => method !== "DELETE" || mayDelete());
 
 function showPlayer() {
   const isProgram = Boolean(form.elements.executor.value);

@@ -1,6 +1,10 @@
 // The API names things by field and path, for programs. These put its refusals in a page's words.
 
-const LABELS = { wip_limit: "most cards at once", agent: "teammate", url: "URL", webhook_url: "webhook URL", max_calls: "most model calls" };
+const LABELS = {
+  wip_limit: "most cards at once", agent: "teammate", url: "URL", webhook_url: "webhook URL", max_calls: "most model calls",
+  config: "settings", executor: "coding agent", executor_config: "coding agent's settings", max_completion_tokens: "name for the limit",
+  cache_read: "price of reading the cache", cache_write: "price of writing the cache",
+};
 const SENTENCES = [
   [/Ensure this value is greater than or equal to (\S+)\./g, "Enter $1 or more."],
   [/Ensure this value is less than or equal to (\S+)\./g, "Enter $1 or less."],
@@ -21,7 +25,7 @@ export const plainly = (text) => SENTENCES.reduce((sofar, [pattern, words]) => s
 const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
 // `steps[0].wip_limit` as "most cards at once".
-function labelOf(path) {
+export function labelOf(path) {
   const key = path.replace(/\[\d+\]/g, "").split(".").at(-1);
   return Object.hasOwn(LABELS, key) ? LABELS[key] : key.replaceAll("_", " ");
 }

@@ -51,7 +51,7 @@ def test_the_upgrade_grants_no_tools(transactional_db, settings, tmp_path):
 
 def test_a_change_is_stored_and_audited_once(api):
     change = {"tools": ["git.search", "board.cards", "git.search"], "max_calls": 3}
-    change |= {"fallback_model": "local", "expected_revision": api.get(WRITER)["revision"]}
+    change |= {"fallback_model": "local", "seen": api.get(WRITER)}
     for _ in range(2):  # a second click
         assert api.patch(WRITER, change)["tools"] == ["git.search", "board.cards"]
     assert (writer().max_calls, writer().fallback_model) == (3, "local")
@@ -116,10 +116,10 @@ def test_only_an_operator_in_person_grants_tools(agent_api, member, operator):
 def test_a_stale_edit_does_not_grant_again_what_was_revoked(api, operator):
     seen, page = api.get(WRITER), Page.open(operator, ADMIN)
     api.patch(WRITER, {"tools": []})
-    stale = {"tools": seen["tools"], "max_calls": 4, "expected_revision": seen["revision"]}
-    assert api.patch(WRITER, stale, 409)["code"] == "version_conflict"
-    assert "Someone changed" in page.fill({"max_calls": "4"}).press("Save").text
-    assert (writer().tools, writer().max_calls) == ([], 10)
+    stale = {"tools": seen["tools"], "max_calls": 4, "seen": seen}
+    assert api.patch(WRITER, stale, 409)["code"] == "edit_conflict"
+    page.fill({"max_calls": "4"}).press("Save")
+    assert (writer().tools, writer().max_calls) == ([], 4)
 
 
 def test_saving_does_not_bring_back_a_deleted_teammate(api):

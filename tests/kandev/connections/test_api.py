@@ -135,9 +135,9 @@ def test_a_fault_names_its_field(api, wrong, place):
 def test_an_id_a_kind_and_a_newer_change_are_not_overwritten(api, tracker):
     assert api.post("connections/", tracker, 409)["code"] == "id_taken"
     assert list(api.patch(TRACKER, {"kind": "feed"}, 400)["fields"]) == ["kind"]
-    seen = {"expected_revision": tracker["revision"]}
+    seen = {"seen": tracker["digests"]}
     api.patch(TRACKER, {"secret": "new", **seen})
-    assert api.patch(TRACKER, {"secret": "stale", **seen}, 409)["code"] == "version_conflict"
+    assert api.patch(TRACKER, {"secret": "stale", **seen}, 409)["code"] == "edit_conflict"
 
 
 def test_credentials_in_settings_are_hidden_and_survive_being_sent_back(api, agent_api, member):
@@ -321,7 +321,7 @@ def test_the_admin_writes_by_the_same_rules(operator):
     stale = Page.open(operator, change)
     Page.open(operator, change).fill({"name": "Ours"}).press("Save")
     assert (stored().name, stored().secret) == ("Ours", SECRET)
-    assert "changed this connection meanwhile" in stale.press("Save").text
+    assert "Someone else changed this to “Ours”" in stale.press("Save").text
     moved = Page.open(operator, change).fill({"settings": '{"url": "http://b.invalid"}'})
     refused = moved.press("Save")
     assert "Enter the secret again" in refused.text

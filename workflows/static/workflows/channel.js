@@ -1,9 +1,9 @@
 // A channel's settings: saving, sending a test, and deleting.
 
 import { api } from "../kandev/api.js";
+import { saveEdit } from "../kandev/conflicts.js";
 import { ask } from "../kandev/dialogs.js";
 import { h } from "../kandev/dom.js";
-import { mayOverwrite } from "../kandev/overwriting.js";
 
 const form = document.getElementById("channel");
 const path = `channels/${form.dataset.id}/`;
@@ -22,6 +22,7 @@ const values = () => ({
   gets_needs_you: form.elements.gets_needs_you.checked,
   gets_failures: form.elements.gets_failures.checked,
 });
+const seen = JSON.parse(form.dataset.seen);
 let saved = values();
 let isBusy = false;
 
@@ -50,9 +51,10 @@ async function save() {
   const present = values();
   const changes = Object.fromEntries(Object.entries(present).filter(([name, value]) => value !== saved[name]));
   if (url.value || forget.checked) changes.webhook_url = url.value;
+  if (url.value) changes.format = present.format; // a colleague may have chosen another service
   if (!Object.keys(changes).length) return true;
-  if (!(await mayOverwrite(form, { seen: saved, theirs: await api("GET", path), mine: changes }))) return false;
-  const channel = await api("PATCH", path, changes);
+  const channel = await saveEdit("PATCH", path, changes, seen);
+  if (!channel) return false;
   saved = present;
   url.value = "";
   url.placeholder = channel.has_webhook ? "Kept unless you enter another" : "";

@@ -9,17 +9,17 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 
 from kandev.access.roles import COMMAND_LINE, Actor
-from kandev.admin import DeletesOneByOne, FixedId
+from kandev.admin import CarriesSeen, DeletesOneByOne, FixedId
 from kandev.agents.models import NamedProvider
 from kandev.agents.providers.named import services
-from kandev.agents.providers.setup import CHANGE_PROVIDER
+from kandev.agents.providers.setup import CHANGE_PROVIDER, lock_providers
 from kandev.api.authentication import actor_of
+from kandev.edits.conflicts import EditConflict
+from kandev.edits.forms import SeenForm
 from kandev.exceptions import Refusal
 
-FORM_FIELDS = {"key": "new_key", "headers": "new_headers"}
 
-
-class ProviderForm(forms.ModelForm[NamedProvider]):
+class ProviderForm(SeenForm[NamedProvider]):
     new_key = forms.CharField(
         label="Key",
         required=False,
@@ -33,6 +33,8 @@ class ProviderForm(forms.ModelForm[NamedProvider]):
         help_text='Such as {"anthropic-workspace-id": "…"}. Values are hidden: null keeps one.',
     )
 
+    renamed = {"key": "new_key", "headers": "new_headers"}
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.initial["new_headers"] = dict.fromkeys(self.instance.headers)
@@ -43,13 +45,16 @@ class ProviderForm(forms.ModelForm[NamedProvider]):
         super().clean()
         if self.errors:
             return
+        lock_providers()  # until the save, so that it has nothing left to refuse
         try:
             with transaction.atomic():
                 self.write(COMMAND_LINE)
                 transaction.set_rollback(True)
+        except EditConflict as conflict:
+            self.show_conflict(conflict)
         except Refusal as refusal:
             for field, fault in refusal.details.get("fields", {None: refusal.message}).items():
-                self.add_error(FORM_FIELDS.get(field, field), fault)
+                self.add_error(self.renamed.get(field, field), fault)
 
     def write(self, actor: Actor) -> None:
         typed = self.cleaned_data
@@ -61,13 +66,13 @@ class ProviderForm(forms.ModelForm[NamedProvider]):
         if typed["new_key"] or typed["remove_key"]:
             given["key"] = typed["new_key"]
         if self.stored_id:
-            services.change_provider(self.stored_id, actor, **given)
+            services.change_provider(self.stored_id, actor, seen=typed["seen"], **given)
         else:
             services.add_provider(actor, typed["id"], **given)
 
 
 @admin.register(NamedProvider)
-class ProviderAdmin(FixedId, DeletesOneByOne, admin.ModelAdmin[NamedProvider]):
+class ProviderAdmin(CarriesSeen, FixedId, DeletesOneByOne, admin.ModelAdmin[NamedProvider]):
     form = ProviderForm
     fields = [
         *("id", "preset", "protocol", "url", "new_key", "remove_key", "new_headers"),

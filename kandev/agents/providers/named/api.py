@@ -13,7 +13,7 @@ from kandev.agents.providers.named import services
 from kandev.agents.providers.presets import PRESETS, PROTOCOLS
 from kandev.agents.providers.setup import CHANGE_PROVIDER
 from kandev.api.authentication import RolePermission, actor_of
-from kandev.api.fields import Form, Switch, Text
+from kandev.api.fields import Digests, EditSerializer, Form, Switch, Text
 
 
 @extend_schema_field(dict)
@@ -21,7 +21,7 @@ class Entries(serializers.JSONField):
     pass
 
 
-class NamedProviderSerializer(Form):
+class NamedProviderSerializer(EditSerializer):
     id = Text(max_length=50, required=False, help_text="Its models are named <id>:<model>.")
     protocol = Text(max_length=20, required=False, help_text=f"{', '.join(PROTOCOLS)}.")
     preset = Text(
@@ -62,6 +62,7 @@ class NamedProviderSerializer(Form):
     )
     has_key = Switch(read_only=True)
     header_names = serializers.ListField(child=Text(), read_only=True)
+    digests = Digests()
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         if self.instance is None and "id" not in attrs:
@@ -101,8 +102,11 @@ class NamedProviderViewSet(viewsets.ModelViewSet[NamedProvider]):
         actor = actor_of(self.request)
         serializer.instance = services.add_provider(actor, **serializer.validated_data)
 
-    def perform_update(self, serializer: BaseSerializer[NamedProvider]) -> None:
-        actor, given = actor_of(self.request), serializer.validated_data
+    def perform_update(self, serializer: Any) -> None:
+        actor, given = (
+            actor_of(self.request),
+            {**serializer.validated_data, "seen": serializer.seen},
+        )
         serializer.instance = services.change_provider(self.kwargs["pk"], actor, **given)
 
     def perform_destroy(self, instance: NamedProvider) -> None:

@@ -15,7 +15,9 @@ from kandev.agents.providers.probing import Findings, probe
 from kandev.agents.providers.registry import model_of, url_of
 from kandev.agents.providers.setup import forget_trouble, lock_providers, require_operator
 from kandev.connections.validation import Invalid
+from kandev.edits.conflicts import Values, check_row
 from kandev.exceptions import Conflict, Gone, Refusal
+from kandev.utils.masking import HIDDEN
 from kandev.utils.text import listed
 
 SETTINGS = ("protocol", "preset", "url", "key", "headers", "query", "max_completion_tokens")
@@ -43,7 +45,9 @@ def add_provider(actor: Actor, id: str, **fields: Any) -> NamedProvider:
 
 
 @transaction.atomic
-def change_provider(provider_id: str, actor: Actor, **fields: Any) -> NamedProvider:
+def change_provider(
+    provider_id: str, actor: Actor, *, seen: Values | None = None, **fields: Any
+) -> NamedProvider:
     """Changes the given fields. A new address drops the key and headers that are not given."""
     require_operator(actor)
     values = checked(fields)
@@ -55,6 +59,7 @@ def change_provider(provider_id: str, actor: Actor, **fields: Any) -> NamedProvi
     has_moved = url_of(new) != url_of(old)
     if has_moved:
         new.key, new.headers = values.get("key", ""), values.get("headers", {})
+    check_row(seen, old, new, shown={"headers": dict.fromkeys(old.headers, HIDDEN)})
     new.headers = _with_kept_values(new.headers, {} if has_moved else old.headers)
     if changes := [f for f in (*SETTINGS, "models") if getattr(old, f) != getattr(new, f)]:
         new.save(force_update=True)

@@ -9,7 +9,7 @@ from kandev.agents.providers.default import current_provider
 from kandev.agents.providers.named.services import users_of
 from kandev.agents.providers.presets import PRESETS, PROTOCOLS, Preset
 from kandev.agents.providers.registry import preset_of
-from kandev.agents.providers.setup import CHANGE_PROVIDER
+from kandev.agents.providers.setup import CHANGE_PROVIDER, seen_of
 
 operators_only = permission_required(CHANGE_PROVIDER, raise_exception=True)
 
@@ -33,6 +33,7 @@ def provider_detail(request: HttpRequest, provider_id: str) -> HttpResponse:
 def _form(
     request: HttpRequest, provider: NamedProvider, preset: Preset, users: list[str]
 ) -> HttpResponse:
+    default = current_provider()
     context = {
         "provider": provider,
         "preset": preset,
@@ -40,7 +41,8 @@ def _form(
         # As pairs, since a template would take a model or a parameter named "items" for the method.
         "models": list(provider.models.items()) or [("", {})],
         "query": list(provider.query.items()),
-        "default": current_provider(),
+        "default": default,
+        "default_seen": seen_of(default),
         "users": users,
     }
     return render(request, "agents/provider.html", context)

@@ -62,11 +62,11 @@ def test_commands_are_typed_as_lines(bench, typed, read):
 def test_an_edit_keeps_what_was_not_touched_and_warns_of_anothers(admin_client, night, url):
     before = night.configure(setup=[["echo", "it's", "a b", ""]], protected=["README"])
     typed = shown(admin_client.get(url))
-    night.configure(name="Theirs")
-    stale = admin_client.post(url, typed)
-    assert "Someone else changed this repository" in stale.text
+    night.configure(name="Theirs", max_cycles=2)
+    stale = admin_client.post(url, typed | {"name": "Mine"})
+    assert "Someone else changed this to “Theirs”" in stale.text
     assert admin_client.post(url, shown(stale)).status_code == 302
-    assert night.api.get("repositories/app/") == before
+    assert night.api.get("repositories/app/") == before | {"name": "Mine", "max_cycles": 2}
     assert night.api.get("repositories/app/trial/")["status"] == "pending"
 
 
