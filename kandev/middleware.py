@@ -1,8 +1,11 @@
 from collections.abc import Callable
+from functools import cache
+from zoneinfo import available_timezones
 
 from django.http import HttpRequest, HttpResponse, HttpResponsePermanentRedirect
 from django.http.response import HttpResponseBase
 from django.middleware.common import CommonMiddleware
+from django.utils import timezone
 
 from kandev.api.exception_handlers import failure
 from kandev.db.connections import impatient
@@ -34,7 +37,11 @@ POLICY = (
 # Swagger UI styles its elements inline. Its scripts are files, like all others.
 FOR_THE_API_REFERENCE = f"{POLICY}; style-src 'self' 'unsafe-inline'"
 
+ZONE = "kandev_zone"  # a cookie, and a field of the admin's forms
+
 Handler = Callable[[HttpRequest], HttpResponse]
+
+_zones = cache(available_timezones)
 
 
 def bounded_lock_wait(get_response: Handler) -> Handler:
@@ -42,6 +49,19 @@ def bounded_lock_wait(get_response: Handler) -> Handler:
 
     def middleware(request: HttpRequest) -> HttpResponse:
         with impatient():
+            return get_response(request)
+
+    return middleware
+
+
+def readers_zone_in_admin(get_response: Handler) -> Handler:
+    """Show and read the admin's times in the zone that `zone.js` reported, if it is a known one."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        if not request.path.startswith("/admin/"):
+            return get_response(request)
+        name = request.POST.get(ZONE) or request.COOKIES.get(ZONE)
+        with timezone.override(name if name in _zones() else None):
             return get_response(request)
 
     return middleware

@@ -49,5 +49,6 @@ def tokens_seen_by(actor: Actor) -> QuerySet[Token]:
 
 def _described(token: Token) -> str:
     kind = "for an agent" if token.is_agent else "for a person"
-    end = f"until {timezone.localdate(token.expires_at)}" if token.expires_at else "with no expiry"
+    day = token.expires_at and timezone.localdate(token.expires_at, timezone.get_default_timezone())
+    end = f"until {day}" if day else "with no expiry"
     return ", ".join(filter(None, [token.name, kind, end]))

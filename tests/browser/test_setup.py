@@ -1,5 +1,6 @@
 """An operator's budgets and prices, and what every form does with a refusal."""
 
+from datetime import UTC, datetime
 from decimal import Decimal
 
 import pytest
@@ -84,3 +85,19 @@ def test_budgets_and_prices_are_kept_on_a_phone_beside_a_colleague(open_page, op
     page.get_by_role("dialog").get_by_role("button", name="Delete").click()
     expect(mine).to_have_count(0)
     assert not Price.objects.exists()
+
+
+def test_the_admin_learns_the_readers_zone_and_reads_a_time_in_it(open_page, admin_user, member):
+    member.date_joined = datetime(2026, 7, 1, 12, tzinfo=UTC)
+    member.save()
+    page = open_page(admin_user, timezone_id="Asia/Tokyo")
+    page.goto(f"/admin/auth/user/{member.pk}/change/", wait_until="commit")
+    expect(page.locator("#zone")).to_have_text("Times are in Asia/Tokyo.")
+    expect(page.locator("#id_date_joined_1")).to_have_value("21:00:00")
+    page.wait_for_load_state()
+    page.locator("#id_date_joined_1").fill("22:00:00")
+    page.evaluate("document.cookie = 'kandev_zone=Europe/Paris; path=/'")  # as another tab might
+    page.get_by_role("button", name="Save", exact=True).click()
+    page.wait_for_url("**/admin/auth/user/")
+    member.refresh_from_db()
+    assert member.date_joined == datetime(2026, 7, 1, 13, tzinfo=UTC)

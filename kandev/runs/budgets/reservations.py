@@ -157,7 +157,8 @@ def _reserve(claim: Claim, call: Call) -> tuple[Usage, int | None] | Budget:
 
 
 def _midnight() -> datetime:
-    return timezone.localtime().replace(hour=0, minute=0, second=0, microsecond=0, fold=0)
+    now = timezone.now().astimezone(timezone.get_default_timezone())  # not an admin reader's
+    return now.replace(hour=0, minute=0, second=0, microsecond=0, fold=0)
 
 
 def _lock_budgets(run: Run, teammate: str) -> list[Budget]:

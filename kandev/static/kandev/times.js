@@ -1,5 +1,7 @@
 // Puts every `<time>` in the reader's zone, and names the zone. The server writes its own.
 
+import { timeZone } from "./zone.js";
+
 const partsOf = new Intl.DateTimeFormat("en-US", {
   weekday: "short", day: "numeric", month: "short", year: "numeric",
   hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23",
@@ -22,7 +24,7 @@ function localize() {
     else if (date.toDateString() === now.toDateString()) shownDay = "";
     const text = `${shownDay}${hour}:${minute} ${zone}`;
     if (element.textContent !== text) element.textContent = text;
-    element.title = `${wholeDay}${hour}:${minute}:${second}, ${zoneOf.resolvedOptions().timeZone}`;
+    element.title = `${wholeDay}${hour}:${minute}:${second}, ${timeZone}`;
   }
 }
 

@@ -1,10 +1,5 @@
 // Optional enhancements for the workflow editors, which also work without JavaScript.
 (() => {
-  // A second click would send the form again, or press a button of the page that the first led to.
-  document.addEventListener("click", (event) => {
-    if (event.detail > 1 && event.target.closest("button")?.type === "submit") event.preventDefault();
-  }, true);
-
   const editor = document.getElementById("editor");
   if (!editor) return;
 
