@@ -14,7 +14,7 @@ from builder.reading.spelling import WEEKDAYS
 from builder.reading.zones import keep_the_same_time
 from builder.revising.local import grant, trigger_of
 from builder.revising.shape import shown
-from builder.revising.wishes import Wish, is_monthly, read_wishes
+from builder.revising.wishes import Wish, read_wishes
 from workflows.compiler.schedules import describe_schedule
 from workflows.definitions.graph import Graph
 from workflows.validation.problems import Notice
@@ -41,8 +41,8 @@ def find_mismatches(
     found = [notice for notice in earlier if not notice.code.startswith(settled)]
     back = {node["id"] for node in new["nodes"]} - {node["id"] for node in old["nodes"]}
     found = [each for each in found if each.code != "step_removed" or each.node_id not in back]
-    monthly = is_monthly(trigger_of(old).get("schedule"))
-    wishes = [wish for words in requests for wish in read_wishes(words, grounding, monthly)]
+    cron = trigger_of(old).get("schedule")
+    wishes = [wish for words in requests for wish in read_wishes(words, grounding, cron)]
     found += _not_as_asked(old, new, wishes, grounding)
     found += _removed_steps(old, new, wishes)
     found += _stale_words(old, new)
@@ -57,7 +57,7 @@ def _not_as_asked(
     for wish in wishes:
         if wish.is_read:
             with suppress(NothingProposed):
-                grant(replace(wish, approval=False), expected, grounding)
+                grant(replace(wish, approval=None), expected, grounding)
                 continue
             is_all_read = False
     if not _same_times(expected, new) and (is_all_read or _same_times(old, new)):
@@ -75,14 +75,17 @@ def _not_as_asked(
 
 
 def _removed_steps(old: Data, new: Data, wishes: list[Wish]) -> Iterator[Notice]:
-    """No wish that the rules can read removes a step. An approval's loss is told in any case."""
+    """The rules remove only an approval, with its end. An approval's loss is told in any case."""
     kept = {node["id"]: node["kind"] for node in new["nodes"]}
     is_all_read = bool(wishes) and all(wish.is_read for wish in wishes)
+    is_ungated = any(wish.approval is False for wish in wishes)
     for node in old["nodes"]:
         name = shorten(node["name"])
         if node["kind"] == "human" and kept.get(node["id"]) != "human":
             message = f"The approval “{name}” is removed, so nobody is asked there any more."
             yield Notice("step_removed", message, node["id"])
+        elif is_ungated and node["kind"] == "output" and not node.get("destination"):
+            continue
         elif is_all_read and node["id"] not in kept:
             message = f"The step “{name}” is removed, which your words do not seem to ask for."
             yield Notice("step_removed", message, node["id"])

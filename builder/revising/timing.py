@@ -2,6 +2,7 @@
 
 import re
 from datetime import datetime
+from itertools import pairwise
 
 from cronsim import CronSim
 
@@ -13,6 +14,7 @@ from workflows.compiler.schedules import five_fields
 
 ADDING = r"\b(?:also|too|as well|add)\b"
 DROPPING = r"\b(?:except|excluding|not|no|never|skip|skipping|without)\b"
+MINUTES_A_DAY = 24 * 60
 _ANY_DAY = ["*", "*", "*"]
 _START = datetime(2028, 1, 1)  # noqa: DTZ001
 
@@ -43,6 +45,52 @@ def rescheduled(cron: str | None, wanted: Schedule, words: str) -> str | None:
         elif days != old[2:]:
             days = _weekdays(old, new, keep_both=True)
     return " ".join([*clock, *days]) if days else None
+
+
+def shifted(cron: str, minutes: int) -> str | None:
+    """Returns the schedule with each firing so much later. None if one line cannot say it."""
+    fields = five_fields(cron).split()
+    old = _parsed(fields)
+    starts = [60 * hour + minute + minutes for hour in old.hours for minute in old.minutes]
+    new_hours, new_minutes = {each // 60 % 24 for each in starts}, {each % 60 for each in starts}
+    days = _days_later(fields, {each // MINUTES_A_DAY for each in starts})
+    if not days or len(new_hours) * len(new_minutes) != len(starts):
+        return None
+    minute = fields[0] if new_minutes == old.minutes else cron_field(new_minutes, of=60)
+    hour = fields[1] if new_hours == old.hours else cron_field(new_hours, of=24)
+    return " ".join([minute, hour, *days])
+
+
+def _days_later(fields: list[str], offsets: set[int]) -> list[str]:
+    """`offsets` are the days by which a day's firings move. Empty if no fields can say that."""
+    if offsets == {0} or fields[2:] == _ANY_DAY:
+        return fields[2:]
+    if len(offsets) > 1:
+        return []
+    [offset] = offsets
+    if fields[2:4] == ["*", "*"] and not re.search("[#L]", fields[4]):
+        weekdays = {(int(str(day)) + offset) % 7 for day in _parsed(fields).weekdays}
+        return ["*", "*", cron_field(weekdays, of=7)]
+    if fields[2].isdigit() and fields[4] == "*":
+        day = int(fields[2]) + offset
+        return [str(day), *fields[3:]] if day > 0 and max(day, int(fields[2])) <= 28 else []
+    return []
+
+
+def interval_of(cron: str) -> str:
+    """Says how often a schedule fires within a day, if that is at even steps. Else ""."""
+    if not cron:
+        return ""
+    old = _parsed(five_fields(cron).split())
+    starts = sorted(60 * hour + minute for hour in old.hours for minute in old.minutes)
+    steps = {later - earlier for earlier, later in pairwise(starts)}
+    if len(starts) < 3 or len(steps) > 1:
+        return ""
+    [step] = steps
+    if step < 60:
+        return f"every {step} minutes"
+    past = f" at {min(old.minutes)} past" if min(old.minutes) else ""
+    return f"every {step // 60} hours{past}"
 
 
 def _names_a_clock(wanted: Schedule, old: list[str]) -> bool:

@@ -5,52 +5,23 @@ A clause counts as read only if no word of it is left over, so that nothing is h
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from builder.grounding import Grounding
 from builder.reading.recipients import Recipient, Strength
 from builder.reading.request import Request, read_request
 from builder.reading.schedules import Schedule
-from builder.reading.spelling import WEEKDAY
-from builder.reading.text import any_of, name_pattern
+from builder.reading.text import name_pattern
 from builder.reading.times import PART
 from builder.reading.zones import Zone
+from builder.revising import phrases
+from builder.revising.timing import MINUTES_A_DAY, interval_of
 
 MAX_LENGTH = 600  # characters
 MAX_PIECES = 12
 
-_BREAK = r"(\s*(?:[.;!](?=\s|$)|\n)\s*|,? (?:and|but|then) |, )"
-_WHEN = rf"(?:{WEEKDAY}s?|weekdays|weekends|daily|weekly|monthly|\d[\d:.]* ?(?:[ap]m)?|noon)"
-_REWRITES = {
-    r" (?:instead of|rather than) (?:(?!\band\b|\bbut\b)[^,;.\n]|\.\w)+": "",
-    rf"\b(move|change|switch|shift)\b([a-z ]*?) (?:from )?{_WHEN} to\b": r"\1\2 to",
-    r"\b(?:make it|to)(?= \d\d?(?:[:.]\d\d)? ?(?:[ap]m|o'clock)?(?:$|[ ,.]))(?<!\d to)": "at",
-    rf"\b{_WHEN} should be (?={_WHEN})": "to ",
-    rf"\b({WEEKDAY}s?),? not (?:on )?{WEEKDAY}s?": r"\1",
-    r"\b(?:don't|do not|stop) (?:run|send|post)(?:n?ing)?(?: it)?(?= on | at )|\bdrop\b": "not",
-}
-_FILLER = any_of(
-    rf"""please pls thanks can could would you i we want like let's make change move switch shift
-    set have use do run runs send sends sent post posts posted deliver e?mail go goes it it's this
-    that the an? its workflow digest report result schedule day time zone timezone destination
-    channel to on at in into of for be is should and only just instead now actually rather every
-    also too as well add by via me my owner from {PART}s? (?:once|twice) week month"""
-)
-_ON_DEMAND = any_of(
-    r"on_demand on_request manual(?:ly)? by_hand (?:no|remove_the|delete_the|without_a)_schedule "
-    r"(?:when|whenever)_(?:i|we)_ask"
-)
-_APPROVAL = (
-    r"(?:add (?:an? )?(?:approval|review)(?: step)?|(?:require|wait for) (?:an |my )?approval"
-    r"|(?:ask|check with) (?:me|us|someone)(?: first| to approve(?: it)?)?"
-    r"|let (?:me|us) (?:approve|review|check) it(?: first)?)"
-    r"(?: before (?:sending|posting|you send|it is sent|it's sent|it goes out)(?: it)?)?"
-)
-_RENAME = r"(?:call it|name it|rename(?: it| this| the workflow)?(?: to| as)?|change the name to) "
-_POLITE = (
-    r"^(?:(?:please|pls|and|then|can you|could you|no,|sorry,?|i meant?) )+"
-    r"|,? please$| is better$|\?$"
-)
+_BREAK = r"(\s*(?:[.;!?](?=\s|$)|\n)\s*|,? (?:and|but|then|so|-) |, )"
+_MINUTES = {"min": 1, "hour": 60, "hr": 60, "day": MINUTES_A_DAY}
 
 
 @dataclass(frozen=True)
@@ -60,21 +31,44 @@ class Wish:
     is_about_setup: bool = False  # though unread, it names a time, a place or a teammate
     schedule: Schedule | None = None
     plain: str = ""  # the words that `schedule` was read from
+    minutes_later: int = 0
     on_demand: bool = False
     zone: Zone | None = None
     recipient: Recipient | None = None
     teammate: str | None = None
     name: str | None = None
-    approval: bool = False
+    approval: bool | None = None  # whether a person is to be asked
+    reason_for: str = ""  # the subject of another wish, which this clause only explains
+
+    @property
+    def subjects(self) -> set[str]:
+        named = {
+            "schedule": self.schedule or self.minutes_later or self.on_demand,
+            "zone": self.zone,
+            "destination": self.recipient,
+            "teammate": self.teammate,
+            "name": self.name,
+            "approval": self.approval is not None,
+        }
+        return {subject for subject, is_named in named.items() if is_named and self.is_read}
 
 
-def read_wishes(words: str, grounding: Grounding, is_monthly: bool = False) -> Iterator[Wish]:
+def read_wishes(words: str, grounding: Grounding, cron: str | None = None) -> list[Wish]:
+    """`cron` is the present schedule, which gives words such as "the 15th" their meaning."""
+    wishes = list(_clauses(words, grounding, cron or ""))
+    subjects = {"", *(subject for wish in wishes for subject in wish.subjects)}
+    return [
+        wish if wish.reason_for in subjects else replace(wish, is_read=False) for wish in wishes
+    ]
+
+
+def _clauses(words: str, grounding: Grounding, cron: str) -> Iterator[Wish]:
     """Takes the longest run of clauses that can be read, since "Monday and Friday" is one wish."""
     pieces = re.split(_BREAK, words.strip()[:MAX_LENGTH], maxsplit=MAX_PIECES)
     start = 0
     while start < len(pieces):
         for end in range(len(pieces), start, -2):
-            wish = _read("".join(pieces[start:end]).strip(" .!"), grounding, is_monthly)
+            wish = _read("".join(pieces[start:end]).strip(" .!?"), grounding, cron)
             if wish.is_read:
                 break
         if wish.words:
@@ -82,38 +76,68 @@ def read_wishes(words: str, grounding: Grounding, is_monthly: bool = False) -> I
         start = end + 1
 
 
-def _read(words: str, grounding: Grounding, is_monthly: bool) -> Wish:
-    bare = re.sub(_POLITE, "", words, flags=re.I)
-    if not bare:
+def _read(words: str, grounding: Grounding, cron: str) -> Wish:
+    bare = re.sub(phrases.POLITE, "", words.replace("\u2019", "'"), flags=re.I)
+    if not bare or re.fullmatch(phrases.PLEASANTRY, bare, re.I):
         return Wish("")
-    if re.fullmatch(rf"(?:also )?{_APPROVAL}", bare, re.I):
-        return Wish(words, approval=True)
-    if named := re.fullmatch(rf"""{_RENAME}(?:["“'](.+)["”']|(.+))""", bare, re.I):
+    if named := re.fullmatch(rf"""{phrases.RENAME}(?:["“'](.+)["”']|(.+))""", bare, re.I):
         is_whole = bool(named[1]) or not re.search(_BREAK, named[2])
         return Wish(words, is_read=is_whole, name=named[1] or named[2])
+    for dropped in re.findall(phrases.INSTEAD, bare, re.I):
+        is_one_word = re.fullmatch(r"(?:the )?\S+", dropped, re.I)
+        if not (is_one_word or _when_and_where(dropped, dropped, grounding).is_read):
+            return Wish(words, is_read=False)  # a wish may follow what it drops
+    bare = re.sub(phrases.INSTEAD, "", bare, flags=re.I)
+    return _set_phrase(words, bare.lower().removesuffix(" instead"), grounding) or _when_and_where(
+        words, _spelt_out(bare, grounding.zone, cron), grounding
+    )
+
+
+def _set_phrase(words: str, plain: str, grounding: Grounding) -> Wish | None:
+    for pattern, is_wanted in ((phrases.APPROVAL, True), (phrases.NO_APPROVAL, False)):
+        if re.fullmatch(pattern, plain):
+            return Wish(words, approval=is_wanted)
     for teammate in grounding.teammates:
         who = rf"(?:the |our )?{name_pattern(teammate)}"
-        ways = rf"(?:let|have) {who} (?:write|do) it|(?:use|switch to|(?:give|assign) it to) {who}"
-        if re.fullmatch(rf"(?:{ways})(?: instead)?", bare, re.I):
+        if re.fullmatch(phrases.TEAMMATE.replace("WHO", who), plain):
             return Wish(words, teammate=teammate)
-    for pattern, replacement in _REWRITES.items():
+    for patterns, sign in ((phrases.LATER, 1), (phrases.EARLIER, -1)):
+        for span in filter(None, (re.fullmatch(each, plain) for each in patterns)):
+            number = phrases.NUMBERS.get(span["number"]) or int(span["number"])
+            return Wish(words, minutes_later=sign * int(number * _MINUTES[span["unit"]]))
+    for subject, pattern in phrases.REASONS.items():
+        if re.fullmatch(pattern, plain):
+            return Wish(words, is_about_setup=True, reason_for=subject)
+    return None
+
+
+def _spelt_out(bare: str, own_zone: str, cron: str) -> str:
+    """Rewords a correction as a card would say it, which is what the readers know."""
+    for pattern, replacement in phrases.REWRITES.items():
         bare = re.sub(pattern, replacement, bare, flags=re.I)
+    bare = re.sub(phrases.WHERE_WE_ARE, r"\1 time", bare, flags=re.I)
+    if own_zone:
+        bare = re.sub(phrases.OWN_ZONE, own_zone, bare, flags=re.I)
+    is_monthly = re.fullmatch(r"\S+ \S+ [\dL]\S* \* \*", cron.strip())
     if is_monthly and not re.search("month|quarter|year", bare, re.I):
         bare = re.sub(r"\b\d\d?(?:st|nd|rd|th)\b", r"\g<0> of every month", bare, count=1)
-    return _when_and_where(words, bare, read_request(bare, grounding.channels))
+    is_only_a_window = re.search(phrases.WINDOW, bare, re.I) and not re.search(
+        r"\bevery (?:\S+ )?(?:hour|min)|hourly", bare, re.I
+    )
+    return f"{interval_of(cron)} {bare}".lstrip() if is_only_a_window else bare
 
 
-def _when_and_where(words: str, bare: str, request: Request) -> Wish:
+def _when_and_where(words: str, bare: str, grounding: Grounding) -> Wish:
+    request = read_request(bare, grounding.channels)
     plain, schedule = bare.lower(), request.schedule
-    on_demand = bool(re.search(_ON_DEMAND, plain))
+    on_demand = bool(re.search(phrases.ON_DEMAND, plain))
     is_timed = bool(schedule.cron or schedule.faults or re.search(rf"\b{PART}s?\b", plain))
     recipient = request.recipients[0] if request.recipients else None
     is_about_setup = bool(on_demand or is_timed or request.zones or recipient)
-    left = re.sub(_FILLER, "", re.sub(_ON_DEMAND, "", request.text.plain))
     named = [each for each in request.recipients if each.strength != Strength.IMPLIED]
     is_read = (
         is_about_setup
-        and (not re.search(r"\w", left) or bool(schedule.faults))
+        and (not _has_words_left(request) or bool(schedule.faults))
         and len({each.target for each in named}) < 2
         and not (on_demand and is_timed)
     )
@@ -121,13 +145,14 @@ def _when_and_where(words: str, bare: str, request: Request) -> Wish:
         words,
         is_read,
         is_about_setup or bool(request.unreachable),
-        schedule if is_timed else None,
-        plain,
-        on_demand,
-        request.zones[0] if request.zones else None,
-        recipient,
+        schedule=schedule if is_timed else None,
+        plain=plain,
+        on_demand=on_demand,
+        zone=request.zones[0] if request.zones else None,
+        recipient=recipient,
     )
 
 
-def is_monthly(cron: str | None) -> bool:
-    return bool(cron and re.fullmatch(r"\S+ \S+ [\dL]\S* \* \*", cron.strip()))
+def _has_words_left(request: Request) -> bool:
+    left = re.sub(phrases.FILLER, "", re.sub(phrases.ON_DEMAND, "", request.text.plain))
+    return bool(re.search(r"\w", left)) or "://" in request.text.original  # the readers hide links

@@ -3,15 +3,20 @@
 import pytest
 
 from builder.answers import NothingProposed
-from builder.grounding import Grounding
+from builder.grounding import Grounding, gather
 from builder.revising.local import OTHER, WORDING, revise_locally
-from builder.revising.shape import shown
+from builder.revising.shape import merged, shown
+from tests.builder.graphs import reviewed_loop, with_node
 from tests.builder.test_local import judged, model  # noqa: F401
 from tests.factories import digest
 from tests.support.work import work
+from workflows.definitions.draft import Draft
 from workflows.definitions.graph import Graph
+from workflows.services.saving import Change, examine
 
-GROUNDING = Grounding({"assistant": "", "writer": ""}, {"inbox": "Inbox", "ops": "Ops"}, [])
+GROUNDING = Grounding(
+    {"assistant": "", "writer": ""}, {"inbox": "Inbox", "ops": "Ops"}, [], zone="Asia/Tokyo"
+)
 MONDAY, WEEKDAYS, MONTHLY = "30 16 * * 1", "30 16 * * 1-5", "30 16 1 * *"
 
 
@@ -60,10 +65,74 @@ def revised(words, cron=MONDAY, ask=no_call):
         ("0 * * * *", "daily", "0 9 * * *"),
         ("@daily", "at 6am", "0 6 * * *"),
         (None, "every Tuesday", "0 9 * * 2"),
+        (MONDAY, "Can we do this an hour later?", "30 17 * * 1"),
+        (MONDAY, "half an hour earlier please", "0 16 * * 1"),
+        (MONDAY, "Thanks! Could you push it back by two hours?", "30 18 * * 1"),
+        (MONDAY, "a day earlier", "30 16 * * 0"),
+        (WEEKDAYS, "8 hours later", "30 0 * * 2-6"),
+        (MONTHLY, "postpone it by 2 days", "30 16 3 * *"),
+        ("0 */2 * * *", "15 minutes later", "15 */2 * * *"),
+        (MONDAY, "Actually Wednesday would be better", "30 16 * * 3"),
+        (MONDAY, "Monday is too busy, move it to Thursday afternoon", "0 14 * * 4"),
+        (MONDAY, "I\u2019d like it on Sunday evening", "0 18 * * 0"),
+        (MONDAY, "Once a month is enough", MONTHLY),
+        (MONDAY, "Stop running it automatically, I'll start it myself", None),
+        ("0 * * * *", "Not at the weekend please", "0 * * * 1-5"),
+        ("0 * * * *", "Check twice a day, at 9 and 3", "0 9,15 * * *"),
+        ("*/30 * * * 1-5", "Only during office hours", "*/30 9-16 * * 1-5"),
+        ("15 * * * *", "Only between 8am and 6pm", "15 8-18 * * *"),
     ],
 )
 def test_only_the_named_part_of_a_schedule_changes(before, words, after):
     assert revised(words, before)["start"]["schedule"] == after
+
+
+@pytest.mark.parametrize("cron", [MONTHLY, "0 0,12 * * 1", "0 9 * * 1#1", None])
+def test_a_shift_that_no_schedule_can_say_is_refused(cron):
+    with pytest.raises(NothingProposed, match="one schedule"):
+        revised("10 hours earlier" if cron != MONTHLY else "a day earlier", cron)
+
+
+@pytest.mark.parametrize("words", ["We're in Tokyo", "use my time zone", "Japan time"])
+def test_the_zone_changes(words):
+    assert revised(words)["start"]["timezone"] == "Asia/Tokyo"
+
+
+def edited(graph, words, grounding=GROUNDING):
+    return revise_locally(graph, (words,), grounding, no_call)["workflow"]
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "remove the approval",
+        "Take the approval step out",
+        "I don't need to check it first, just send it",
+        "No need to ask me each time",
+        "You can send it without checking with me",
+    ],
+)
+def test_removing_an_approval_undoes_adding_one(words):
+    plain = shown(Graph.model_validate(digest()))
+    gated = edited(plain, "Let me approve it before anything goes out")
+    assert len(gated["nodes"]) == len(plain["nodes"]) + 2
+    assert edited(gated, words) == plain
+
+
+def test_a_question_that_chooses_between_steps_is_not_removed():
+    graph = shown(Graph.model_validate(reviewed_loop()))
+    assert "gate" not in str(edited(graph, "remove the approval"))
+    graph["edges"][-2]["label"] = "Publish to customers"
+    with pytest.raises(NothingProposed, match="decides more"):
+        edited(graph, "remove the approval")
+
+
+def test_an_approval_comes_before_the_write(db):
+    cards = {"id": "open", "kind": "tool_call", "tool": "board.create_card"}
+    before = Graph.model_validate(with_node(cards))
+    answer = edited(shown(before), "ask me first", gather())
+    assert {"from": "approve", "to": "open", "label": "Approve"} in answer["edges"]
+    assert list(examine(Change(Draft(merged(before, answer, "")))).problems) == []
 
 
 def test_several_wishes_in_one_request():
@@ -82,6 +151,9 @@ def test_several_wishes_in_one_request():
     [
         ("email it to Jo.Li@example.com", {"kind": "email", "target": "Jo.Li@example.com"}),
         ("send it to me instead", {"kind": "owner"}),
+        ("Don't send it to the inbox any more, send it to me", {"kind": "owner"}),
+        ("Can I get it by email?", {"kind": "owner"}),
+        ("Put it in the ops channel rather than inbox", {"kind": "channel", "target": "ops"}),
         ("post it in #ops instead of the inbox", {"kind": "channel", "target": "ops"}),
     ],
 )
@@ -94,7 +166,11 @@ def test_the_destination_changes(words, destination):
     [
         ("also include the commits", "cannot do “also include the commits”"),
         ("make it Tuesday and add the weather", "cannot do “add the weather”"),
-        ("an hour later", "cannot do"),
+        ("move it forward an hour", "cannot do"),
+        ("Monday is too busy", "cannot do"),
+        ("Tuesday instead of Monday with the commits", "cannot do"),
+        ("don't send it in August, and send it to ops", "cannot do"),
+        ("remove the approval", "this workflow has 0"),
         ("add a short joke about Monday", "cannot do"),
         ("run the tests first", "cannot do"),
         ("also send it to ops", "delivers to one place"),
