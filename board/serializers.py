@@ -67,6 +67,11 @@ class DifferenceSerializer(Form):
     what = Text()
     before = Text(help_text="Empty for something added.")
     after = Text(help_text="Empty for something removed.")
+    id = Text(allow_null=True, help_text="For `leave-out/`. Null if it follows from another.")
+
+
+class LeftOutSerializer(DifferenceSerializer):
+    by = Text(allow_null=True, help_text="Who left it out. Null if Kandev did, as not asked for.")
 
 
 class RevisionSerializer(Form):
@@ -74,6 +79,7 @@ class RevisionSerializer(Form):
     workflow_id = Text(allow_null=True, help_text="The stored workflow that applying changes.")
     version = WholeNumber(allow_null=True, help_text="The one that it was made from.")
     differences = DifferenceSerializer(many=True)
+    left_out = LeftOutSerializer(many=True, help_text="The model's other changes.")
     ceiling_before = WholeNumber(allow_null=True)
     writes_before = writes_field()
 
@@ -338,6 +344,10 @@ class ProposalQuery(Form):
 
 class ApplyQuery(ProposalQuery):
     name = Text(required=False, max_length=MAX_NAME_LENGTH, help_text="In place of the proposed.")
+    left_out = serializers.IntegerField(
+        required=False,
+        help_text="Its length as read. If that has changed, the answer is 409.",
+    )
 
 
 class ReviseRequest(Form):

@@ -36,6 +36,7 @@ class Verdict:
     reason: str
     report: Report | None  # None where the work is not automatable
     mismatches: tuple[Notice, ...] = ()  # what the card names and the workflow lacks
+    left_out: tuple[dict[str, Any], ...] = ()  # what a revision's model changed unasked
 
 
 class NothingProposed(Failure):

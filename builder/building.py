@@ -33,7 +33,8 @@ def build_card(claim: Claim) -> None:
     if revision:
         model = find_model()
         verdict = revise(revision, model, gather(card.zone), partial(_answer_to, claim, model))
-        more = {"built_from": revision.built_from, "revision": revision.record}
+        record = revision.record | {"left_out": list(verdict.left_out)}
+        more = {"built_from": revision.built_from, "revision": record}
     else:
         verdict = consult(claim, Task.of(card), card.zone)
         more = {"built_from": task_digest(card)}

@@ -21,3 +21,7 @@ class VerdictSerializer(Form):
     obstacles = RemarkSerializer(many=True, default=[])
     writes = writes_field(default={})
     tool_calls = serializers.ListField(child=Text(), default=[])
+
+
+class LeaveOutRequest(Form):
+    difference = Text(max_length=100, help_text="Its `id` in `proposal.revision.differences`.")

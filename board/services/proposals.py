@@ -66,6 +66,7 @@ def revision_of(proposal: dict[str, Any]) -> dict[str, Any] | None:
         "workflow_id": revision["workflow_id"],
         "version": revision["version"],
         "differences": compare(before.definition, after.definition, current_directory()),
+        "left_out": revision.get("left_out", []),
         "ceiling_before": before.ceiling,
         "writes_before": writes_of(before),
     }
@@ -124,11 +125,20 @@ def decline_automation(claim: Claim, reason: str) -> None:
         land(card, "todo")
 
 
-def apply_proposal(card_id: int, actor: Actor, run_id: int | None = None, name: str = "") -> None:
+def apply_proposal(
+    card_id: int,
+    actor: Actor,
+    run_id: int | None = None,
+    name: str = "",
+    left_out: int | None = None,
+) -> None:
     """Saves the graph stored on the card, never a client's, as a workflow or its next version."""
     actor.require_person("apply a proposal")
     with _editing_beside_a_workflow(card_id) as card:
-        proposal = _settled_proposal(card, run_id)
+        proposal = settled_proposal(card, run_id)
+        if left_out not in (None, len((proposal.get("revision") or {}).get("left_out", ()))):
+            message = "A difference has been left out since you looked. Read the proposal again."
+            raise Conflict("stale_proposal", message)
         definition = proposal["workflow"] | ({"name": name} if name else {})
         try:
             workflow = save_workflow(_change(proposal, definition, actor), actor)
@@ -196,7 +206,7 @@ def reject_proposal(card_id: int, actor: Actor, run_id: int | None = None) -> No
 def rename_proposal(card_id: int, name: str, actor: Actor = COMMAND_LINE) -> None:
     actor.require("board.change_card", "rename a proposal")
     with editing(card_id) as card:
-        renamed = _settled_proposal(card)["workflow"] | {"name": name}
+        renamed = settled_proposal(card)["workflow"] | {"name": name}
         problems = examine(Change(Draft(renamed))).problems
         if about_the_name := [problem for problem in problems if problem.location == ("name",)]:
             raise WorkflowInvalid(about_the_name)
@@ -219,7 +229,7 @@ def held_proposal(card: Card, run_id: int | None = None) -> dict[str, Any]:
     return dict(card.proposal)
 
 
-def _settled_proposal(card: Card, run_id: int | None = None) -> dict[str, Any]:
+def settled_proposal(card: Card, run_id: int | None = None) -> dict[str, Any]:
     """Refuses a proposal that a build is about to replace, so that nobody's request is lost."""
     proposal = held_proposal(card, run_id)
     if (run := card.live_run()) and run.kind == Kind.BUILD:

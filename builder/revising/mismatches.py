@@ -45,7 +45,7 @@ def find_mismatches(
     wishes = [wish for words in requests for wish in read_wishes(words, grounding, cron)]
     found += _not_as_asked(old, new, wishes, grounding)
     found += _removed_steps(old, new, wishes)
-    found += _stale_words(old, new)
+    found += stale_words(old, new)
     return list(dict.fromkeys(found))
 
 
@@ -91,7 +91,7 @@ def _removed_steps(old: Data, new: Data, wishes: list[Wish]) -> Iterator[Notice]
             yield Notice("step_removed", message, node["id"])
 
 
-def _stale_words(old: Data, new: Data) -> Iterator[Notice]:
+def stale_words(old: Data, new: Data) -> Iterator[Notice]:
     dropped = _weekdays(old) - _weekdays(new)
     texts = {"Its name": new["name"], "Its description": new["description"]}
     texts |= {f"The step “{shorten(n['name'])}”": n.get("prompt", "") for n in new["nodes"]}

@@ -1,6 +1,7 @@
 """A revision's pass: what it starts from, the model's answer, and Kandev's verdict on it."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,12 +26,15 @@ from builder.revising.commands import command_problems, command_warnings
 from builder.revising.local import revise_locally, trigger_of
 from builder.revising.mismatches import find_mismatches
 from builder.revising.prompt import revision_prompt
+from builder.revising.restraint import as_asked
 from builder.revising.shape import merged, shown
 from kandev.agents.providers.base import Model, Prompt
 from workflows.definitions.draft import Draft
 from workflows.definitions.graph import Graph
+from workflows.editing.comparison import Difference, compare
 from workflows.exceptions import WorkflowInvalid
 from workflows.models import Workflow
+from workflows.services.directory import current_directory
 from workflows.services.saving import Change, examine
 from workflows.validation.checking import Report
 from workflows.validation.problems import Notice, Problem
@@ -52,7 +56,7 @@ class Revision:
         proposal = card.proposal or {}
         if not card.revises and not (request and proposal):
             return None
-        stored = _stored(card.revises) if card.revises else None
+        stored = stored_graph(card.revises) if card.revises else None
         so_far = tuple(proposal["revision"]["requests"]) if stored and proposal else ()
         if request and proposal and not (stored and is_behind(proposal, stored)):
             return cls(
@@ -84,7 +88,7 @@ class Revision:
         }
 
 
-def _stored(workflow_id: str) -> Workflow:
+def stored_graph(workflow_id: str) -> Workflow:
     graphs = Workflow.objects.filter(kind=Workflow.Kind.GRAPH).select_related("latest")
     if (stored := graphs.filter(pk=workflow_id).first()) is None:
         raise NothingProposed("The workflow that this card revises has been deleted.")
@@ -103,15 +107,40 @@ def revise(
     definition = merged(revision.graph, _graph_in(answer), words)
     if not trigger_of(present).get("schedule"):
         definition = in_askers_zone(definition, read_request(words, {}), grounding.zone)
-    report = _vetted(revision, definition)
+    report = vetted(revision, definition)
     before, after = revision.graph, report.definition
     assert isinstance(after, Graph)
     summary = text_under(answer, "summary")
     if after.to_json() == before.to_json():
         said = f" The model said: “{summary}”" if summary and not model.is_local else ""
         raise NothingProposed(f"The workflow came out as it was. Ask in other words.{said}")
-    mismatches = find_mismatches(before, after, revision.asked, revision.earlier, grounding)
-    return Verdict(summary, "", report, (*command_warnings(before, after), *mismatches))
+    report = report if model.is_local else _restrained(revision, report, grounding)
+    kept = report.definition
+    assert isinstance(kept, Graph)
+    unasked = [each for each in compare(kept, after, current_directory()) if each.id]
+    mismatches = find_mismatches(before, kept, revision.asked, revision.earlier, grounding)
+    return Verdict(
+        "" if unasked else summary,  # it may tell of what was left out
+        "",
+        report,
+        (*command_warnings(before, kept), *mismatches),
+        tuple(map(record_of, unasked)),
+    )
+
+
+def record_of(left_out: Difference, by: str | None = None) -> dict[str, Any]:
+    """`by` is the person who left the difference out, or None if Kandev did."""
+    said = {"what": left_out.what, "before": left_out.before, "after": left_out.after}
+    return said | {"id": left_out.id, "by": by}
+
+
+def _restrained(revision: Revision, whole: Report, grounding: Grounding) -> Report:
+    """If what was asked for cannot stand without the rest of the answer, all of it stays."""
+    assert isinstance(whole.definition, Graph)
+    if definition := as_asked(revision.graph, whole.definition, revision.asked, grounding):
+        with suppress(UnusableGraph):
+            return vetted(revision, definition)
+    return whole
 
 
 def _graph_in(answer: dict[str, Any]) -> dict[str, Any]:
@@ -123,7 +152,7 @@ def _graph_in(answer: dict[str, Any]) -> dict[str, Any]:
     raise NothingProposed(text_under(answer, "reason") or "The model gave no workflow.")
 
 
-def _vetted(revision: Revision, definition: dict[str, Any]) -> Report:
+def vetted(revision: Revision, definition: dict[str, Any]) -> Report:
     """All that apply will check. What a person wrote in the graph is not held against the model."""
     report = examine(Change(Draft(definition)), revision.stored)
     problems = list(report.problems)

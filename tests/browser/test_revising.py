@@ -52,14 +52,18 @@ def test_a_member_gets_a_digest_approved_and_never_sees_source(open_page, member
     work()
     expect(page.locator("#revising")).to_contain_text("no such day. The proposal is as it was.")
     expect(words).to_have_value("make it Blursday")
-    words.fill("make it Tuesday")
+    words.fill("make it Tuesday, as we discussed")
     page.get_by_role("button", name="Revise").dblclick()
     expect(page.get_by_role("button", name="Apply")).to_be_disabled()
     page.get_by_label("Another name").fill("Team news")
-    model.reply(weekly("0 9 * * 2"))
+    answer = weekly("0 9 * * 2")
+    answer["workflow"]["nodes"][2]["agent"] = "writer"
+    model.reply(answer)
     work()
+    page.get_by_role("button", name="Leave out: Teammate").dblclick()
+    expect(page.locator("#left-out")).to_contain_text("left out by")
     expect(page.get_by_role("row", name="Schedule").get_by_role("cell")).to_have_text(
-        ["At 09:00 on Monday", "At 09:00 on Tuesday"]
+        ["At 09:00 on Monday", "At 09:00 on Tuesday", "Leave out"]
     )
     shows_only_words(page)
     page.set_viewport_size(PHONE["viewport"])

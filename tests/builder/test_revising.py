@@ -47,7 +47,10 @@ def node(graph, node_id):
 
 
 def differences(card):
-    return [tuple(each.values()) for each in card["proposal"]["revision"]["differences"]]
+    return [
+        (each["what"], each["before"], each["after"])
+        for each in card["proposal"]["revision"]["differences"]
+    ]
 
 
 def page_text(client, user, path):
@@ -279,7 +282,7 @@ def test_a_step_that_a_model_drops_is_pointed_out(revise):
     more = {"id": "polish", "kind": "agent", "prompt": "Polish it."}
     gate = {"id": "ask", "kind": "human", "prompt": "Send it?"}
     WorkflowFactory(name="Weekly digest", **line(start, write, more, gate, send))
-    for words, named in (("make it Tuesday", ["polish", "ask"]), ("Tuesday, and do less", ["ask"])):
+    for words, named in (("make it Tuesday", []), ("Tuesday, and do less", ["ask"])):
         found = revise(digest(schedule=TUESDAY), words)["proposal"]["mismatches"]
         assert [re.search("“(.*)” is removed", each["message"])[1] for each in found] == named
 
@@ -429,7 +432,7 @@ def test_a_workflow_with_commands_can_be_revised_around_them(
         inserted("deploy", {"kind": "human", "prompt": "Go on?"})(graph)
         graph |= {"goal": "production", "default_max_retries": 9}
 
-    card = revise(change)
+    card = revise(change, "make it Tuesday, keep the notes short, and ask after the deploy")
     assert "hunter2" not in model.requests[0].text
     assert [each["code"] for each in card["proposal"]["mismatches"]] == ["feeds_a_command"]
     assert "You cannot apply this" in page_text(client, member, f"/cards/{card.id}/")

@@ -1,7 +1,8 @@
 """How one graph differs from another, in words for someone who reads no source."""
 
+import hashlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import Any
 
 from kandev.utils.text import listed
@@ -10,6 +11,7 @@ from workflows.definitions.draft import Directory
 from workflows.definitions.graph import Edge, Graph, Node
 
 NOTHING = "None"
+ARGUMENT = "args."  # how the field of a tool's argument begins
 _KINDS = {
     "trigger": "the start",
     "agent": "a teammate's turn",
@@ -34,6 +36,15 @@ class Difference:
     what: str
     before: str  # empty for something added
     after: str  # empty for something removed
+    node_id: str = ""  # empty for a setting of the whole graph
+    field: str = ""  # empty for a whole step, and for the edges that leave one
+    is_consequence: bool = False  # of another, as an edge to a new step is
+
+    @property
+    def id(self) -> str | None:
+        """Names a difference that can be taken back by itself."""
+        digest = hashlib.sha256(ascii(astuple(self)).encode()).hexdigest()[:12]
+        return None if self.is_consequence else digest
 
 
 def compare(before: Graph, after: Graph, directory: Directory) -> list[Difference]:
@@ -42,11 +53,11 @@ def compare(before: Graph, after: Graph, directory: Directory) -> list[Differenc
     for node in after.nodes:
         facts = _facts(node, directory)
         if node.id not in old:
-            found.append(Difference(f"New step “{node.title}”", "", _in_brief(facts)))
+            found.append(Difference(f"New step “{node.title}”", "", _in_brief(facts), node.id))
             continue
-        found += _differing(_facts(old[node.id], directory), facts, old[node.id].title)
+        found += _differing(_facts(old[node.id], directory), facts, old[node.id])
     found += [
-        Difference(f"Removed step “{node.title}”", _in_brief(_facts(node, directory)), "")
+        Difference(f"Removed step “{node.title}”", _in_brief(_facts(node, directory)), "", node.id)
         for node in before.nodes
         if node.id not in new
     ]
@@ -58,16 +69,20 @@ def _by_id(graph: Graph) -> dict[str, Node]:
 
 
 def _label(key: str) -> str:
+    if key.startswith(ARGUMENT):
+        key = f"the setting “{key.removeprefix(ARGUMENT)}”"
     return _LABELS.get(key) or key.replace("_", " ").capitalize()
 
 
 def _differing(
-    before: dict[str, str], after: dict[str, str], step: str = ""
+    before: dict[str, str], after: dict[str, str], step: Node | None = None
 ) -> Iterator[Difference]:
     for key in before | after:
         if before.get(key) != after.get(key):
-            of = f" of “{step}”" if step and key not in ("schedule", "timezone") else ""
-            yield Difference(_label(key) + of, before.get(key, NOTHING), after.get(key, NOTHING))
+            of = f" of “{step.title}”" if step and key not in ("schedule", "timezone") else ""
+            sides = before.get(key, NOTHING), after.get(key, NOTHING)
+            is_implied = key in ("timezone", "missed") and NOTHING in sides
+            yield Difference(_label(key) + of, *sides, step.id if step else "", key, is_implied)
 
 
 def _settings(graph: Graph) -> dict[str, str]:
@@ -80,7 +95,7 @@ def _facts(node: Node, directory: Directory) -> dict[str, str]:
     data = node.model_dump(exclude_none=True, exclude={"id", "pinned", "on_error"})
     args = data.pop("args") if isinstance(data.get("args"), dict) else {}
     facts = {key: _plain(value) for key, value in data.items()}
-    facts |= {f"the setting “{key}”": _plain(value) for key, value in args.items()}
+    facts |= {ARGUMENT + key: _plain(value) for key, value in args.items()}
     facts |= {"name": node.title, "kind": _KINDS.get(node.role or "", f"a {node.role} step")}
     if node.role == "trigger":
         facts["schedule"] = _schedule(node.schedule)
@@ -123,7 +138,10 @@ def _ways(before: Graph, after: Graph) -> Iterator[Difference]:
         earlier = old.get(node_id, [])
         if sorted(each.rank for each in earlier) != sorted(each.rank for each in edges):
             was = _onward(earlier, titles) if node_id in old else ""
-            yield Difference(f"After “{titles[node_id]}”", was, _onward(edges, titles))
+            steps = {node_id, *(edge.target for edge in (*earlier, *edges))}
+            is_consequence = not steps <= old.keys() & new.keys()
+            what, now = f"After “{titles[node_id]}”", _onward(edges, titles)
+            yield Difference(what, was, now, node_id, is_consequence=is_consequence)
 
 
 def _leaving(graph: Graph) -> dict[str, list[Edge]]:

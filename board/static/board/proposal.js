@@ -7,3 +7,8 @@ document.addEventListener("submit", ({ target }) => {
   else url.searchParams.delete("name");
   target.dataset.api = url.pathname + url.search;
 }, { capture: true });
+
+// The pressed button goes with its row, so the keyboard carries on from the list.
+document.addEventListener("submit", ({ target }) => {
+  if (target.id === "leave-out") document.getElementById("differences").focus({ preventScroll: true });
+});

@@ -37,6 +37,7 @@ member    POST              cards/*/proposal/reject/
 member    POST              cards/*/proposal/rename/
 member    POST              cards/*/proposal/revise/
 member    POST              cards/*/proposal/rebuild/
+member    POST              cards/*/proposal/leave-out/
 viewer    POST              cards/*/proposal/rehearse/
 
 operator  POST              cards/*/coding/
