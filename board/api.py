@@ -28,6 +28,7 @@ from board.serializers import (
     ShortCardSerializer,
     ShortMessageSerializer,
     WrittenCardSerializer,
+    WrittenMessageSerializer,
 )
 from board.services import cards, decisions, proposals, revisions
 from board.services.questions import with_last_reply
@@ -128,13 +129,14 @@ class CardViewSet(viewsets.ModelViewSet[Card]):
             return page_of(self, with_starts(messages, "text"), ShortMessageSerializer)
         return page_of(self, messages, MessageSerializer)
 
-    @extend_schema(request=MessageRequest, responses={201: MessageSerializer})
+    @extend_schema(request=MessageRequest, responses={201: WrittenMessageSerializer})
     @messages.mapping.post
     def send_message(self, request: Request, pk: str) -> Response:
         """Start a turn, or queue it behind the one in progress. An agent's token only comments."""
         text = MessageRequest.read(request.data)["text"]
         message = cards.send_message(self._card_id(), text, actor_of(request))
-        return Response(MessageSerializer(message).data, status.HTTP_201_CREATED)
+        response = Response(MessageSerializer(message).data, status.HTTP_201_CREATED)
+        return with_unknown_fields(response, request, MessageRequest)
 
     @extend_schema(request=DecisionRequest)
     @action(detail=True, methods=["post"], url_path="decisions", url_name="decisions")

@@ -220,12 +220,15 @@ class CardEdit(CardSerializer):
         fields = [*CardSerializer.Meta.fields, "seen"]
 
 
+IGNORED_FIELDS = RemarkSerializer(
+    many=True, required=False, help_text="Present if the request had fields that were ignored."
+)
+
+
 class WrittenCardSerializer(CardSerializer):
     """Describes the answer to a write, for the schema."""
 
-    notices = RemarkSerializer(
-        many=True, required=False, help_text="Present if the request had fields that were ignored."
-    )
+    notices = IGNORED_FIELDS
 
     class Meta(CardSerializer.Meta):
         fields = [*CardSerializer.Meta.fields, "notices"]
@@ -256,6 +259,13 @@ class MessageSerializer(ModelSerializer[Message]):
 
     def get_automatic(self, message: Message) -> bool:
         return message.role == Message.Role.AUTOMATIC
+
+
+class WrittenMessageSerializer(MessageSerializer):
+    notices = IGNORED_FIELDS
+
+    class Meta(MessageSerializer.Meta):
+        fields = [*MessageSerializer.Meta.fields, "notices"]
 
 
 class ShortMessageSerializer(MessageSerializer):

@@ -20,6 +20,7 @@ MAX_HISTORY_LENGTH = 100_000
 ROOM_ON_A_LOCAL_MODEL = 6_000
 MIN_EXCERPT = 1_000
 
+MODEL_REFUSED = "model_refused"
 LEFT_OUT = "(The messages before this are left out.)"
 PLAN_MODE = "You are in plan mode: propose what to do, and change nothing."
 ASK_FOR_SIGNAL = (
@@ -79,7 +80,9 @@ def _room(model: base.Model | None) -> int:
 
 def _conversation(card: Card, run: Run) -> Iterator[Message]:
     """Yields the messages, newest first."""
-    answered = Q(run__status=Status.SUCCEEDED) | Q(role=Message.Role.PERSON)
+    # What a model refused once, it would refuse again in every later turn.
+    heard = Q(role=Message.Role.PERSON) & ~Q(run__error_code=MODEL_REFUSED)
+    answered = Q(run__status=Status.SUCCEEDED) | heard
     earlier = Q(run__gt=card.context_after_run, run__lt=run.pk) & answered
     # Ordered by run, not by time: a queued message was sent before the reply that it follows.
     return iter(card.messages.filter(Q(run=run) | earlier).order_by("-run_id", "-id"))

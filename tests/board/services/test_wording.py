@@ -27,6 +27,15 @@ def test_a_retry_sends_the_cards_present_words(api, card_on, model, prompt, sent
     assert [message["text"] for message in card.messages] == [sent, "Done."]
 
 
+def test_a_refused_message_is_left_out_of_later_turns(api, model):
+    model.reply("No.", ending="refused")
+    card = api.add_card()
+    for text in ("Bad words", "Good words"):
+        card.say(text)
+        work()
+    assert (last_said(model), "Bad words" in model.requests[-1].text) == ("Good words", False)
+
+
 @pytest.mark.parametrize(
     ("path", "body"),
     [
@@ -83,6 +92,7 @@ def test_unknown_fields_are_named_in_a_notice(api):
         api.patch(path, {"due": 1}),
         api.post(f"{path}move/", {"step": "done", "due": 1}),
         api.create("chat/", {"text": "A", "due": 1}),
+        api.create(f"{path}messages/", {"text": "A", "due": 1}),
     ):
         assert [notice["field"] for notice in answer["notices"]] == ["due"]
     many = api.patch(path, {f"field{n}": n for n in range(5_000)})["notices"]
