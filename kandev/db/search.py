@@ -14,15 +14,16 @@ from unicodedata import normalize
 from django.db.models import F, Lookup, Q
 
 LAST_CASED = 0x1E943  # the highest code point that has another case
+LETTER_I = "iI\u0130\u0131"  # Turkish pairs them by the dot, and other languages do not
 
 
 def contains_folded(field: str, word: str) -> Q:
     """Matches rows whose field holds the word, with its accents composed or not."""
-    if word.isascii():
-        return Q(**{f"{field}__icontains": word})
     spellings = {normalize("NFC", word), normalize("NFD", word)}
     if len(folded := word.casefold()) != len(word):
         spellings.add(folded)  # which finds STRASSE for Straße
+    if "ss" in folded:
+        spellings.add(folded.replace("ss", "ß"))
     return reduce(or_, (Q(_ContainsInAnyCase(F(field), each)) for each in sorted(spellings)))
 
 
@@ -44,7 +45,7 @@ class _ContainsInAnyCase(Lookup[str]):
 
 def _any_case(char: str) -> str | None:
     """Returns a class of the letter's cases, or None if it has only one."""
-    cases = _cases().get(char.casefold())
+    cases = LETTER_I if char in LETTER_I else _cases().get(char.casefold())
     return f"[{cases}]" if cases else None
 
 
