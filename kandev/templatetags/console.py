@@ -1,6 +1,6 @@
 import json
 from datetime import datetime
-from decimal import Decimal
+from decimal import ROUND_DOWN, Decimal
 from typing import Any
 
 from django import template
@@ -70,7 +70,8 @@ def cost(known: Decimal | int | None, has_unpriced: object) -> str:
     """Renders the cost of several calls, of which some may have had no price."""
     if not has_unpriced:
         return money(known or 0)
-    return f"at least {money(max(known, LEAST_SHOWN))}" if known else "unknown"
+    least = Decimal(known or 0).quantize(LEAST_SHOWN, ROUND_DOWN)
+    return f"at least {money(least)}" if least else "unknown"
 
 
 @register.simple_tag

@@ -2,11 +2,13 @@ from typing import Any
 
 from django import template
 
+from kandev.agents.executors import EXECUTORS
 from kandev.agents.models import NamedProvider, Price
 from kandev.agents.providers.default import current_provider
 from kandev.agents.providers.presets import PRESETS
 from kandev.agents.providers.registry import preset_of
 from kandev.agents.providers.setup import seen_of
+from kandev.agents.providers.specs import RESERVED
 
 register = template.Library()
 
@@ -29,5 +31,7 @@ def providers_panel(context: template.Context) -> dict[str, Any]:
 
 @register.filter
 def without_a_price(models: list[str]) -> list[str]:
+    """Returns the models that have no price, except those whose provider is gone."""
     priced = set(Price.objects.values_list("model", flat=True))
-    return [model for model in models if model not in priced]
+    known = {*RESERVED, *EXECUTORS, *NamedProvider.objects.values_list("pk", flat=True)}
+    return [model for model in models if model not in priced and model.partition(":")[0] in known]

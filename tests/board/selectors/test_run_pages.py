@@ -9,8 +9,9 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from kandev.agents.models import Price
+from kandev.agents.templatetags.providers import without_a_price
 from kandev.runs.models import Budget, Run
-from kandev.templatetags.console import money
+from kandev.templatetags.console import cost, money
 from tests.factories import CardFactory, WorkflowFactory, digest
 from tests.support.running import checked, finish, stored
 from tests.support.tool_graphs import agent, saved, tool
@@ -92,6 +93,12 @@ def test_money_is_never_rounded_to_nothing():
     amounts = ["0", "0.00001", "0.004", "0.5", "1234.56789"]
     shown = ["0.00", "under 0.0001", "0.004", "0.50", "1,234.5679"]
     assert [money(Decimal(each)) for each in amounts] == shown
+    least = ["unknown", "unknown", "at least 0.004", "at least 0.50", "at least 1,234.5678"]
+    assert [cost(Decimal(each), has_unpriced=True) for each in amounts] == least
+
+
+def test_no_price_is_asked_for_a_provider_that_is_gone(db):
+    assert without_a_price(["gone:m1", "openai:m1", "claude:m1"]) == ["openai:m1", "claude:m1"]
 
 
 def test_spend_tells_an_unknown_cost_from_none_and_names_the_model(model, operator, read):
