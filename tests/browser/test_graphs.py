@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from tests.factories import CardFactory, WorkflowFactory, build_and_review, digest, proposal
 from tests.support.browser import Traffic
+from tests.support.running import stored
 from tests.support.work import call_in_flight, work
 from workflows.models import Workflow
 
@@ -161,3 +162,25 @@ def test_a_click_is_not_lost_while_the_scripts_are_on_their_way(page):
     page.goto("/workflows/new/graph/", wait_until="commit")
     page.get_by_role("button", name="Describe it").click()
     expect(page.get_by_role("dialog")).to_contain_text("What should it do")
+
+
+@pytest.mark.parametrize("width", [1280, 360])
+def test_an_edge_from_a_node_to_itself_leaves_it_and_comes_back(page, width):
+    stored("start -> a -> b -> exit; a [max_visits=3]; a -> a [label=again]", "Again")
+    page.set_viewport_size({"width": width, "height": 800})
+    page.goto("/workflows/again/")
+    gaps = (
+        page.locator(".way", has_text="again")
+        .locator("path")
+        .evaluate(
+            """(path) => {
+            const box = document.querySelector("[data-node=a] rect").getBBox();
+            const gap = (at, from, size) => Math.max(from - at, at - from - size, 0);
+            return [0, 0.5, 1].map((part) => {
+                const { x, y } = path.getPointAtLength(part * path.getTotalLength());
+                return Math.round(gap(x, box.x, box.width) + gap(y, box.y, box.height)) > 0;
+            });
+        }"""
+        )
+    )
+    assert gaps == [False, True, False]

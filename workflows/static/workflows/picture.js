@@ -22,6 +22,14 @@ function wrapped(text, length, most) {
   return lines.length > most ? [...lines.slice(0, most - 1), `${lines[most - 1]}…`] : lines;
 }
 
+// dagre leaves room for an edge from a node to itself, but its points are not a loop.
+function loopPoints(node, label, direction) {
+  const [along, out, length, depth] = direction === "LR" ? ["x", "y", node.width, node.height] : ["y", "x", node.height, node.width];
+  const side = node[out] + depth / 2;
+  const far = Math.max(label[out], side + 16);
+  return [[1, side], [1, far], [-1, far], [-1, side]].map(([sign, reach]) => ({ [along]: node[along] + sign * length * 0.3, [out]: reach }));
+}
+
 function layOut({ nodes, edges }, direction, hasMarks, isEditable) {
   const graph = new dagre.graphlib.Graph({ multigraph: true });
   graph.setGraph({ rankdir: direction, nodesep: 24, ranksep: isEditable ? 26 : 38, edgesep: 14, marginx: 18, marginy: 18 });
@@ -42,6 +50,9 @@ function layOut({ nodes, edges }, direction, hasMarks, isEditable) {
     graph.setEdge(keys.get(edge.from), keys.get(edge.to), label, `e${index}`);
   });
   dagre.layout(graph);
+  for (const edge of graph.edges().filter(({ v, w }) => v === w)) {
+    graph.edge(edge).points = loopPoints(graph.node(edge.v), graph.edge(edge), direction);
+  }
   return {
     ...graph.graph(),
     nodes: nodes.map((node) => graph.node(keys.get(node.id))),
