@@ -1,10 +1,16 @@
 """The list of workflows, and a workflow's own pages."""
 
+import html
+import json
+import re
+
 import pytest
 
 from tests.factories import TeammateFactory, WorkflowFactory, digest, step
+from tests.support.accounts import browser_of
 from tests.support.html_forms import Page
 from tests.support.work import work
+from workflows.validation.problems import did_you_mean
 
 
 def test_every_version_can_be_reached(api, viewer):
@@ -48,11 +54,21 @@ def test_a_board_misses_a_deleted_teammate(api, viewer):
 
 def test_lists_show_names_in_any_script_and_not_their_ids(transactional_db, api, viewer, model):
     teammate = api.create("teammates/", {"name": "営業"})["id"]
-    workflow = WorkflowFactory(**digest("週報", agent=teammate))
+    channel, other = (api.create("channels/", {"name": name})["id"] for name in ("経理", "総務"))
+    workflow = WorkflowFactory(**digest("週報", agent=teammate, channel=channel))
     model.default = "Done."
     api.add_card(assignee=teammate)
-    api.post(f"workflows/{workflow.pk}/run/", expect=202)
+    run = api.post(f"workflows/{workflow.pk}/run/", expect=202)
     work()
-    for path in ("/workflows/", f"/runs/?workflow_id={workflow.pk}", "/channels/inbox/", "/spend/"):
-        assert "週報" in Page.open(viewer, path).text, path
+    pictured = (f"/workflows/{workflow.pk}/", f"/runs/{run['id']}/")
+    lists = ("/workflows/", f"/runs/?workflow_id={workflow.pk}", f"/channels/{channel}/", "/spend/")
+    for path in (*pictured, *lists):
+        text = Page.open(viewer, path).text
+        assert ("週報" in text, teammate in text) == (True, False), path
+    for path in pictured:
+        drawn = re.search('data-picture="({.*?)"', browser_of(viewer).get(path).text)[1]
+        captions = [node["caption"] for node in json.loads(html.unescape(drawn))["nodes"]]
+        assert captions[1:] == ["teammate · 営業", "end · 経理"]
+    assert "Delivered to 経理" in Page.open(viewer, pictured[1]).text
     assert teammate not in Page.open(viewer, "/").text
+    assert did_you_mean(channel, [other]) == ""

@@ -19,6 +19,7 @@ from workflows.editing.graph_data import graph_in, with_graph
 from workflows.editing.pictures import picture_of
 from workflows.formats import registry
 from workflows.models import Workflow
+from workflows.services.directory import names_for_pictures
 from workflows.services.import_export import write_text
 from workflows.services.saving import Change, examine, save_workflow
 from workflows.summaries import forecast_of
@@ -87,7 +88,7 @@ class SourceCheckView(generics.GenericAPIView[Workflow]):
             "ceiling_a_month": forecast and forecast.ceiling_a_month,
             "step_ceiling": report.step_ceiling,
             "call_ceiling": report.call_ceiling,
-            "picture": picture_of(report),
+            "picture": picture_of(report, names_for_pictures()),
             "step_names": [(step.id, step.name) for step in steps],
             "lines": step_lines(draft),
             "graph": graph_in(draft),

@@ -1,5 +1,5 @@
 from collections import Counter
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -33,6 +33,8 @@ LIVE_MARKS = {
     "sleeping": ("waiting", "… waiting"),
 }
 
+Names = Mapping[str, Mapping[str, str]]  # by a node's kind, the names for the ids that it may hold
+
 
 @dataclass
 class Box:
@@ -54,14 +56,14 @@ class Arrow:
     tone: str = ""
 
 
-def picture_of(report: Report) -> dict[str, Any] | None:
+def picture_of(report: Report, names: Names | None = None) -> dict[str, Any] | None:
     """Returns a graph's picture with its loops and faulty nodes marked; None for a pipeline."""
     if not isinstance(report.definition, Graph):
         return None
     topology = Topology(report.definition)
     writing = ToolCalls(topology).writing
     boxes = {
-        node_id: _box(topology, topology.nodes[node_id], writing)
+        node_id: _box(topology, topology.nodes[node_id], writing, names)
         for node_id in (*topology.reachable, *topology.nodes)
     }
     arrows = [
@@ -86,11 +88,15 @@ def picture_of(report: Report) -> dict[str, Any] | None:
 
 
 def picture_of_run(
-    ir: IR, finished: Sequence[tuple[str, str]], under_way: Sequence[tuple[str, str]]
+    ir: IR,
+    finished: Sequence[tuple[str, str]],
+    under_way: Sequence[tuple[str, str]],
+    names: Names | None = None,
 ) -> dict[str, Any]:
     """Returns a run's picture, from its finished (node, outcome) and current (node, phase)."""
     boxes = {
-        step.id: Box(step.id, step.name, step.kind, _caption(step.kind, step)) for step in ir.steps
+        step.id: Box(step.id, step.name, step.kind, _caption(step.kind, step, names))
+        for step in ir.steps
     }
     visits = Counter(node for node, _ in finished)
     alike = Counter(finished)
@@ -134,7 +140,7 @@ def _mark_path(arrows: list[Arrow], path: list[str], forks: set[str]) -> None:
         departing.add(node)
 
 
-def _box(topology: Topology, node: Node, writing: Container[str]) -> Box:
+def _box(topology: Topology, node: Node, writing: Container[str], names: Names | None) -> Box:
     kind, edges = node.role or "unknown", topology.edges_from[node.id]
     picks: list[str] = []
     if kind == "human":
@@ -156,12 +162,13 @@ def _box(topology: Topology, node: Node, writing: Container[str]) -> Box:
             *[NOTHING_NEW] * (node.filter is True),
             *(e.label for e in (*edges, *ahead) if e.label and not e.is_conditional),
         ]
-    caption = _limited(_caption(node.role, node) if node.role else kind, node.max_visits)
+    caption = _limited(_caption(node.role, node, names) if node.role else kind, node.max_visits)
     return Box(node.id, node.title, kind, caption, list(dict.fromkeys(picks)))
 
 
-def _caption(kind: Kind, subject: Node | Step) -> str:
+def _caption(kind: Kind, subject: Node | Step, names: Names | None) -> str:
     detail = NODE_KINDS[kind].caption(subject)
+    detail = (names or {}).get(kind, {}).get(str(detail), detail)
     if isinstance(detail, float):  # a duration, in seconds
         detail = f"{detail:.10g}s"
     if kind == "trigger" and detail:

@@ -23,6 +23,14 @@ def deliverable_channels() -> dict[str, str]:
     return dict(Channel.objects.values_list("id", "name"))
 
 
+def names_for_pictures() -> dict[str, dict[str, str]]:
+    return {
+        "agent": dict(Teammate.objects.values_list("id", "name")),
+        "output": deliverable_channels(),
+        "workflow": dict(Workflow.objects.values_list("id", "name")),
+    }
+
+
 def current_directory() -> Directory:
     teammates = dict(Teammate.objects.values_list("id", "name"))
     return Directory(

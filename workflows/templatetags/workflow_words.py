@@ -19,6 +19,7 @@ from workflows.runner.machine.program import Program
 from workflows.runner.pins import program_of
 from workflows.runner.readiness import why_it_cannot_run
 from workflows.runner.steps.coding_turn import coding_steps
+from workflows.services.directory import names_for_pictures
 from workflows.summaries import forecast_of, tool_summaries, writes_as_text
 from workflows.validation.checking import Report
 from workflows.validation.problems import Notice
@@ -37,7 +38,6 @@ HOP_WORDS = {
 register = template.Library()
 register.filter("in_words", in_words)
 register.filter("forecast", forecast_of)
-register.filter("picture", picture_of)
 register.filter("tool_summaries", tool_summaries)
 register.filter("why_it_cannot_run", why_it_cannot_run)
 register.filter("writes", writes_as_text)
@@ -122,11 +122,15 @@ def actions(step: Step) -> list[tuple[str, Action]]:
 
 
 @register.filter
+def picture(report: Report) -> dict[str, Any] | None:
+    return picture_of(report, names_for_pictures())
+
+
+@register.filter
 def run_picture(run: Run) -> dict[str, Any]:
     cursors = run.checkpoint["cursors"] if run.is_live else []
     # A step that a worker left unfinished is not running while the run is queued again.
     shown = [c for c in cursors if run.status == Status.RUNNING or c["phase"] != "working"]
     under_way = [(cursor["node"], cursor["phase"]) for cursor in shown]
-    return picture_of_run(
-        program_of(run).ir, list(run.steps.values_list("node", "outcome")), under_way
-    )
+    finished = list(run.steps.values_list("node", "outcome"))
+    return picture_of_run(program_of(run).ir, finished, under_way, names_for_pictures())

@@ -2,6 +2,7 @@
 
 import difflib
 import heapq
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 Location = tuple[str | int, ...]
 
 MAX_SUGGESTIONS = 25
+MADE_UP_ID = re.compile(r"(teammate|channel)-[0-9a-f]{6}")
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,8 @@ class UnreadableError(Exception):
 
 def did_you_mean(word: str, known: Iterable[str], close: float = 0.6) -> str:
     """A sentence to append to a message, or nothing when no known word is close."""
-    by_folded = {candidate.casefold(): candidate for candidate in known}
+    # Ids that were made of a digest look alike, whatever they name.
+    by_folded = {each.casefold(): each for each in known if not MADE_UP_ID.fullmatch(each)}
     folded = word.casefold()[:100]
     pairs = {folded[at : at + 2] for at in range(len(folded))}
     # difflib is slow on long words, so it sees only those that share the most pairs of letters.
