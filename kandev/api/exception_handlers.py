@@ -100,7 +100,8 @@ def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
-    return failure(request, 404, "not_found", f"There is nothing at {request.path}.")
+    why = "" if request.path.startswith("/api/") else " Someone may have deleted it."
+    return failure(request, 404, "not_found", f"There is nothing at {request.path}.{why}")
 
 
 def server_error(request: HttpRequest) -> HttpResponse:

@@ -114,6 +114,17 @@ class Digests(serializers.ReadOnlyField):
         return digests_of(value)
 
 
+def id_for(model: type[models.Model], name: str) -> str:
+    """Makes an id of a name. The same name gives the same id, so a second add is refused."""
+    slug = slugify(name)[:MAX_ID_LENGTH]
+    # Names in other scripts can differ only in letters that a slug drops.
+    others = model._default_manager.filter(pk=slug).exclude(name=name)
+    if slug and (name.isascii() or not others.exists()):
+        return slug
+    digest = hashlib.sha256(name.encode()).hexdigest()[:6]
+    return f"{slug[: MAX_ID_LENGTH - 7] or model._meta.model_name}-{digest}"
+
+
 class NamedSerializer(ModelSerializer[M]):
     """For things with a slug and a name: either is made from the other, and the slug is fixed."""
 
@@ -122,24 +133,13 @@ class NamedSerializer(ModelSerializer[M]):
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         if self.instance is None:
-            slug = attrs.get("id") or ("name" in attrs and self._id_for(attrs["name"]))
+            slug = attrs.get("id") or ("name" in attrs and id_for(self.Meta.model, attrs["name"]))
             if not slug:
                 raise serializers.ValidationError({"id": "Give an id, such as 'weekly-news'."})
             return {"name": slug, **attrs, "id": slug}
         if attrs.get("id", self.instance.pk) != self.instance.pk:
             raise serializers.ValidationError({"id": "An id cannot be changed."})
         return attrs
-
-    def _id_for(self, name: str) -> str:
-        """Makes an id of a name. The same name gives the same id, so a second add is refused."""
-        slug = slugify(name)[:MAX_ID_LENGTH]
-        # Names in other scripts can differ only in letters that a slug drops.
-        model: type[M] = self.Meta.model
-        others = model._default_manager.filter(pk=slug).exclude(name=name)
-        if slug and (name.isascii() or not others.exists()):
-            return slug
-        digest = hashlib.sha256(name.encode()).hexdigest()[:6]
-        return f"{slug[: MAX_ID_LENGTH - 7] or model._meta.model_name}-{digest}"
 
     def create(self, validated_data: dict[str, Any]) -> M:
         slug = validated_data["id"]

@@ -6,7 +6,7 @@ from kandev.connections.models import Connection
 from kandev.connections.registry import all_tools
 from kandev.connections.services import create_connection, delete_connection, update_connection
 from tests.support import mcp_git
-from tests.support.browser import PHONE, Traffic, scrolls_sideways, serious_faults
+from tests.support.browser import PHONE, Traffic, scrolls_sideways, serious_faults, settle
 from tests.support.http_source import HttpSource, as_json, status
 from tests.support.tool_graphs import saved, tool
 
@@ -53,7 +53,12 @@ def test_a_test_points_out_a_missed_list_and_a_missing_key(page):
         url = source.serve("/issues", as_json({"data": [{"number": 1}, {"number": 2}]}))
         create_connection(Actor(), id="tracker", kind="http", config={"url": url})
         page.goto("/connections/tracker/")
-        page.get_by_role("button", name="Test", exact=True).click()
+        page.get_by_role("button", name="Test", exact=True).hover()
+        for count in (1, 2):  # the answer comes between the clicks
+            page.mouse.down(click_count=count)
+            page.mouse.up(click_count=count)
+            settle(page)
+        assert len(source.requests) == 1
         hint = page.locator("#sample .warning")
         expect(hint).to_contain_text("set Items to data.")
         page.get_by_label("Items", exact=True).fill("data")
@@ -79,7 +84,7 @@ def test_a_stale_page_overwrites_nothing(page):
     assert Connection.objects.get(pk="news").name == "Theirs"
     delete_connection("news", Actor())
     page.get_by_role("button", name="Save and test").click()
-    expect(page.locator(".fault")).to_contain_text("deleted this connection meanwhile")
+    expect(page.locator(".fault")).to_contain_text("someone may have deleted it meanwhile")
 
 
 def test_ticking_a_real_servers_tools(open_page, operator, tmp_path):

@@ -7,11 +7,11 @@ from typing import Any
 
 from django import forms
 from django.core.exceptions import ValidationError
-from django.utils.text import slugify
 
 from board.coding.models import Repository
 from board.coding.schemas.plans import SHELL_OPERATORS
 from kandev.agents.models import Teammate
+from kandev.api.fields import id_for
 from kandev.connections.models import Connection
 from kandev.edits.forms import MergingForm
 
@@ -162,9 +162,7 @@ class NewRepositoryForm(RepositoryForm):
 
     def clean_name(self) -> str:
         name: str = self.cleaned_data["name"]
-        self.instance.pk = slugify(name)[:50]
-        if not self.instance.pk:
-            raise ValidationError("Put a letter from a to z, or a digit, in the name.")
+        self.instance.pk = id_for(Repository, name)
         if Repository.objects.filter(pk=self.instance.pk).exists():
             raise ValidationError("A repository of this name is registered already.")
         return name

@@ -1,6 +1,7 @@
 // Every write and every analysis goes through the API, with the console's cookie.
 
-import { plainly, refusalInWords } from "./wording.js";
+import { SIGNED_OUT, plainly, refusalInWords } from "./wording.js";
+import { timeZone } from "./zone.js";
 
 // `sent` is the body of the request that was refused.
 class Refusal extends Error {
@@ -14,17 +15,15 @@ class Refusal extends Error {
 // From the cookie, since signing in again in another tab changes it.
 export const csrfToken = () => document.cookie.match(/(?:^|; )csrftoken=([^;]*)/)?.[1] ?? "";
 
+export const reach = (url, options) => fetch(url, options).catch(() => {
+  throw new Refusal({ code: "unreachable", message: "Kandev is not answering. Is it still running?" });
+});
+
 export async function post(url, body, method = "POST") {
-  const zone = Intl.DateTimeFormat().resolvedOptions().timeZone ?? "";
-  const headers = { "Content-Type": "application/json", "X-CSRFToken": csrfToken(), "Time-Zone": zone };
-  let response;
-  try {
-    response = await fetch(url, { method, headers, body: JSON.stringify(body) });
-  } catch {
-    throw new Refusal({ code: "unreachable", message: "Kandev is not answering. Is it still running?" });
-  }
+  const headers = { "Content-Type": "application/json", "X-CSRFToken": csrfToken(), "Time-Zone": timeZone };
+  const response = await reach(url, { method, headers, body: JSON.stringify(body) });
   if (response.status === 401 || response.redirected) {
-    throw new Refusal({ code: "not_authenticated", message: "You are signed out, so that was not done. Sign in, and try again." });
+    throw new Refusal({ code: "not_authenticated", message: SIGNED_OUT });
   }
   if (response.ok) return response;
   const fallback = { code: "failed", message: `Kandev answered ${response.status}. Reload the page, and try again.` };

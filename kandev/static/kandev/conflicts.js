@@ -16,10 +16,17 @@ function inWords(value) {
   return Object.entries(value).map(line).join("\n");
 }
 
-function askToOverwrite(current, what) {
+// Of many settings, only those that the save would alter. If none shows, the change is to a secret.
+function differing(theirs, mine) {
+  if (!isObject(theirs) || !isObject(mine)) return theirs;
+  const names = Object.keys({ ...theirs, ...mine }).filter((name) => inWords(theirs[name]) !== inWords(mine[name]));
+  return names.length ? Object.fromEntries(names.map((name) => [name, theirs[name] ?? "(none)"])) : theirs;
+}
+
+function askToOverwrite(current, body, what) {
   tell(""); // an earlier "Saved." may still show
   const theirs = Object.entries(current).map(([name, value]) =>
-    [h("h3", {}, `Their ${labelOf(name)}`), h("pre", {}, inWords(value) || "(none)")]);
+    [h("h3", {}, `Their ${labelOf(name)}`), h("pre", {}, inWords(differing(value, body[name])) || "(none)")]);
   const advice = h("p", {}, "Nothing was saved, and your edit is still in the form. Work theirs into it, or replace theirs.");
   return ask(`Someone else changed ${what}`, [advice, ...theirs], [["", "Back to editing"], ["mine", "Save mine over it", "danger"]]);
 }
@@ -35,7 +42,7 @@ export async function saveEdit(method, path, body, seen, what = "this meanwhile"
       return reply;
     } catch (refusal) {
       if (refusal.code !== "edit_conflict") throw refusal;
-      if (!(await askToOverwrite(refusal.current, what))) return null;
+      if (!(await askToOverwrite(refusal.current, body, what))) return null;
       accepted = { ...accepted, ...refusal.seen };
     }
   }

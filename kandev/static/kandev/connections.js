@@ -30,8 +30,6 @@ function leaveFor(path) {
   return new Promise((resolve) => addEventListener("pagehide", resolve));
 }
 
-const explained = ({ code, message }) => (code === "not_found" ? "Someone has deleted this connection meanwhile." : message);
-
 function pairOf(line, setting) {
   const [, name, value] = line.match(/^(?:export\s+)?([^=]*?)\s*=\s*(.*)$/) ?? [];
   if (!name) throw { fields: { [`config.${setting}`]: "Write each line as NAME=value." } };
@@ -77,7 +75,7 @@ function showTicks(tools, { reads = [], writes = [] }) {
 }
 
 function showFaults(refusal) {
-  const fields = refusal.fields ?? { [refusal.code === "id_taken" ? "id" : ""]: explained(refusal) };
+  const fields = refusal.fields ?? { [refusal.code === "id_taken" ? "id" : ""]: refusal.message };
   for (const [place, fault] of Object.entries(fields)) {
     const field = form.querySelector(`[data-field="${CSS.escape(place.match(/^(config\.)?\w*/)[0])}"]`);
     const note = h("p", { class: "note error fault", role: "alert" }, fault);
@@ -125,7 +123,7 @@ async function askServer(request) {
   const sample = byId("sample");
   sample.hidden = false;
   sample.replaceChildren(h("p", { class: "note" }, "Asking…"));
-  sample.replaceChildren(...await request().catch((refusal) => [h("p", { class: "note error" }, explained(refusal))]));
+  sample.replaceChildren(...await request().catch((refusal) => [h("p", { class: "note error" }, refusal.message)]));
   sample.scrollIntoView({ block: "nearest" });
 }
 
@@ -184,7 +182,7 @@ form?.addEventListener("input", ({ target }) => {
 });
 byId("test")?.addEventListener("click", ({ currentTarget }) => once(currentTarget, () => askServer(test)));
 byId("discover")?.addEventListener("click", ({ currentTarget }) => once(currentTarget, () => askServer(discover)));
-byId("delete")?.addEventListener("click", ({ currentTarget }) => once(currentTarget, () => remove().catch((refusal) => tell(explained(refusal)))));
+byId("delete")?.addEventListener("click", ({ currentTarget }) => once(currentTarget, () => remove().catch((refusal) => tell(refusal.message))));
 
 if (ticks) {
   const stored = JSON.parse(ticks.dataset.ticks);

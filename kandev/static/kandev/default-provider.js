@@ -27,7 +27,7 @@ async function passesTest(body) {
     return await api("POST", "provider/test/", body);
   } catch (refusal) {
     if (UNTESTABLE.includes(refusal.code)) return true;
-    if (["invalid", "model_not_configured", "unreachable", "not_authenticated"].includes(refusal.code)) throw refusal;
+    if (["invalid", "model_not_configured", "unreachable", "not_authenticated", "permission_denied"].includes(refusal.code)) throw refusal;
     const text = [h("p", { class: "text" }, refusal.message), h("p", {}, "Nothing has been changed yet.")];
     return ask("The test failed", text, [["", "Back to the settings", "primary"], ["yes", "Connect anyway"]]);
   }

@@ -115,12 +115,13 @@ document.addEventListener("submit", async (event) => {
 
 // The second click of a double click must not send a form again, however quick the answer was.
 // Nor may it press what the first has put under the pointer, such as a dialog's button.
+const SENDERS = "button[form], form button:not([type=button]), [data-post], [data-sends]";
 let firstPressed = null;
 document.addEventListener("click", (event) => {
   const pressed = event.target.closest?.("button, a");
   if (event.detail === 1) firstPressed = pressed;
   if (event.detail < 2 || !firstPressed) return;
-  if (pressed === firstPressed && !(pressed.type === "submit" && (pressed.form || pressed.dataset.post))) return;
+  if (pressed === firstPressed && !pressed.matches(SENDERS)) return;
   event.preventDefault();
   event.stopImmediatePropagation();
 }, true);

@@ -1,5 +1,8 @@
 // The API names things by field and path, for programs. These put its refusals in a page's words.
 
+export const GONE = "That is gone: someone may have deleted it meanwhile. Nothing was changed. Copy what you need, and reload the page.";
+export const SIGNED_OUT = "You are signed out, so that was not done. Sign in, and try again.";
+
 const LABELS = {
   wip_limit: "most cards at once", agent: "teammate", url: "URL", webhook_url: "webhook URL", max_calls: "most model calls",
   config: "settings", executor: "coding agent", executor_config: "coding agent's settings", max_completion_tokens: "name for the limit",
@@ -13,7 +16,7 @@ const SENTENCES = [
   [/Ensure that there are no more than \d+ digits[^.]*\./g, "Enter a smaller number."],
   [/This field (may not be blank|may not be null|is required|cannot be blank)\./g, "Fill this in."],
   [/A valid integer is required\./g, "Enter a whole number."],
-  [/^There is nothing at \/api\/\S+$/, "That is gone: someone may have deleted it meanwhile. Nothing was changed."],
+  [/^There is nothing at \/api\/\S+$/, GONE],
   [/^You do not have permission to perform this action\.$/, "Your role does not allow this. Ask an operator."],
   [/^CSRF Failed: .*/, "This page is too old to send that. Copy what you typed, and reload it."],
   [/^argv: The executor '\w+' needs the program to run\./, "Name the program to run."],

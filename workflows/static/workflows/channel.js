@@ -78,9 +78,6 @@ form.addEventListener("submit", (event) => {
   });
 });
 
-// A quick service can answer between the two clicks of a double click.
-document.getElementById("test").addEventListener("click", (event) => event.detail > 1 && event.preventDefault());
-
 document.getElementById("delete")?.addEventListener("click", () =>
   alone(async () => {
     const uses = await api("GET", `${path}uses/`);

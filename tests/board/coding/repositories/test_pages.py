@@ -32,6 +32,7 @@ def test_registering_takes_the_suggestions_and_tries_them(admin_client, bench):
     assert "trial failed" in admin_client.get("/repositories/").text
     assert "is registered already" in admin_client.post(url, typed).text
     assert Repository.objects.count() == 1
+    assert "<h1>営業</h1>" in admin_client.post(url, typed | {"name": "営業"}, follow=True).text
 
 
 @pytest.mark.parametrize(
