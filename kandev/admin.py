@@ -5,6 +5,7 @@ from django.http import HttpRequest
 
 from kandev.access.audit import save_and_record
 from kandev.api.authentication import actor_of
+from kandev.edits.forms import MergingForm
 
 
 class ReadOnly:
@@ -40,6 +41,8 @@ class DeletesOneByOne:
 
 class CarriesSeen:
     """Puts the hidden field of a `SeenForm` on the page of a row that can be changed."""
+
+    form: Any = MergingForm
 
     def get_fieldsets(self: Any, request: HttpRequest, obj: Any = None) -> Any:
         fields = [name for name in self.get_fields(request, obj) if name != "seen"]

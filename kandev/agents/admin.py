@@ -93,7 +93,6 @@ class TeammateAdmin(CarriesSeen, FixedId, DeletesOneByOne, admin.ModelAdmin[Team
 
 @admin.register(Price)
 class PriceAdmin(CarriesSeen, DeletesOneByOne, admin.ModelAdmin[Price]):
-    form = MergingForm
     list_display = ["model", "input", "output"]
 
     def save_model(self, request: HttpRequest, obj: Price, form: Any, change: bool) -> None:

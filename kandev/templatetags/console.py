@@ -4,6 +4,7 @@ from decimal import ROUND_DOWN, Decimal
 from typing import Any
 
 from django import template
+from django.db.models import Model
 from django.templatetags.static import static
 from django.utils import timezone
 from django.utils.dateformat import format as format_date
@@ -18,7 +19,6 @@ LEAST_SHOWN = Decimal("0.0001")
 
 register = template.Library()
 register.filter("markdown", render_markdown)
-register.filter("seen", lambda row: as_json(values_of(row)))
 register.simple_tag(why_stalled)
 
 
@@ -32,6 +32,12 @@ def icon(name: str) -> SafeString:
 def as_json(value: Any) -> str:
     """Returns JSON for an HTML attribute. The template does the escaping."""
     return json.dumps(value, ensure_ascii=False)
+
+
+@register.filter
+def seen(row: Model) -> str:
+    """Returns the `data-seen` of a form that edits the row."""
+    return as_json(values_of(row))
 
 
 @register.filter

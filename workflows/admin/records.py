@@ -9,7 +9,6 @@ from django.utils.text import Truncator
 
 from kandev.admin import Audited, CarriesSeen, DeletesOneByOne, FixedId, Permanent, ReadOnly
 from kandev.api.authentication import actor_of
-from kandev.edits.forms import MergingForm
 from kandev.exceptions import Refusal
 from workflows.admin.mixins import HidesSecrets
 from workflows.deliveries.channels import delete_channel, send_test, workflows_using
@@ -18,7 +17,6 @@ from workflows.models import Channel, ChannelMessage, Delivery, Firing
 
 @admin.register(Channel)
 class ChannelAdmin(Audited, CarriesSeen, DeletesOneByOne, FixedId, HidesSecrets[Channel]):
-    form = MergingForm
     list_display = ["id", "name", "has_webhook", "format", "delivered"]
     actions = ["send_a_test"]
     change_form_template = "workflows/admin_channel.html"
