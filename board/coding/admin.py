@@ -59,7 +59,7 @@ class RepositoryAdmin(CarriesSeen, DeletesOneByOne, admin.ModelAdmin[Repository]
 
     def trial(self, repository: Repository) -> str:
         last = latest_trial(repository)
-        result = last.run.status if last and last.is_current else "not tried"
+        result = last.run.get_status_display().lower() if last and last.is_current else "not tried"
         return format_html('<a href="{}">{}</a>', _page_of(repository), result)
 
 

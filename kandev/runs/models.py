@@ -37,7 +37,7 @@ class Cause(models.TextChoices):
 
 
 class Status(models.TextChoices):
-    PENDING = "pending"
+    PENDING = "pending", "Queued"
     RUNNING = "running"
     WAITING = "waiting"
     SUCCEEDED = "succeeded"

@@ -29,7 +29,7 @@ def run_list(request: HttpRequest) -> HttpResponse:
     context = {
         "page": newest_first(request, runs),
         "wanted": wanted,
-        "statuses": Status.values,
+        "statuses": Status.choices,
         "kinds": Kind.values,
     }
     return live_page(request, "runs/list.html", "runs/_list.html", context)

@@ -67,7 +67,7 @@ def test_from_a_new_card_to_a_delivered_result(page, model):
     page.get_by_role("button", name="Apply").click()
     expect(page.locator("#made")).to_contain_text("schedule off")
     page.get_by_role("button", name="Run now").click()
-    expect(page.locator("#made")).to_contain_text("pending")
+    expect(page.locator("#made")).to_contain_text("queued")
     work()
     expect(page.locator("#made .markdown strong")).to_have_text("shipped")
 

@@ -40,9 +40,11 @@ def test_runs_are_listed_by_title_with_their_cost(model, member, read):
 
 def test_a_queued_run_is_not_said_to_be_running(model, member, read):
     card = CardFactory(title="Compare hosts", step="in_progress")
-    for path in ("/", card.get_absolute_url(), Run.objects.get().get_absolute_url()):
+    run = Run.objects.get()
+    for path in ("/", card.get_absolute_url(), run.get_absolute_url(), "/runs/?status=pending"):
         page = read(member, path)
         assert "queued" in page
+        assert "pending" not in page.lower()
         assert "running" not in page.partition("Compare hosts")[2]
         assert "is working on" not in page
 
