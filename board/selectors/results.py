@@ -11,7 +11,7 @@ from django.db.models.functions import Coalesce, Left
 from django.urls import reverse
 
 from board.models import Message
-from kandev.runs.models import RunWarning
+from kandev.runs.models import Kind, RunWarning
 from workflows.deliveries.outbox import HOLD
 from workflows.models import ChannelMessage, Delivery, Notification, ToolWrite
 
@@ -55,7 +55,8 @@ def results_since(since: datetime, user: User) -> list[Result]:
     own = Notification.objects.filter(user=user, is_result=True)
     mails = _outbox(Delivery.Status.SENT).filter(kind=Delivery.Kind.EMAIL)
     writes = ToolWrite.objects.filter(status=ToolWrite.Status.DONE)
-    replies = Message.objects.filter(role=Message.Role.REPLY)
+    # What a coding agent says is no delivery: its change waits for review, or lands.
+    replies = Message.objects.filter(role=Message.Role.REPLY).exclude(run__kind=Kind.CODING)
     sorts = (
         Sort(ChannelMessage.objects.all(), "Posted to {}", "channel__name"),
         Sort(own, "Delivered to you", "user", at=Notification.LAST_AT),

@@ -11,6 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 from kandev.live import events
 from kandev.models import LoginLink
 from tests.support.browser import launch
+from tests.support.coding import Bench
 from tests.support.work import eventually
 
 PATIENCE = 30_000  # milliseconds; no test waits for it unless it fails
@@ -74,3 +75,10 @@ def blank_page(open_page):
 @pytest.fixture
 def page(open_page, admin_user):
     return open_page(admin_user)
+
+
+@pytest.fixture
+def bench(tmp_path, monkeypatch):
+    bench = Bench(tmp_path, "git")
+    monkeypatch.setenv("HOME", str(bench.home))
+    return bench

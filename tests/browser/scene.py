@@ -9,6 +9,8 @@ from board.services.revisions import revise_workflow
 from kandev.access.roles import Actor
 from kandev.runs.models import Budget, Usage
 from tests.factories import CardFactory, WorkflowFactory, build_and_review, proposal
+from tests.support.api import Api
+from tests.support.landing import Morning, hear_from_forge
 from tests.support.tool_graphs import agent, graph, tool
 from tests.support.work import work
 from workflows.examples import example_files
@@ -23,6 +25,18 @@ Three things changed this week:
 - **Exports** now stream, so a large report no longer times out.
 - The `retry` flag is respected by the importer.
 - Two flaky tests were fixed."""
+
+
+def add_landings(bench, user, name=str):
+    """Coding cards: one landed, one was refused, and one has a pull request open."""
+    morning = Morning(Api.of(user), bench, work, name=name("Storefront")[:100])
+    morning.land(morning.card("touch src/export.py", name("Stream the order export")))
+    refused = morning.card("touch src/login.py", name("Fix the flaky login test"))
+    bench.write("src/login.py", "Work that is not committed.")
+    morning.land(refused)
+    proposed = morning.card("touch src/prices.py", name("Cache the price list"))
+    proposed.post("land", expect=202)
+    hear_from_forge(proposed, "open")
 
 
 def set_scene(model, user, name=str):

@@ -6,7 +6,7 @@ from pathlib import Path
 from playwright.sync_api import expect
 
 from kandev.ops.heartbeats import SERVICES, record_heartbeat
-from tests.browser.scene import set_scene
+from tests.browser.scene import add_landings, set_scene
 from tests.support.browser import PHONE, settle
 from tests.support.tiers import ROOT
 
@@ -14,9 +14,11 @@ WIDE = {"viewport": {"width": 1280, "height": 800}}
 IN_THE_README = ("board", "proposal", "morning")
 
 
-def test_take_them(open_page, admin_user, model):
-    paths = set_scene(model, admin_user)
+def test_take_them(open_page, admin_user, model, bench):
     everything = os.environ.get("SCREENSHOTS")
+    if everything:  # a refusal names a temporary folder, which the README should not show
+        add_landings(bench, admin_user)
+    paths = set_scene(model, admin_user)
     folder = Path(everything or ROOT / "docs" / "images")
     looks = {"": WIDE}
     if everything:

@@ -9,20 +9,13 @@ from playwright.sync_api import expect
 from board.services.following import follow_parents
 from tests.factories import TeammateFactory
 from tests.support.browser import PHONE, is_reachable, scrolls_sideways, serious_faults
-from tests.support.coding import GIT, Bench, Night
+from tests.support.coding import GIT, Night
 from tests.support.work import work
 
 pytestmark = pytest.mark.browser
 
 # Every number in src/numbers must be one more than the one before it.
 MAKEFILE = "test:\n\tseq $$(wc -l < src/numbers) | diff - src/numbers\n"
-
-
-@pytest.fixture
-def bench(tmp_path, monkeypatch):
-    bench = Bench(tmp_path, "git")
-    monkeypatch.setenv("HOME", str(bench.home))
-    return bench
 
 
 def press(page, label, status=202):

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.scene import set_scene
+from tests.browser.scene import add_landings, set_scene
 from tests.factories import CardFactory
 from tests.support.browser import (
     PHONE,
@@ -25,7 +25,8 @@ def awkward(name):
     return f"{MARKUP} {name.replace(' ', '').ljust(120, 'W')}"
 
 
-def test_on_a_phone_in_the_dark_with_awkward_names(open_page, admin_user, model, site):
+def test_on_a_phone_in_the_dark_with_awkward_names(open_page, admin_user, model, site, bench):
+    add_landings(bench, admin_user, awkward)
     paths = set_scene(model, admin_user, awkward)
     page = open_page(admin_user, **PHONE, color_scheme="dark")
     traffic, faults = Traffic(page), {}

@@ -1,9 +1,27 @@
 """Cards with verified changes, on a small repository whose checks are shell scripts."""
 
+from django.db import transaction
+
+from board.coding.landing.destinations import note_pull_request
+from board.coding.landing.models import Landing
+from board.coding.landing.outcomes import record_landed
+from kandev.connections.kinds.forge_pulls import PullRequest
+from kandev.runs import ledger
 from tests.support.coding import GIT
 
 # Each `*.check` file in the tree is a test, so two changes can pass alone and fail together.
 VERIFY = ["sh", "-c", 'for each in *.check; do [ ! -e "$each" ] || sh "$each" || exit; done']
+
+
+@transaction.atomic
+def hear_from_forge(card, state):
+    """Records what a forge says of the card's pull request, for tests of the pages alone."""
+    landing = Landing.objects.filter(card_id=card.id).first()
+    url = f"https://forge.example/acme/app/pulls/{card.id}"
+    note_pull_request(landing, PullRequest(number=card.id, url=url, state=state, head=""))
+    if landing.run.is_live:
+        ledger.succeed(landing.run)
+    record_landed(landing)
 
 
 class Morning:

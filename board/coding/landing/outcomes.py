@@ -24,7 +24,8 @@ FIRST_LOOK = timedelta(seconds=2)
 def record_landed(landing: Landing) -> None:
     """Stores a delivery or its pull request's end, and finishes the card if that is due."""
     is_open = landing.pull_state == Landing.Pull.OPEN
-    landing.landed_at = landing.landed_at or timezone.now()
+    if not landing.landed_at or landing.pull_state == Landing.Pull.MERGED:
+        landing.landed_at = timezone.now()  # a merge is news, however old its pull request is
     landing.follow_up_at = timezone.now() + FIRST_LOOK if is_open else None
     landing.message = storable(landing.message)
     landing.save()

@@ -32,6 +32,7 @@ class Change:
     summary: str
     needs_person: bool = True
     can_land: bool = False
+    was_declined: bool = False  # someone closed its pull request
 
     @property
     def title(self) -> str:
@@ -81,6 +82,7 @@ def open_changes(cards: QuerySet[Card]) -> list[Change]:
     runs = _resting(Q(pk__in=latest))
     parents = Card.objects.select_related("workflow__latest").prefetch_related("landings__run")
     shown = Card.objects.for_display().prefetch_related(None).defer("note", "plan")
+    shown = shown.select_related("repository")
     by_id = shown.prefetch_related("landings__run", Prefetch("after", parents)).in_bulk(
         [coding.run.card_id for coding in runs]
     )
@@ -124,10 +126,15 @@ def _of_card(coding: CodingRun, card: Card) -> Change | None:
         return Change(coding, card, badge, "success", landing.message, needs_person=False)
     if landing:
         summary = f"It did not land. {in_console_words(landing.explanation)}"
-        return Change(coding, card, "not landed", "failed", summary, can_land=True)
+        is_closed = landing.pull_state == Landing.Pull.CLOSED
+        return Change(
+            coding, card, "not landed", "failed", summary, can_land=True, was_declined=is_closed
+        )
     is_accepted = coding.state == State.COMPLETED
     is_settled = is_accepted and coding.taken_at is not None
     badge, summary = "accepted" if is_accepted else "verified", _summary(coding.cycle)
+    if coding.carry and card.landing and card.landing.status == Landing.Status.REFUSED:
+        summary += f" An earlier version did not land. {card.landing.run.error_message}".rstrip()
     return Change(coding, card, badge, "success", summary, not is_settled, can_land=not is_settled)
 
 

@@ -93,6 +93,7 @@ function countChosen() {
 
 document.addEventListener("change", countChosen);
 document.addEventListener("htmx:afterSettle", countChosen);
+countChosen();
 
 document.addEventListener("click", ({ target }) => {
   const more = document.querySelector("details.more[open]");

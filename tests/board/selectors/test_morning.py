@@ -1,5 +1,6 @@
 """Since you were last here."""
 
+import re
 from datetime import timedelta
 
 from django.db import connection
@@ -63,6 +64,21 @@ def test_it_tells_of_a_night(model, admin_user, viewer, read):
     onlooker = read(viewer, PAGE)
     assert "Too rude." in onlooker
     assert not any(words in onlooker for words in ("May I?", "Retry", "For the owner."))
+
+
+def test_a_failure_that_was_put_right_says_so(model, api, operator, read):
+    report, card = WorkflowFactory(**digest()), api.add_card(step="in_progress")
+    model.fail(400)
+    work()
+    model.fail(400)
+    finish(report)
+    assert "A later run" not in read(operator, PAGE)
+    finish(report)
+    card.post("retry")
+    assert re.findall(r"A later run [\w ]+", read(operator, PAGE)) == [
+        "A later run succeeded",
+        "A later run is queued",
+    ]
 
 
 def test_only_a_later_visit_moves_its_start(model, member, operator, read, clock):

@@ -2,16 +2,21 @@
 
 import json
 import re
+from datetime import timedelta
 from html import unescape
 
 import pytest
 from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
 
+from board.coding.landing.models import Landing
 from board.coding.review.wording import in_console_words
 from tests.factories import UserFactory
+from tests.support.accounts import browser_of
 from tests.support.coding import plan
+from tests.support.landing import hear_from_forge
 from tests.support.work import work
 
 FOUR = "echo four >> src/app.txt"
@@ -178,19 +183,42 @@ def test_a_stale_page_lands_nothing_and_a_conflict_comes_back_for_another_look(n
     board.press("Land 2 cards")
     assert (first["step"], board.next) == ("done", ["Land 1 card"])
     assert "An earlier version did not land." in see(second).text
+    morning = see("/morning/").text
+    assert "1 waiting 0 failed 1 delivered" in morning
+    assert "An earlier version did not land. The change conflicts with main" in morning
 
 
-def test_a_refused_landing_says_why_and_can_be_tried_again(night, bench, see):
+def test_a_refused_landing_says_why_and_can_be_tried_again(night, bench, see, viewer):
     page = see(night.card(FOUR))
     bench.write("src/app.txt", "My own work.\n")
     page.press("Land")
     assert re.search("It did not land. [^.]*src/app.txt", page.text)
     for path in ("/needs-you/", "/morning/"):
         assert re.search("not landed #.* It did not land. [^.]*src/app.txt", see(path).text)
+    assert "Failed Only what waits for you, above." in see("/morning/").text
+    assert "not landed" in Seen(browser_of(viewer), "/morning/").text
     bench.sh("git checkout -q src")
     page.press("Try landing again")
     assert "It has landed." in page.text
-    assert re.search("Delivered and landed [^·]* landed app ·", see("/morning/").text)
+    morning = see("/morning/").text
+    assert re.search("Nothing failed. Delivered and landed [^·]* landed App ·", morning)
+    assert "Reply from" not in morning
+
+
+def test_the_morning_tells_how_an_old_pull_request_ended(night, see):
+    merged, closed = night.card(FOUR, title="Wanted"), night.card(FOUR, title="Unwanted")
+    for card in (merged, closed):
+        card.post("land", expect=202)
+        hear_from_forge(card, "open")
+    Landing.objects.update(landed_at=timezone.now() - timedelta(days=3))
+    assert "Nothing was delivered." in see("/morning/").text
+    hear_from_forge(merged, "merged")
+    hear_from_forge(closed, "closed")
+    morning = see("/morning/")
+    assert re.search(r"Wanted landed [^#]*#\d+ was merged", morning.text)
+    assert "was closed without being merged" in morning.text
+    assert 'checked aria-label="Land Unwanted"' not in morning.html
+    assert 'aria-label="Land Unwanted"' in morning.html
 
 
 def test_the_lists_take_no_more_queries_for_more_changes(night, see):
