@@ -15,6 +15,7 @@ from board.coding.models import CodingRun
 from board.coding.repositories.api import RepositoryViewSet  # noqa: F401 (a released name)
 from board.coding.schemas.decisions import parse_decision
 from board.coding.schemas.plans import parse_plan
+from board.coding.selectors import latest_run, latest_run_id
 from board.coding.serializers import (
     AbortRequest,
     DiffQuery,
@@ -58,6 +59,22 @@ def _require_as_seen(coding: CodingRun, cycle: int | None = None, tree: str = ""
         raise Conflict("stale_question", f"{message} Read its changes again.")
 
 
+class StartQuery(Form):
+    latest_run = serializers.IntegerField(
+        required=False,
+        help_text="The card's newest run that was seen, or 0. If there is a newer, this is 409.",
+    )
+    cycle = serializers.IntegerField(required=False, help_text="Of its latest coding run.")
+
+
+def _require_card_as_seen(card: Card, seen: dict[str, int]) -> None:
+    coding = latest_run(card)
+    now = {"latest_run": latest_run_id(card.pk), "cycle": coding.cycle.number if coding else 0}
+    if any(now[name] != value for name, value in seen.items()):
+        message = "This card has been worked on since you saw it, so no run was started."
+        raise Conflict("stale_question", f"{message} Look at it again.")
+
+
 def _run_response(run_id: int) -> Response:
     coding = display.find_coding(run_id)
     code = status.HTTP_202_ACCEPTED if coding.is_busy else status.HTTP_200_OK
@@ -72,11 +89,11 @@ class CardCodingViewSet(viewsets.GenericViewSet[Card]):
     queryset = Card.objects.all()
     needs = dict.fromkeys(("coding", "go_on", "carry", "start_afresh"), RUN_PROGRAMS)
 
-    @extend_schema(request=StartRequest, responses=QUEUED)
+    @extend_schema(request=StartRequest, parameters=[StartQuery], responses=QUEUED)
     @action(detail=True, methods=["post"])
     def coding(self, request: Request, pk: str) -> Response:
         """Start a supervised run in the card's worktree."""
-        card, given = self.get_object(), StartRequest.read(request.data)
+        card, given = self._card_as_seen(), StartRequest.read(request.data)
         with counting_start(actor_of(request)):
             coding = cards.start_on_card(
                 card,
@@ -89,29 +106,34 @@ class CardCodingViewSet(viewsets.GenericViewSet[Card]):
             )
         return _run_response(coding.pk)
 
-    @extend_schema(request=RestartRequest, responses=QUEUED)
+    @extend_schema(request=RestartRequest, parameters=[StartQuery], responses=QUEUED)
     @action(detail=True, methods=["post"], url_path="coding/go-on")
     def go_on(self, request: Request, pk: str) -> Response:
         """Start a new run that goes on from the files in the worktree, in the same conversation."""
         return self._restart(afresh=False)
 
-    @extend_schema(request=RestartRequest, responses=QUEUED)
+    @extend_schema(request=RestartRequest, parameters=[StartQuery], responses=QUEUED)
     @action(detail=True, methods=["post"], url_path="coding/start-afresh")
     def start_afresh(self, request: Request, pk: str) -> Response:
         """Start a new run from the base. What the worktree held is kept as a patch."""
         return self._restart(afresh=True)
 
-    @extend_schema(request=None, responses=QUEUED)
+    @extend_schema(request=None, parameters=[StartQuery], responses=QUEUED)
     @action(detail=True, methods=["post"], url_path="coding/carry")
     def carry(self, request: Request, pk: str) -> Response:
         """Start a new run that verifies the reviewed change on the base as it is now."""
-        card = self.get_object()
+        card = self._card_as_seen()
         with counting_start(actor_of(request)):
             coding = cards.carry(card, actor_of(request))
         return _run_response(coding.pk)
 
+    def _card_as_seen(self) -> Card:
+        card = self.get_object()
+        _require_card_as_seen(card, StartQuery.read(self.request.query_params))
+        return card
+
     def _restart(self, afresh: bool) -> Response:
-        card, given = self.get_object(), RestartRequest.read(self.request.data)
+        card, given = self._card_as_seen(), RestartRequest.read(self.request.data)
         with counting_start(actor_of(self.request)):
             coding = cards.restart(
                 card,
@@ -167,7 +189,7 @@ class CodingRunViewSet(viewsets.GenericViewSet[CodingRun]):
         """The run, with its plan, verification results, findings and report."""
         return Response(display.detail_of(self.get_object()))
 
-    @extend_schema(request=None, responses=QUEUED)
+    @extend_schema(request=None, parameters=[DecisionQuery], responses=QUEUED)
     @action(detail=True, methods=["post"])
     def review(self, request: Request, pk: str) -> Response:
         """Check the gates, run the verification, and prepare the diff."""
@@ -177,8 +199,7 @@ class CodingRunViewSet(viewsets.GenericViewSet[CodingRun]):
     @action(detail=True, methods=["post"])
     def decide(self, request: Request, pk: str) -> Response:
         """The body is a HostDecisionV1. An acceptance that does not hold shows as `refusal`."""
-        coding = self.get_object()
-        _require_as_seen(coding, **DecisionQuery.read(request.query_params))
+        coding = self._run_as_seen()
         actions.decide(coding, parse_decision(request.data), actor_of(request))
         return _run_response(coding.pk)
 
@@ -186,25 +207,24 @@ class CodingRunViewSet(viewsets.GenericViewSet[CodingRun]):
     @action(detail=True, methods=["post"], url_path="send-back")
     def send_back(self, request: Request, pk: str) -> Response:
         """Send a person's comments, with unsent ones and failing output, as a further cycle."""
-        coding, given = self.get_object(), SendBackRequest.read(request.data)
-        _require_as_seen(coding, **DecisionQuery.read(request.query_params))
+        coding, given = self._run_as_seen(), SendBackRequest.read(request.data)
         comments = [follow_ups.Comment(**each) for each in given["comments"]]
         follow_ups.send_back(coding, comments, actor_of(request), again=given["again"])
         return _run_response(coding.pk)
 
-    @extend_schema(request=None, responses=QUEUED)
+    @extend_schema(request=None, parameters=[DecisionQuery], responses=QUEUED)
     @action(detail=True, methods=["post"])
     def reopen(self, request: Request, pk: str) -> Response:
         """Verify a run again that was handed back, did not converge, or used all its cycles."""
         return self._do(follow_ups.reopen)
 
-    @extend_schema(request=None, responses=QUEUED)
+    @extend_schema(request=None, parameters=[DecisionQuery], responses=QUEUED)
     @action(detail=True, methods=["post"], url_path="retry-review")
     def retry_review(self, request: Request, pk: str) -> Response:
         """Review again, once the paths outside the scope are restored."""
         return self._do(actions.retry_review)
 
-    @extend_schema(request=RetryRequest, responses=QUEUED)
+    @extend_schema(request=RetryRequest, parameters=[DecisionQuery], responses=QUEUED)
     @action(detail=True, methods=["post"], url_path="retry-execute")
     def retry_execute(self, request: Request, pk: str) -> Response:
         """Start a blocked run's executor again."""
@@ -212,17 +232,17 @@ class CodingRunViewSet(viewsets.GenericViewSet[CodingRun]):
         with counting_start(actor_of(request)):
             return self._do(actions.retry_execute, **given)
 
-    @extend_schema(request=ExtendRequest, responses=QUEUED)
+    @extend_schema(request=ExtendRequest, parameters=[DecisionQuery], responses=QUEUED)
     @action(detail=True, methods=["post"])
     def extend(self, request: Request, pk: str) -> Response:
         """Give more cycles to a run that has used them all. Only a person may."""
         return self._do(actions.extend, cycles=ExtendRequest.read(request.data)["additionalCycles"])
 
-    @extend_schema(request=AbortRequest, responses=CODING_RUN)
+    @extend_schema(request=AbortRequest, parameters=[DecisionQuery], responses=CODING_RUN)
     @action(detail=True, methods=["post"])
     def abort(self, request: Request, pk: str) -> Response:
         """End the run and its executor. Its files stay as they are."""
-        coding, reason = self.get_object(), AbortRequest.read(request.data).get("reason")
+        coding, reason = self._run_as_seen(), AbortRequest.read(request.data).get("reason")
         actions.abort(coding, reason or f"Aborted by {request.user}.", actor_of(request))
         return _run_response(coding.pk)
 
@@ -251,7 +271,12 @@ class CodingRunViewSet(viewsets.GenericViewSet[CodingRun]):
             return Response(display.latest_log_of(coding, LATEST_LOG_BYTES))
         return Response(display.log_of(coding, given["offset"], given["limit"]))
 
-    def _do(self, change: Any, **given: Any) -> Response:
+    def _run_as_seen(self) -> CodingRun:
         coding = self.get_object()
+        _require_as_seen(coding, **DecisionQuery.read(self.request.query_params))
+        return coding
+
+    def _do(self, change: Any, **given: Any) -> Response:
+        coding = self._run_as_seen()
         change(coding, actor=actor_of(self.request), **given)
         return _run_response(coding.pk)

@@ -2,10 +2,16 @@
 
 from board.coding.models import CodingRun, State
 from board.models import Card
+from kandev.runs.models import Run
 
 
 def latest_run(card: Card) -> CodingRun | None:
     return CodingRun.objects.select_related("run").filter(run__card_id=card.pk).first()
+
+
+def latest_run_id(card_id: int) -> int:
+    """Returns the id of the card's newest run of any kind, or 0 if it has had none."""
+    return Run.objects.filter(card_id=card_id).values_list("pk", flat=True).first() or 0
 
 
 def verified_run(card: Card) -> CodingRun | None:

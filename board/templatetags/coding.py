@@ -8,6 +8,7 @@ from board.coding import display
 from board.coding.landing.models import Landing
 from board.coding.models import CodingRun
 from board.coding.repositories.models import latest_trial
+from board.coding.review.buttons import card_as_seen
 from board.coding.review.changes import Change, open_changes
 from board.coding.review.finished import finished_changes
 from board.coding.review.next_step import next_step
@@ -90,6 +91,11 @@ def coding_start(context: template.Context, card: Card) -> dict[str, Any]:
         "trial": latest_trial(card.repository),
         "turns": automatic.turns_left(card),
     }
+
+
+@register.filter
+def as_seen(card: Card) -> str:
+    return card_as_seen(card.pk, latest_run(card))
 
 
 @register.simple_tag

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from board.services.following import follow_parents
 from tests.factories import TeammateFactory
-from tests.support.browser import PHONE, is_reachable, scrolls_sideways, serious_faults
+from tests.support.browser import PHONE, Traffic, is_reachable, scrolls_sideways, serious_faults
 from tests.support.coding import GIT, Night
 from tests.support.work import work
 
@@ -144,6 +144,12 @@ def test_a_plan_is_reviewed_with_comments_that_survive_a_reload(page, api, bench
     page.get_by_text("More", exact=True).click()
     press(page, "Accept without landing")
     expect(state).to_have_text("accepted")
+    link, traffic = page.get_by_role("link", name="Download the patch"), Traffic(page)
+    page.route("**/patch/", lambda route: route.abort(), times=1)
+    link.click()
+    expect(refusal).to_contain_text("Kandev is not answering.")
     with page.expect_download() as download:
-        page.get_by_role("link", name="Download the patch").click()
+        link.dblclick()
+    assert sum(each.url.endswith("/patch/") for each in traffic.requests) == 2
+    assert download.value.suggested_filename.endswith(".patch")
     assert "+<b>four</b>" in Path(download.value.path()).read_text()

@@ -8,6 +8,7 @@ from django.urls import reverse
 
 from board.coding.models import CodingRun
 from board.coding.review.changes import as_seen
+from board.coding.selectors import latest_run_id
 from kandev.access.roles import RUN_PROGRAMS
 
 MORE_TURNS = 2
@@ -57,31 +58,31 @@ def restore(coding: CodingRun) -> Button:
 
 
 def verify(coding: CodingRun, route: str, label: str = "Verify again") -> Button:
-    return Button(label, _url(coding, route), "Checks the files as they are now.")
+    return Button(label, _as_seen(coding, route), "Checks the files as they are now.")
 
 
 def retry(coding: CodingRun) -> Button:
     label = "Run the agent again" if coding.is_prepared else "Set up again"
-    return Button(label, _url(coding, "retry-execute"), "Repeats the step that failed.")
+    return Button(label, _as_seen(coding, "retry-execute"), "Repeats the step that failed.")
 
 
 def extend(coding: CodingRun) -> Button:
     label, body = f"Allow {MORE_TURNS} more turns", {"additionalCycles": MORE_TURNS}
-    return Button(label, _url(coding, "extend"), "Raises this run's bound.", body)
+    return Button(label, _as_seen(coding, "extend"), "Raises this run's bound.", body)
 
 
 def go_on(coding: CodingRun) -> Button:
     hint = "A new run continues from the files as they are, with the same task."
-    return Button("Go on from the worktree", reverse("card-go-on", args=[coding.run.card_id]), hint)
+    return Button("Go on from the worktree", _on_card(coding, "go-on"), hint)
 
 
 def carry(coding: CodingRun) -> Button:
     hint = "A new run puts this change on the base as it is now, and verifies it."
-    return Button("Try on the newest base", reverse("card-carry", args=[coding.run.card_id]), hint)
+    return Button("Try on the newest base", _on_card(coding, "carry"), hint)
 
 
 def start_afresh(coding: CodingRun) -> Button:
-    url = reverse("card-start-afresh", args=[coding.run.card_id])
+    url = _on_card(coding, "start-afresh")
     ask = "The agent starts again from the base. What it wrote so far is set aside as a patch."
     return Button("Start afresh", url, "A new run and a new conversation, from the base.", ask=ask)
 
@@ -90,7 +91,9 @@ def end(coding: CodingRun) -> Button:
     way_on = " You can go on from there in a new run." if coding.run.card_id else ""
     ask = f"The run ends, and nothing is accepted. What the agent wrote stays.{way_on}"
     hint = "Its files stay as they are."
-    return Button("End the run", _url(coding, "abort"), hint, ask=ask, needs="runs.change_run")
+    # A run at work goes from turn to turn by itself, and can be ended in any of them.
+    url = _url(coding, "abort") if coding.is_busy else _as_seen(coding, "abort")
+    return Button("End the run", url, hint, ask=ask, needs="runs.change_run")
 
 
 def cancel_landing(landing_id: int) -> Button:
@@ -106,6 +109,18 @@ def download(coding: CodingRun, change: str) -> Button:
         "failed": "It did not pass verification.",
     }[change]
     return Button(label, _url(coding, "patch"), hint, needs="board.view_card", is_download=True)
+
+
+def card_as_seen(card_id: int, coding: CodingRun | None) -> str:
+    """Returns the query by which a stale page starts no run in place of newer work."""
+    cycle = coding.cycle.number if coding else 0
+    return urlencode({"latest_run": latest_run_id(card_id), "cycle": cycle})
+
+
+def _on_card(coding: CodingRun, route: str) -> str:
+    card_id = coding.run.card_id
+    assert card_id is not None
+    return f"{reverse(f'card-{route}', args=[card_id])}?{card_as_seen(card_id, coding)}"
 
 
 def _url(coding: CodingRun, route: str) -> str:

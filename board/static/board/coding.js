@@ -1,13 +1,14 @@
 // The buttons of a coding run, its plan form, and landing several cards.
 // A button with `data-post` sends its `data-body` there, after its `data-warning` is confirmed.
 
-import { api } from "../kandev/api.js";
+import { api, post as request } from "../kandev/api.js";
 import { ask, tell } from "../kandev/dialogs.js";
 import { counted, h } from "../kandev/dom.js";
 import { refresh } from "../kandev/live.js";
 import { forgetComments, typedComments } from "./comments.js";
 
 const MAX_REDRAW_MS = 2000;
+const MAX_SAVE_MS = 60_000;
 const MOVED_ON = "The run has moved on since this page was drawn, so nothing was done. It now shows where the run stands.";
 // The API words these for the command line.
 const REFUSALS = {
@@ -19,6 +20,8 @@ const REFUSALS = {
   tree_changed: "The files have changed since they were verified. Choose Verify again, under More.",
   stale_binding: "The agent's earlier conversation is gone. Start afresh.",
 };
+// After these the page changes under the button, and would take a note beside it away.
+const isOvertaken = ({ code }) => REFUSALS[code] === MOVED_ON || ["stale_question", "card_busy", "working_copy_in_use"].includes(code);
 const PLAN_FIELDS = { title: "The title", planMarkdown: "What to do", scope: "Scope", acceptanceCriteria: "Done when", verificationCommands: "Verification" };
 let isPressed = false;
 
@@ -45,18 +48,20 @@ async function press(button, work) {
   if (isPressed) return;
   isPressed = true;
   const label = button.textContent, place = button.closest("[data-actions]")?.querySelector("[data-refusal]")?.id;
-  let fault = "";
+  let fault = "", isBeside = true;
   button.closest("details.more")?.removeAttribute("open");
   button.ariaBusy = "true";
   try {
     if (!button.dataset.warning || (await confirmed(button.dataset.warning, label))) await work();
   } catch (refusal) {
     fault = inPlainWords(refusal);
+    isBeside = !isOvertaken(refusal);
   }
   await redrawn();
   const note = document.getElementById(place);
-  if (note) note.textContent = fault;
-  tell(note ? "" : fault);
+  if (note) note.textContent = isBeside ? fault : "";
+  if (note?.textContent) note.scrollIntoView({ block: "nearest" });
+  tell(note?.textContent ? "" : fault);
   button.ariaBusy = null;
   isPressed = false;
 }
@@ -113,6 +118,20 @@ document.addEventListener("click", ({ target }) => {
   });
 });
 
+// A browser says only that a download failed, and not why.
+document.addEventListener("click", (event) => {
+  const link = event.target.closest(":is(.coding, #worktree) a[download]");
+  if (!link) return;
+  event.preventDefault();
+  press(link, async () => {
+    const answer = await request(link.href, undefined, "GET");
+    const [, name] = answer.headers.get("Content-Disposition").match(/filename="(.*)"/);
+    const href = URL.createObjectURL(await answer.blob());
+    h("a", { href, download: name }).click();
+    setTimeout(() => URL.revokeObjectURL(href), MAX_SAVE_MS);
+  });
+});
+
 const lines = (text) => text.split("\n").map((line) => line.trim()).filter(Boolean);
 
 // Quotes group words, as in a shell. Other shell syntax is literal, since no shell runs it.
@@ -132,8 +151,10 @@ document.addEventListener("submit", (event) => {
     acceptanceCriteria: lines(acceptanceCriteria),
     verificationCommands: lines(verificationCommands).map(words),
   };
+  const url = `${event.submitter.dataset.url}?${form.closest("[data-as-seen]").dataset.asSeen}`;
   press(event.submitter, async () => {
-    await api("POST", event.submitter.dataset.url, { teammate, plan });
+    form.isSending = true;
+    await api("POST", url, { teammate, plan }).finally(() => (form.isSending = false));
     form.edited = null;
   });
 });

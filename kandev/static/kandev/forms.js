@@ -115,7 +115,7 @@ document.addEventListener("submit", async (event) => {
 
 // The second click of a double click must not send a form again, however quick the answer was.
 // Nor may it press what the first has put under the pointer, such as a dialog's button.
-const SENDERS = "button[form], form button:not([type=button]), [data-post], [data-sends]";
+const SENDERS = "button[form], form button:not([type=button]), [data-post], [data-sends], a[download]";
 let firstPressed = null;
 document.addEventListener("click", (event) => {
   const pressed = event.target.closest?.("button, a");

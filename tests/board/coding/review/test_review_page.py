@@ -188,7 +188,24 @@ def test_a_stale_page_lands_nothing_and_a_conflict_comes_back_for_another_look(n
     assert "An earlier version did not land. The change conflicts with main" in morning
 
 
+def test_a_stale_page_neither_ends_nor_replaces_a_colleagues_newer_work(night, bench, see):
+    card = night.add(FOUR, "echo five >> src/app.txt", step="todo")
+    unstarted = see(card)
+    see(card).press("Start")
+    assert unstarted.press("Start", 409)["code"] == "stale_question"
+    labels = ("Start afresh", "Try on the newest base", "End the run", "Verify again")
+    stale = [see(card) for _ in labels]
+    see(card).press("Send back", comments=[{"text": "Go on."}])
+    for page, label in zip(stale, labels, strict=True):
+        assert page.press(label, 409)["code"] == "stale_question"
+    unlanded = see(card)
+    see(card).press("Land")
+    assert "has been worked on since" in unlanded.press("Start afresh", 409)["message"]
+    assert (card["step"], bench.turns) == ("done", 2)
+
+
 def test_a_refused_landing_says_why_and_can_be_tried_again(night, bench, see, viewer):
+    night.configure(name="Storefront")
     page = see(night.card(FOUR))
     bench.write("src/app.txt", "My own work.\n")
     page.press("Land")
@@ -201,7 +218,7 @@ def test_a_refused_landing_says_why_and_can_be_tried_again(night, bench, see, vi
     page.press("Try landing again")
     assert "It has landed." in page.text
     morning = see("/morning/").text
-    assert re.search("Nothing failed. Delivered and landed [^·]* landed App ·", morning)
+    assert re.search("Nothing failed. Delivered and landed [^·]* landed Storefront ·", morning)
     assert "Reply from" not in morning
 
 
