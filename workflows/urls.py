@@ -14,6 +14,7 @@ api = [
     *router.urls,
     path("runs/<int:pk>/answer/", runs.AnswerView.as_view(), name="run-answer"),
     path("runs/<int:pk>/retry/", runs.RetryView.as_view(), name="run-retry"),
+    path("runs/<int:pk>/restart/", runs.RestartView.as_view(), name="run-restart"),
     path("sources/check/", sources.SourceCheckView.as_view()),
     path("workflows/<slug:pk>/source/", sources.SourceView.as_view()),
     path("hooks/<slug:pk>/", hooks.HookView.as_view(), name="hook"),

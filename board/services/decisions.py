@@ -17,7 +17,8 @@ def decide(card_id: int, approved: bool, actor: Actor, question: str | None = No
     with editing(card_id) as card:
         if question is not None and question != (current := question_of(card)):
             message = "The card has changed since you saw it, so your decision was not taken."
-            advice = " Look at it again." if current else " It waits for none now."
+            place = f" It is in {card.current_step.name}, and waits for none now."
+            advice = " Look at it again." if current else place
             raise Conflict("stale_question", message + advice, question=current)
         fuse.reset(card)
         step = card.step

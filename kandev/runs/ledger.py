@@ -189,7 +189,9 @@ def cancel_run(run: Run, reason: str, actor: Actor | None = None) -> None:
         if run.status == Status.CANCELLED:
             return
         if not run.is_live:
-            raise Conflict("run_finished", f"{run} has already {run.status}.")
+            raise Conflict(
+                "run_finished", f"{run} has already {run.status}, so there was nothing to cancel."
+            )
         if actor:
             audit.record(actor, "cancelled", f"run {run.pk}")
         supersede(run, reason)
@@ -202,7 +204,12 @@ def dismiss_failure(run: Run, actor: Actor) -> None:
     actor.require("runs.change_run", "dismiss a failure")
     with locked(run):
         if run.status != Status.FAILED:
-            raise Conflict("not_failed", f"{run} is {run.status} now, so it was not dismissed.")
+            now = (
+                "has succeeded"
+                if run.status == Status.SUCCEEDED
+                else f"is {run.get_status_display().lower()} now"
+            )
+            raise Conflict("not_failed", f"{run} {now}, so there was no failure to dismiss.")
         alike = Q(pk=run.pk)
         if run.card_id:
             alike = Q(card_id=run.card_id)

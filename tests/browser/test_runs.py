@@ -6,7 +6,8 @@ from playwright.sync_api import expect
 from kandev.access.roles import Actor
 from kandev.runs import ledger
 from kandev.runs.models import Run
-from tests.support.browser import PHONE, scrolls_sideways, serious_faults
+from tests.factories import WorkflowFactory, digest
+from tests.support.browser import PHONE, scrolls_sideways, serious_faults, settle
 from tests.support.running import TO_INBOX, delivered, finish, fresh, go_on
 from workflows.runner.answering import answer_run
 
@@ -46,12 +47,34 @@ def test_an_answer_from_a_stale_page_is_refused_and_the_new_question_shown(page,
     go_on(run)
 
     page.get_by_role("button", name="Approve").click()
-    expect(page.locator("#toast")).to_contain_text("Your answer was not taken")
+    expect(page.locator("#toast")).to_contain_text("answered first, with “Revise”")
+    expect(page.locator("#unsent-text textarea")).to_have_value("Plan 1 is fine.")
+    assert serious_faults(page) == []
+    page.locator("#unsent-text").get_by_role("button", name="Close").click()
     expect(page.get_by_label("What is being decided on")).to_contain_text("Plan 2")
     assert fresh(run).status == "waiting"
+    page.get_by_label("A remark").fill("Plan 2 is fine.")
     page.get_by_role("button", name="Approve").click()
     expect(page.get_by_role("button", name="Approve")).to_have_count(0)
+    settle(page)
+    expect(page.locator("#unsent-text")).to_have_count(0)
     assert delivered(go_on(run))[0].startswith("Plan 2")
+
+
+def test_a_failed_run_is_run_from_the_start_as_the_mended_version(page, model, api):
+    workflow = WorkflowFactory(**digest())
+    model.fail(400)
+    failed = finish(workflow, inputs={"city": "Oslo"})
+    mended = digest()["nodes"]
+    mended[1]["prompt"] = "Write the digest for {{ inputs.city }}."
+    api.patch(f"workflows/{workflow.pk}/", {"nodes": mended})
+    page.goto(failed.get_absolute_url())
+    page.get_by_role("button", name="Run version 2 from the start").dblclick()
+    expect(page.locator("#run-heading .badge")).to_have_text("queued")
+    new = Run.objects.exclude(pk=failed.pk).get()
+    assert page.url.endswith(new.get_absolute_url())
+    assert (new.version, delivered(go_on(new))) == (2, ["Done."])
+    assert "Write the digest for Oslo." in model.requests[-1].text
 
 
 def test_a_turn_shows_its_tool_calls_and_why_it_waits(page, api):

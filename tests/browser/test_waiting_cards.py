@@ -3,6 +3,7 @@ from playwright.sync_api import expect
 
 from board.coding.models import Repository
 from board.models import Card
+from tests.factories import TeammateFactory
 
 pytestmark = pytest.mark.browser
 
@@ -30,3 +31,22 @@ def test_a_chain_is_typed_and_a_link_is_removed(page, model):
     page.get_by_role("dialog").get_by_role("button", name="Remove").click()
     expect(page.locator(f"#parent-{second.pk}")).to_have_count(0)
     assert list(third.after.all()) == [first]
+
+
+def test_a_new_card_that_names_what_was_deleted_says_what_to_choose_again(page, api):
+    parent, teammate = api.add_card(), TeammateFactory(id="tom")
+    page.goto("/")
+    box = page.get_by_role("form", name="New card")
+    box.get_by_label("What needs doing?").fill("Next")
+    box.get_by_label("Teammate").select_option("tom")
+    box.get_by_label("Waits for").select_option(str(parent.id))
+    api.delete(parent.path)
+    teammate.delete()
+    box.get_by_role("button", name="Add card").click()
+    expect(box.get_by_role("alert")).to_have_text("“tom” is not there any more. Choose another.")
+    box.get_by_label("Teammate").select_option("writer")
+    box.get_by_role("button", name="Add card").click()
+    expect(page.locator("#toast")).to_have_text(
+        f"#{parent.id} has been deleted, so nothing was done. Choose another card to wait for."
+    )
+    expect(box.get_by_label("What needs doing?")).to_have_value("Next")

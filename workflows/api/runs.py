@@ -16,7 +16,7 @@ from workflows.runner.machine.program import Program
 from workflows.runner.readiness import as_installed
 from workflows.runner.rehearsal.outcomes import BadPickError, OutcomePicker, picks_by_step
 from workflows.runner.rehearsal.real_tools import rehearse_here
-from workflows.runner.starting import retry_run, runnable_ir
+from workflows.runner.starting import restart_run, retry_run, runnable_ir
 from workflows.validation.checking import Report
 
 MAX_ANSWER_LENGTH = 50_000
@@ -35,6 +35,12 @@ class RunRequest(InputsRequest):
     model = Text(required=False, allow_blank=True, max_length=500, help_text="For every step.")
     repository = Text(
         required=False, allow_blank=True, max_length=4_000, help_text="Where commands work."
+    )
+
+
+class RestartRunRequest(Form):
+    version = WholeNumber(
+        required=False, help_text="The workflow's, as seen. If it has changed since, this is 409."
     )
 
 
@@ -119,3 +125,14 @@ class RetryView(generics.GenericAPIView[Run]):
         run = self.get_object()
         retry_run(run, actor_of(request))
         return Response(RunSerializer(run).data, status.HTTP_202_ACCEPTED)
+
+
+class RestartView(generics.GenericAPIView[Run]):
+    queryset = Run.objects.all()
+
+    @extend_schema(request=RestartRunRequest, responses={202: RunSerializer})
+    def post(self, request: Request, pk: int) -> Response:
+        """Start the workflow's present version in place of a stopped run, with the same inputs."""
+        seen = RestartRunRequest.read(request.data)
+        started = restart_run(self.get_object(), actor_of(request), **seen)
+        return Response(RunSerializer(started).data, status.HTTP_202_ACCEPTED)

@@ -25,6 +25,12 @@ class FiringSerializer(serializers.ModelSerializer[Firing]):
         fields = ["due_at", "run", "note", "count", "first_due_at"]
 
 
+class DisarmQuery(Form):
+    leave_off = serializers.BooleanField(
+        required=False, help_text="It was seen to be off. If it is on by now, this is 409."
+    )
+
+
 class PreviewRequest(Form):
     schedule = Text()
     timezone = Text(required=False, allow_null=True, help_text="Default: KANDEV_TIMEZONE.")

@@ -16,7 +16,7 @@ from kandev.runs.serializers import RunSerializer
 from workflows.api.hooks import HookDeliverySerializer, OwnSecretSerializer, SecretSerializer
 from workflows.api.parsers import UnstorableBody
 from workflows.api.runs import RehearsalRequest, RehearsalSerializer, RunRequest, rehearsal_of
-from workflows.api.schedules import FiringSerializer
+from workflows.api.schedules import DisarmQuery, FiringSerializer
 from workflows.api.serializers import (
     AnalysisRequest,
     AnalysisSerializer,
@@ -141,11 +141,12 @@ class WorkflowViewSet(viewsets.ModelViewSet[Workflow]):
         schedules.arm(self.get_object().pk, actor_of(request))
         return self.retrieve(request)
 
-    @extend_schema(request=None)
+    @extend_schema(request=None, parameters=[DisarmQuery])
     @action(detail=True, methods=["post"])
     def disarm(self, request: Request, pk: str) -> Response:
         """Switch its schedule off."""
-        schedules.disarm(self.get_object().pk, actor_of(request))
+        seen = DisarmQuery.read(request.query_params)
+        schedules.disarm(self.get_object().pk, actor_of(request), **seen)
         return self.retrieve(request)
 
     @extend_schema(responses=FiringSerializer(many=True))

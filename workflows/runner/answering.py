@@ -56,7 +56,7 @@ def _open_question(run: Run, node: str, question_id: int | None) -> Question:
         now = (
             "It asks another now. Read that, and answer again." if asked else "It asks nothing now."
         )
-        message = f"Your answer was not taken, since {run} has moved on from that question. {now}"
+        message = f"Your answer was not taken, since {_why_closed(run, question_id)}. {now}"
         shown = QuestionSerializer(asked, many=True).data
         raise Conflict("stale_question", message, questions=shown)
     for question in meant:
@@ -66,6 +66,17 @@ def _open_question(run: Run, node: str, question_id: int | None) -> Question:
     raise Conflict(
         "not_waiting", f"{run} is not waiting for an answer at '{shorten(node)}'. {waits}"
     )
+
+
+def _why_closed(run: Run, question_id: int) -> str:
+    closed = run.questions.filter(pk=question_id).first()
+    if closed and closed.answered_by:
+        return (
+            f"{closed.answered_by} answered first, with “{shorten(closed.choice or closed.text)}”"
+        )
+    if run.status == Status.CANCELLED:
+        return f"{run} was cancelled"
+    return f"{run} has moved on from that question"
 
 
 def _require_may_repeat(actor: Actor, run: Run, node: str, kind: Kind) -> None:

@@ -30,6 +30,7 @@ from workflows.validation.checking import Report, check
 from workflows.validation.shapes import shorten
 
 MAX_INPUT_BYTES = 64 * 1024
+RESTARTED = "restarted"  # a kind of event
 
 
 @dataclass(frozen=True)
@@ -112,9 +113,7 @@ def retry_run(run: Run, actor: Actor) -> None:
     actor.require_person("retry a run, which resets its limits")
     require_its_workflow(run)
     with ledger.locked(run):
-        if run.kind != Kind.WORKFLOW or run.status not in (Status.FAILED, Status.CANCELLED):
-            message = f"{run} is a {run.kind} run, and {run.status}."
-            raise Conflict("cannot_retry", f"{message} Only a stopped workflow run can go on.")
+        _require_stopped(run)
         program = program_of(run)
         _require_permission(program.ir, actor, run.working_copy)
         reclaim_items(run, program)
@@ -125,6 +124,51 @@ def retry_run(run: Run, actor: Actor) -> None:
         run.save(update_fields=["checkpoint"])
         with exclusive_working_copy(run.working_copy):
             ledger.reopen(run, f"{actor.name} retried it from where it had stopped.")
+
+
+@transaction.atomic
+def restart_run(run: Run, actor: Actor, version: int | None = None) -> Run:
+    """Starts the workflow's present version in place of a stopped run, with the same inputs.
+
+    `version` is the one that the person saw. If there is a newer, this is refused.
+    """
+    actor.require("runs.add_run", "start a run")
+    actor.require_person("start a run in place of another")
+    require_its_workflow(run)
+    with ledger.locked(run):
+        _require_stopped(run)
+        if not run.workflow_id:
+            raise Conflict("cannot_retry", f"{run} was started from a file. Run that file again.")
+        newest = lock_workflow(run.workflow_id).current.number
+        if version not in (None, newest):
+            message = f"The workflow is at version {newest} now, so nothing was started."
+            raise Conflict("stale_version", f"{message} Look at what changed, and try again.")
+        # A webhook's inputs may be larger than those that a person can give.
+        cause = Cause.WEBHOOK if run.cause == Cause.WEBHOOK else Cause.REQUEST
+        options = RunOptions(run.order["inputs"], run.order["model"], run.working_copy, cause)
+        started = start_run(run.workflow_id, actor, options)
+        Run.objects.filter(pk=run.pk).update(is_dismissed=True)
+        ledger.log(run, RESTARTED, f"{actor.name} started {started} in its place.")
+        return started
+
+
+def restart_note(run: Run) -> str:
+    """Says who started which run in this one's place, or is empty."""
+    return run.events.filter(kind=RESTARTED).values_list("text", flat=True).first() or ""
+
+
+def _require_stopped(run: Run) -> None:
+    if run.kind != Kind.WORKFLOW:
+        message = f"{run} is a {run.kind} run. Only a stopped workflow run can go on."
+    elif run.is_live:
+        message = f"{run} is under way already. Wait for it to end."
+    elif run.status == Status.SUCCEEDED:
+        message = f"{run} has succeeded, so there is nothing to retry."
+    elif note := restart_note(run):
+        message = f"{run} does not go on, since {note} Look at that run."
+    else:
+        return
+    raise Conflict("cannot_retry", message)
 
 
 def may_retry(run: Run, actor: Actor) -> bool:

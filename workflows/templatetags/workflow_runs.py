@@ -10,10 +10,12 @@ from kandev.runs.models import Question, Run
 from workflows.compiler.ir import HumanStep
 from workflows.models import Workflow
 from workflows.runner.pins import program_of
+from workflows.runner.starting import restart_note
 from workflows.services.run_inputs import inputs_of
 from workflows.validation.checking import Report
 
 register = template.Library()
+register.filter(restart_note)
 
 
 @dataclass(frozen=True)

@@ -49,9 +49,13 @@ def arm(workflow_id: str, actor: Actor, now: datetime | None = None) -> Workflow
 
 
 @transaction.atomic
-def disarm(workflow_id: str, actor: Actor) -> Workflow:
+def disarm(workflow_id: str, actor: Actor, *, leave_off: bool = False) -> Workflow:
+    """With `leave_off`, it only accepts that the schedule is off, and is refused if it is on."""
     actor.require(ARM, "switch a schedule off")
     workflow = lock_workflow(workflow_id)
+    if workflow.enabled and leave_off:
+        message = f"Someone has switched {workflow} on since you saw it, so it stays on."
+        raise Conflict("switched_on", f"{message} You can switch it off on its own page.")
     if workflow.enabled:
         audit.record(actor, "disarmed", f"workflow {workflow.pk}")
     _set_next_firing(workflow, None)

@@ -1,6 +1,7 @@
 import "./forms.js";
 import "./live.js";
 import "./times.js";
+import "./unsent.js";
 
 // An element with `data-key` is focused by that key, unless it is being typed into a field.
 document.addEventListener("keydown", (event) => {

@@ -145,3 +145,11 @@ def test_unread_marks_are_each_persons_own_and_return_with_a_repeat(model, membe
     failed_card(model, member)
     api.post("notifications/read/", {"until": seen["created_at"]}, 204)  # from a stale page
     assert [(each["count"], each["is_read"]) for each in api.list("notifications/")] == [(2, False)]
+
+
+def test_leave_off_from_a_stale_page_does_not_undo_a_colleagues_switch_on(api):
+    path = f"workflows/{WorkflowFactory(**digest()).pk}/"
+    api.post(f"{path}disarm/?leave_off=true")
+    api.post(f"{path}arm/")
+    assert api.post(f"{path}disarm/?leave_off=true", expect=409)["code"] == "switched_on"
+    assert api.get(path)["enabled"]

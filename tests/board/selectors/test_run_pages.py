@@ -60,6 +60,24 @@ def test_retry_says_when_it_runs_an_old_version(model, api, operator, read):
     assert "Run version 2 from the start" in read(operator, pages[0])
 
 
+def test_a_failed_run_is_started_anew_once_and_only_as_the_version_seen(model, api, operator, read):
+    workflow = WorkflowFactory(**digest())
+    model.fail(400)
+    run = finish(workflow, inputs={"order": 2**60 + 1})
+    restart, retry = f"runs/{run.pk}/restart/", f"runs/{run.pk}/retry/"
+    for words in ("Mended", "Mended again"):
+        api.patch(f"workflows/{workflow.pk}/", {"description": words})
+    assert "at version 3 now" in api.post(restart, {"version": 2}, 409)["message"]
+    new = Run.objects.get(pk=api.post(restart, {"version": 3}, 202)["id"])
+    assert (new.version, new.order["inputs"]) == (3, {"order": 2**60 + 1})
+    said = f"olive started {new} in its place."
+    assert all(said in api.post(path, expect=409)["message"] for path in (restart, retry))
+    page = read(operator, run.get_absolute_url())
+    assert (said in page, "Retry" in page, "from the start" in page) == (True, False, False)
+    assert "Nothing needs you" in read(operator, "/needs-you/")
+    assert "under way already" in api.post(f"runs/{new.pk}/retry/", expect=409)["message"]
+
+
 def test_a_gate_says_when_and_how_it_will_answer_itself(member, read, clock):
     ways = 'start -> ask; ask -> exit [label="[Y] Yes"]; ask -> exit [label="No"]'
     run = finish(f'ask [shape=hexagon, timeout="2h", "human.default_choice"="Yes"]; {ways}')

@@ -99,6 +99,7 @@ viewer    GET               runs/*/events/
 member    POST              runs/*/cancel/
 member!   POST              runs/*/answer/
 member!   POST              runs/*/retry/
+member!   POST              runs/*/restart/
 viewer    GET               notifications/
 viewer!   POST              notifications/read/
 member!   POST              runs/*/dismiss/
