@@ -134,7 +134,7 @@ def _of_card(coding: CodingRun, card: Card) -> Change | None:
     is_settled = is_accepted and coding.taken_at is not None
     badge, summary = "accepted" if is_accepted else "verified", _summary(coding.cycle)
     if coding.carry and card.landing and card.landing.status == Landing.Status.REFUSED:
-        summary += f" An earlier version did not land. {card.landing.run.error_message}".rstrip()
+        summary += " It was reworked, since an earlier version did not land."
     return Change(coding, card, badge, "success", summary, not is_settled, can_land=not is_settled)
 
 

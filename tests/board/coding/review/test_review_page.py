@@ -185,7 +185,7 @@ def test_a_stale_page_lands_nothing_and_a_conflict_comes_back_for_another_look(n
     assert "An earlier version did not land." in see(second).text
     morning = see("/morning/").text
     assert "1 waiting 0 failed 1 delivered" in morning
-    assert "An earlier version did not land. The change conflicts with main" in morning
+    assert "It was reworked, since an earlier version did not land." in morning
 
 
 def test_a_stale_page_neither_ends_nor_replaces_a_colleagues_newer_work(night, bench, see):
