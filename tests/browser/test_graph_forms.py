@@ -379,3 +379,14 @@ def test_a_runs_inputs_keep_the_types_that_the_graph_tells(page, model):
     assert json.dumps(Run.objects.get().order["inputs"], sort_keys=True) == (
         '{"days": 0, "dry": false, "tags": ["a, b", "c"], "zip": "01"}'
     )
+
+
+def test_a_draft_outlives_its_workflow(page, api, stored):
+    page.goto(EDIT)
+    node(page, "write").click()
+    api.delete("workflows/digest/")
+    field(page, "Prompt").fill("Still here.")
+    press(page, "Save")
+    with page.expect_navigation():
+        press(page, "Save it as a new graph")
+    assert stored().current.source_text == DIGEST.replace("Write the digest.", "Still here.")

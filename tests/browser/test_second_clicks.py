@@ -61,3 +61,8 @@ def test_in_the_admin_where_pickers_also_follow_a_name(page):
     expect(page.locator(".messagelist")).to_contain_text("as version 2")
     assert len(traffic.writes) == 1
     assert Workflow.objects.get(pk="delivery").current.number == 2
+
+    page.goto("/admin/workflows/workflow/delivery/delete/")
+    page.locator("#content [type=submit]").dblclick(delay=30)
+    expect(page.locator(".messagelist")).to_contain_text("deleted successfully")
+    assert len(traffic.writes) == 2

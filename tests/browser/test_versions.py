@@ -13,7 +13,7 @@ from workflows.models import Workflow
 pytestmark = pytest.mark.browser
 
 
-def test_a_dropped_file_shows_its_faults_or_becomes_a_new_version(open_page, member):
+def test_a_dropped_file_shows_its_faults_or_becomes_a_new_version(open_page, member, api):
     WorkflowFactory(**digest())
     page = open_page(member, **PHONE)
     page.goto("/workflows/")
@@ -30,6 +30,10 @@ def test_a_dropped_file_shows_its_faults_or_becomes_a_new_version(open_page, mem
     expect(dialog.locator(".added")).to_contain_text("writer")
     assert (scrolls_sideways(page), serious_faults(page)) == (False, [])
     assert Workflow.objects.get(kind="graph").current.number == 1
+    api.put("workflows/weekly-digest/", digest(schedule="0 5 * * *"))
+    dialog.get_by_role("button", name="Save as a new version").click()
+    expect(dialog).to_contain_text("someone has changed what is stored meanwhile")
+    expect(dialog.locator(".removed").first).to_contain_text("0 5 * * *")
     dialog.get_by_role("button", name="Save as a new version").click()
     page.wait_for_url("/workflows/weekly-digest/")
     assert Workflow.objects.get(kind="graph").current.parsed.nodes[1].agent == "writer"

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from django.contrib import admin, messages
+from django.contrib.admin.helpers import ACTION_CHECKBOX_NAME
 from django.db import transaction
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
@@ -28,7 +29,16 @@ class RefusableDeletion(DeletesOneByOne, admin.ModelAdmin[M]):
         return self._unless_refused(request, partial(super().delete_view, request, *args, **kwargs))
 
     def response_action(self, request: HttpRequest, queryset: QuerySet[M]) -> HttpResponse:
-        return self._unless_refused(request, partial(super().response_action, request, queryset))
+        act = partial(super().response_action, request, queryset)
+
+        def act_on_whole_selection() -> Any:
+            selected = set(request.POST.getlist(ACTION_CHECKBOX_NAME))
+            if queryset.filter(pk__in=selected).count() < len(selected):
+                message = "Part of what you selected has left this list meanwhile. Select again."
+                raise Refusal("stale_selection", message)
+            return act()
+
+        return self._unless_refused(request, act_on_whole_selection)
 
     def _unless_refused(self, request: HttpRequest, view: Callable[[], Any]) -> HttpResponse:
         try:

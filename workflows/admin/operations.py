@@ -1,4 +1,4 @@
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from django import forms
@@ -7,20 +7,14 @@ from django.http import Http404, HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect
 from django.urls import reverse
 
-from kandev.access.roles import ARM, Actor
+from kandev.access.roles import ARM
 from kandev.api.authentication import actor_of
 from kandev.exceptions import Refusal
 from workflows.admin.fields import Text
-from workflows.admin.pages import Page, page_url
+from workflows.admin.pages import Page, page_url, whole_number
 from workflows.runner.starting import RunOptions, start_run
 from workflows.services.run_inputs import Input, inputs_of
 from workflows.triggers import schedules, webhooks
-
-SWITCHES: dict[str, tuple[Callable[[str, Actor], object], str]] = {
-    "arm": (schedules.arm, "Its schedule is switched on."),
-    "disarm": (schedules.disarm, "Its schedule is switched off."),
-    "close-hook": (webhooks.close_hook, "Its webhook is closed."),
-}
 
 
 class RunForm(forms.Form):
@@ -61,6 +55,8 @@ class RunPage(Page):
 
     def post(self, request: HttpRequest) -> HttpResponse:
         form = RunForm(inputs_of(self.workflow.current.report), request.POST)
+        if _version_seen(request) not in (None, number := self.workflow.current.number):
+            form.add_error(None, f"Someone has saved version {number}. Run now starts that one.")
         if form.is_valid():
             options = RunOptions(form.cleaned_data["inputs"])
             try:
@@ -80,14 +76,22 @@ class SwitchPage(Page):
         return ARM
 
     def post(self, request: HttpRequest, switch: str) -> HttpResponse:
+        workflow_id, actor = self.workflow.pk, actor_of(request)
         try:
-            if switch == "open-hook":
-                return self._open_hook()
-            if switch not in SWITCHES:
-                raise Http404
-            apply, message = SWITCHES[switch]
-            apply(self.workflow.pk, actor_of(request))
-            messages.success(request, message)
+            match switch:
+                case "open-hook":
+                    return self._open_hook()
+                case "close-hook":
+                    webhooks.close_hook(workflow_id, actor)
+                    messages.success(request, "Its webhook is closed.")
+                case "arm":
+                    schedules.arm(workflow_id, actor, version=_version_seen(request))
+                    messages.success(request, "Its schedule is switched on.")
+                case "disarm":
+                    schedules.disarm(workflow_id, actor)
+                    messages.success(request, "Its schedule is switched off.")
+                case _:
+                    raise Http404
         except Refusal as refusal:
             messages.error(request, refusal.message)
         return redirect(page_url("change", self.workflow))
@@ -103,3 +107,7 @@ class SwitchPage(Page):
             ),
             url=self.request.build_absolute_uri(reverse("hook", args=[self.workflow.pk])),
         )
+
+
+def _version_seen(request: HttpRequest) -> int | None:
+    return whole_number(request.POST.get("version")) or None

@@ -57,6 +57,9 @@ class Page(View):
         self, request: HttpRequest, object_id: str | None = None, **kwargs: Any
     ) -> HttpResponseBase:
         if object_id is not None:
+            if request.method == "POST" and not with_id(object_id).exists():
+                messages.warning(request, "Nothing was done: someone has deleted that workflow.")
+                return redirect(page_url("changelist"))
             self.stored = find_workflow(object_id)
         self.require(self.permission_needed())
         return super().dispatch(request, **kwargs)
@@ -148,7 +151,8 @@ class Editor(WritingPage):
 
     @property
     def command(self) -> str:
-        return "check" if self.is_orphaned else super().command
+        pressed = super().command
+        return "check" if self.is_orphaned and pressed in SAVING else pressed
 
     def show(self, title: str, **context: Any) -> HttpResponse:
         action = page_url(self.add_page) if self.is_orphaned else ""

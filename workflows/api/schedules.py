@@ -25,6 +25,12 @@ class FiringSerializer(serializers.ModelSerializer[Firing]):
         fields = ["due_at", "run", "note", "count", "first_due_at"]
 
 
+class ArmQuery(Form):
+    version = serializers.IntegerField(
+        required=False, help_text="The one that was seen. If another is newer, this is 409."
+    )
+
+
 class DisarmQuery(Form):
     leave_off = serializers.BooleanField(
         required=False, help_text="It was seen to be off. If it is on by now, this is 409."

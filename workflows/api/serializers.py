@@ -221,6 +221,11 @@ class ImportRequest(UploadedFile):
         required=False,
         help_text="For each deleted step, the one that takes its cards.",
     )
+    versions = serializers.DictField(
+        child=WholeNumber(),
+        required=False,
+        help_text="By id, the versions that may be replaced. Replacing any other is 409.",
+    )
     dry_run = Switch(required=False, help_text="Answer 200 with the results, and store nothing.")
     source = Text(  # type: ignore[assignment]
         required=False, max_length=200, help_text="A name for this set of files."

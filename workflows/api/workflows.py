@@ -1,6 +1,7 @@
 from typing import Any
 
 from django.http import HttpResponse
+from django.utils.http import content_disposition_header
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import status, viewsets
@@ -16,7 +17,7 @@ from kandev.runs.serializers import RunSerializer
 from workflows.api.hooks import HookDeliverySerializer, OwnSecretSerializer, SecretSerializer
 from workflows.api.parsers import UnstorableBody
 from workflows.api.runs import RehearsalRequest, RehearsalSerializer, RunRequest, rehearsal_of
-from workflows.api.schedules import DisarmQuery, FiringSerializer
+from workflows.api.schedules import ArmQuery, DisarmQuery, FiringSerializer
 from workflows.api.serializers import (
     AnalysisRequest,
     AnalysisSerializer,
@@ -29,6 +30,8 @@ from workflows.api.serializers import (
 )
 from workflows.editing.drafts import analyze_draft
 from workflows.exceptions import WorkflowInvalid
+from workflows.formats.detection import likely_formats
+from workflows.formats.registry import FORMATS
 from workflows.models import Workflow
 from workflows.runner.starting import RunOptions, start_run
 from workflows.services.import_export import ImportOptions, export_text, read_uploads, run_import
@@ -101,8 +104,11 @@ class WorkflowViewSet(viewsets.ModelViewSet[Workflow]):
     @action(detail=True)
     def export(self, request: Request, pk: str) -> HttpResponse:
         """The workflow as a file."""
-        text = export_text([self.get_object()], **ExportQuery.read(request.query_params))
-        return HttpResponse(text, content_type="text/plain; charset=utf-8")
+        workflow = self.get_object()
+        text = export_text([workflow], **ExportQuery.read(request.query_params))
+        name = workflow.pk + FORMATS[next(iter(likely_formats(text, "")), "yaml")]
+        headers = {"Content-Disposition": content_disposition_header(False, name)}
+        return HttpResponse(text, content_type="text/plain; charset=utf-8", headers=headers)
 
     @extend_schema(responses=VersionSerializer(many=True))
     @action(detail=True)
@@ -134,11 +140,12 @@ class WorkflowViewSet(viewsets.ModelViewSet[Workflow]):
         report, actor = workflow.current.report, actor_of(request)
         return Response(rehearsal_of(report, request.data, actor, workflow.pk))
 
-    @extend_schema(request=None)
+    @extend_schema(request=None, parameters=[ArmQuery])
     @action(detail=True, methods=["post"])
     def arm(self, request: Request, pk: str) -> Response:
         """Switch its schedule on."""
-        schedules.arm(self.get_object().pk, actor_of(request))
+        seen = ArmQuery.read(request.query_params)
+        schedules.arm(self.get_object().pk, actor_of(request), **seen)
         return self.retrieve(request)
 
     @extend_schema(request=None, parameters=[DisarmQuery])

@@ -41,6 +41,7 @@ class ImportOptions:
     source: str = ""  # a name for the files, which then stands for where they are
     paths: Sequence[str] = ()  # the files and folders that were named, if they are on this machine
     move_cards: Mapping[str, str] = field(default_factory=dict)  # from a deleted step, to another
+    versions: Mapping[str, int] = field(default_factory=dict)  # those that may be replaced, by id
 
 
 @dataclass(frozen=True)
@@ -196,6 +197,7 @@ def _store(
     change = Change(
         draft,
         target.pk if target else None,
+        version=options.versions.get(target.pk, 0) if target and options.versions else None,
         confirm=options.confirm,
         confirm_all=options.confirm_all,
         bound_loops=options.bound_loops,

@@ -31,10 +31,19 @@ ON_SCHEDULE = RunOptions(cause=Cause.SCHEDULE)
 
 
 @transaction.atomic
-def arm(workflow_id: str, actor: Actor, now: datetime | None = None) -> Workflow:
+def arm(
+    workflow_id: str, actor: Actor, now: datetime | None = None, version: int | None = None
+) -> Workflow:
+    """Switches the schedule on. `version` is the one that the actor saw, and must be the newest."""
     actor.require(ARM, "switch a schedule on")
     actor.require_person("switch a schedule on")
     workflow, now = lock_workflow(workflow_id), now or timezone.now()
+    if version not in (None, newest := workflow.current.number):
+        message = (
+            f"Someone has saved version {newest} meanwhile. Look at its schedule and its steps, "
+            "and then switch it on."
+        )
+        raise Conflict("version_conflict", message, version=newest)
     if workflow.schedule is None:
         raise Conflict("no_schedule", f"'{workflow}' has no schedule. Give its trigger one.")
     require_program_permission(workflow.current.parsed, actor, "switch on")

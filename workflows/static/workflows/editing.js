@@ -37,6 +37,11 @@ export function showUnchecked(what, refusal) {
 // Removes only the "not checked" note, so that a refused save stays visible.
 export const showChecked = () => uncheckedNote?.remove();
 
+export function offerToCreate(noun, create) {
+  showError(`Not saved: someone has deleted this ${noun} meanwhile. Your draft is still here.`,
+    h("p", {}, h("button", { onclick: ({ detail }) => detail > 1 || create() }, `Save it as a new ${noun}`)));
+}
+
 // Shows a refusal and keeps the draft. After a conflict, offers to overwrite the newer version.
 export function showRefusal(refusal, workflowId, saveOver) {
   if (refusal.code !== "version_conflict") return showError(`Not saved. ${refusal.message}`);

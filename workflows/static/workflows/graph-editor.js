@@ -4,7 +4,7 @@ import { api } from "../kandev/api.js";
 import { ask, renderDiagnostics, tell, withConfirmation } from "../kandev/dialogs.js";
 import { h } from "../kandev/dom.js";
 import { problemInWords } from "../kandev/wording.js";
-import { $, markDirty, showCeiling, showChecked, showError, showRefusal, showUnchecked } from "./editing.js";
+import { $, markDirty, offerToCreate, showCeiling, showChecked, showError, showRefusal, showUnchecked } from "./editing.js";
 import { onFile } from "./files.js";
 import { bindSource, Draft } from "./graph/draft.js";
 import { GraphForms } from "./graph/forms.js";
@@ -125,7 +125,7 @@ async function revise(text, kind) {
   $("switched-off").scrollIntoView({ block: "center" });
 }
 
-async function save() {
+async function save({ asNew = !workflow } = {}) {
   if ($("save").ariaBusy || !forms.reportValidity()) return;
   $("save").ariaBusy = "true";
   showError("");
@@ -134,23 +134,25 @@ async function save() {
   try {
     const { kind } = await draft.settle();
     text = draft.text;
-    if (workflow) await revise(text, kind);
+    if (!asNew) await revise(text, kind);
     else if (await create(text)) return;
   } catch (refusal) {
-    if (refusal.code !== "version_conflict") refusedText = text ?? "";
-    showRefusal(refusal, workflow, (newer) => (version = newer) && save());
+    if (!["version_conflict", "not_found"].includes(refusal.code)) refusedText = text ?? "";
+    if (refusal.code === "not_found") offerToCreate("graph", () => save({ asNew: true }));
+    else showRefusal(refusal, workflow, (newer) => (version = newer) && save());
   }
   $("save").ariaBusy = null;
 }
 
 async function switchOn() {
   try {
-    await api("POST", `workflows/${workflow}/arm/`, {});
+    await api("POST", `workflows/${workflow}/arm/?version=${version}`, {});
     $("switched-off").hidden = true;
     $("save").focus();
     tell("Its schedule is on.", "success");
   } catch (refusal) {
-    showError(`Not switched on. ${refusal.message}`);
+    const link = refusal.code === "version_conflict" ? [h("p", {}, h("a", { href: `/workflows/${workflow}/` }, "Go to its page"))] : [];
+    showError(`Not switched on. ${refusal.message}`, ...link);
   }
 }
 
@@ -206,7 +208,7 @@ $("show-source").addEventListener("click", () => {
 });
 $("switch-on")?.addEventListener("click", switchOn);
 source.addEventListener("scroll", () => ($("gutter").scrollTop = source.scrollTop));
-$("save").addEventListener("click", save);
+$("save").addEventListener("click", () => save());
 $("save").disabled = false;
 $("describe").addEventListener("click", describe);
 $("rounds").addEventListener("input", ({ target }) => ($("rounds-shown").textContent = target.value));

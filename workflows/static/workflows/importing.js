@@ -28,14 +28,21 @@ function preview({ outcome, workflow, before, differences, disarms, warnings }) 
     h("table", { class: "diff" }, differences.map(line)));
 }
 
-async function offerNewVersion(file) {
+async function offerNewVersion(file, remark = null) {
   const trial = await send({ ...file, replace: true, dry_run: true }, "Go on");
   if (!trial) return;
   const changed = trial.results.filter((each) => each.outcome !== "unchanged");
   const actions = [["", "Cancel"], ["yes", "Save as a new version", "primary"]];
-  if (!(await ask(`${file.file_name} changes what is stored`, changed.map(preview), actions))) return;
-  const imported = await send({ ...file, replace: true, confirm: trial.confirm }, "Apply anyway");
-  if (imported) leaveFor(imported);
+  if (!(await ask(`${file.file_name} changes what is stored`, [remark, changed.map(preview)], actions))) return;
+  const versions = Object.fromEntries(trial.results.map(({ outcome, workflow }) => [workflow.id, workflow.version - (outcome === "replaced" ? 1 : 0)]));
+  try {
+    const imported = await send({ ...file, replace: true, confirm: trial.confirm, versions }, "Apply anyway");
+    if (imported) leaveFor(imported);
+  } catch (refusal) {
+    if (refusal.code !== "version_conflict") throw refusal;
+    const text = "Not saved: someone has changed what is stored meanwhile. This is what the file would change now.";
+    await offerNewVersion(file, h("p", { class: "note warning", role: "alert" }, text));
+  }
 }
 
 // A board's file may lack a step that holds cards. Anything else that is wrong is listed.

@@ -5,7 +5,7 @@ import { confirmCycles, renderDiagnostics, tell, withConfirmation } from "../kan
 import { counted, debounced, h } from "../kandev/dom.js";
 import { problemInWords } from "../kandev/wording.js";
 import { askWhereCardsGo, homelessIn } from "./card-moves.js";
-import { $, markDirty, showCeiling, showChecked, showError, showRefusal, showUnchecked } from "./editing.js";
+import { $, markDirty, offerToCreate, showCeiling, showChecked, showError, showRefusal, showUnchecked } from "./editing.js";
 import { History, onUndoKeys } from "./history.js";
 import * as edits from "./pipeline-edits.js";
 import { stepPanel } from "./pipeline-steps.js";
@@ -208,18 +208,12 @@ async function revise(options) {
   await review();
 }
 
-function offerToCreate() {
-  const again = () => inTurn(() => create().catch((refusal) => showRefusal(refusal)));
-  showError("Not saved: someone has deleted this board meanwhile. Your draft is still here.",
-    h("p", {}, h("button", { onclick: ({ detail }) => detail > 1 || again() }, "Save it as a new board")));
-}
-
 async function save(options = {}) {
   showError("");
   try {
     await (workflowId ? revise(options) : stored || create());
   } catch (refusal) {
-    if (refusal.code === "not_found") return offerToCreate();
+    if (refusal.code === "not_found") return offerToCreate("board", () => inTurn(() => create().catch(showRefusal)));
     const homeless = homelessIn(refusal);
     const chosen = homeless.length && (await askWhereCardsGo(homeless, stored.steps, editor.draft.steps, "Move them and save"));
     if (chosen) return save({ ...options, move_cards: { ...options.move_cards, ...chosen } });

@@ -49,8 +49,14 @@ export class Draft extends EventTarget {
     this.#emit("replaced");
   }
 
-  ask(extra) {
-    return api("POST", "sources/check/", { text: this.text, file_name: this.fileName, workflow: this.workflow, ...extra });
+  async ask(extra) {
+    try {
+      return await api("POST", "sources/check/", { text: this.text, file_name: this.fileName, workflow: this.workflow, ...extra });
+    } catch (refusal) {
+      if (!refusal.fields?.workflow) throw refusal;
+      this.workflow = undefined; // someone has deleted it, so the draft goes on as a new one
+      return this.ask(extra);
+    }
   }
 
   // Resolves to the report, once the source holds every change.
