@@ -4,7 +4,7 @@ import pytest
 
 from builder.answers import NothingProposed
 from builder.grounding import Grounding, gather
-from builder.revising.local import OTHER, WORDING, revise_locally
+from builder.revising.local import revise_locally
 from builder.revising.shape import merged, shown
 from tests.builder.graphs import reviewed_loop, with_node
 from tests.builder.test_local import judged, model  # noqa: F401
@@ -197,7 +197,7 @@ def test_the_model_is_asked_once_whether_the_rest_is_about_the_writing():
 
     def ask(prompt):
         prompts.append(prompt)
-        return {"request": WORDING}
+        return {"change": "length"}
 
     graph = revised("make it Tuesday, keep it short and use bullets", ask=ask)
     assert graph["write"]["prompt"] == "Write the digest.\n\nKeep it short. Use bullets."
@@ -205,7 +205,7 @@ def test_the_model_is_asked_once_whether_the_rest_is_about_the_writing():
     [prompt] = prompts
     assert "Write the digest." in prompt.system
     with pytest.raises(NothingProposed):
-        revised("list our sales", ask=lambda _: {"request": OTHER})
+        revised("list our sales", ask=lambda _: {"change": "new information"})
 
 
 def test_a_local_proposal_is_revised_and_says_what_it_now_does(model, build):  # noqa: F811
