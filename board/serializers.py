@@ -20,6 +20,7 @@ from kandev.api.fields import (
     Text,
     WholeNumber,
 )
+from kandev.runs.serializers import FailureSerializer
 from workflows.api.serializers import (
     DiagnosticSerializer,
     HopSerializer,
@@ -121,7 +122,7 @@ class BlockSerializer(ErrorSerializer):
     needs_person = serializers.BooleanField()
 
 
-class StopSerializer(ErrorSerializer):
+class StopSerializer(FailureSerializer):
     run_id = WholeNumber()
 
 

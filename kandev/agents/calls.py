@@ -48,9 +48,7 @@ def find_model(spec: str = "") -> Model:
     except ModelError as error:
         raise Failure(error.code, error.message) from error
     if model is None:
-        raise Failure(
-            "no_model", "No model is set up. Connect one on the Agents page, or set KANDEV_MODEL."
-        )
+        raise Failure("no_model", "No model is set up. Connect one on the Agents page.")
     return model
 
 

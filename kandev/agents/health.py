@@ -9,11 +9,13 @@ from kandev.agents.local.status import is_served, read_status
 from kandev.agents.models import NamedProvider, Teammate
 from kandev.agents.providers.base import ModelError
 from kandev.agents.providers.default import current_provider
+from kandev.agents.providers.endpoint import IN_THE_ENVIRONMENT
 from kandev.agents.providers.hosted import HostedModel
 from kandev.agents.providers.named.services import users_of
 from kandev.agents.providers.registry import get_model, model_of
 from kandev.agents.providers.specs import split_spec
 from kandev.ops.doctor import Finding
+from kandev.runs.advice import with_settings
 
 TIMEOUT = 10
 SEVERITY = ("fault", "warning", "ok")
@@ -56,7 +58,7 @@ def _check_default() -> Finding:
     try:
         model = get_model()
     except ModelError as error:
-        return Finding("fault", f"{spec} is not set up.", error.message)
+        return Finding("fault", f"{spec} is not set up.", with_settings(error.code, error.message))
     if model is None:
         message = (
             "There is no default, so the builder cannot work, nor can teammates that have no model "
@@ -79,6 +81,8 @@ def _check_hosted(model: HostedModel) -> Finding:
     from kandev.agents.providers.transport import Transport
 
     endpoint = model.endpoint
+    if not model.provider_id and current_provider().source == "environment":
+        endpoint = replace(endpoint, names=IN_THE_ENVIRONMENT)
     name = model.spec if model.name else f"the provider '{model.provider_id}'"
     transport = Transport(endpoint, headers=model.headers)
     try:

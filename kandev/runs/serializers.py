@@ -3,6 +3,7 @@ from typing import Any
 from rest_framework import serializers
 
 from kandev.api.fields import EditSerializer, ErrorSerializer, Form, ModelSerializer, Switch, Text
+from kandev.runs.advice import with_settings
 from kandev.runs.models import (
     Budget,
     Kind,
@@ -52,6 +53,12 @@ class ToolCallSerializer(serializers.ModelSerializer[ToolUse]):
         fields = ["node", "visit", "tool", "arguments", "summary", "has_failed"]
 
 
+class FailureSerializer(ErrorSerializer):
+    def to_representation(self, instance: Any) -> Any:
+        error = super().to_representation(instance)
+        return error | {"message": with_settings(error["code"], error["message"])}
+
+
 class RunWarningSerializer(serializers.ModelSerializer[RunWarning]):
     class Meta:
         model = RunWarning
@@ -69,7 +76,7 @@ class QuestionSerializer(serializers.ModelSerializer[Question]):
 class RunSerializer(serializers.ModelSerializer[Run]):
     card = serializers.IntegerField(source="card_id", allow_null=True)
     workflow = serializers.SerializerMethodField()
-    error = ErrorSerializer(allow_null=True)
+    error = FailureSerializer(allow_null=True)
     sandbox = serializers.SerializerMethodField(
         help_text="Whether its programs were confined: on, off or partly. Null if it ran none."
     )

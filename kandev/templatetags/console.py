@@ -4,8 +4,10 @@ from decimal import ROUND_DOWN, Decimal
 from typing import Any
 
 from django import template
+from django.contrib.auth.models import User
 from django.db.models import Model
 from django.templatetags.static import static
+from django.urls import reverse
 from django.utils import timezone
 from django.utils.dateformat import format as format_date
 from django.utils.html import format_html
@@ -13,6 +15,7 @@ from django.utils.safestring import SafeString
 
 from kandev.edits.conflicts import values_of
 from kandev.ops.stalls import why_stalled
+from kandev.runs.advice import PLACES
 from kandev.utils.markdown import render_markdown
 
 LEAST_SHOWN = Decimal("0.0001")
@@ -26,6 +29,16 @@ register.simple_tag(why_stalled)
 def icon(name: str) -> SafeString:
     markup = '<svg class="icon" aria-hidden="true"><use href="{}#{}"/></svg>'
     return format_html(markup, static("kandev/icons.svg"), name)
+
+
+@register.simple_tag
+def who_can_mend(code: str, user: User) -> str:
+    """Follows a failure's message, if only an operator can mend its cause."""
+    if (place := PLACES.get(code)) is None:
+        return ""
+    if not user.has_perm(place.permission):
+        return "Ask an operator."
+    return format_html('<a href="{}">Open {}</a>', reverse(place.url_name), place.title)
 
 
 @register.filter

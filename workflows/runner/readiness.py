@@ -51,7 +51,7 @@ def why_it_cannot_run(report: Report) -> list[Problem]:
     today = as_installed(report)
     if today.ir is None:
         return list(today.problems)
-    problems = list(obstacles(today.ir, "", serves_local_models=False, advice=CONSOLE_ADVICE))
+    problems = list(obstacles(today.ir, "", serves_local_models=False, in_console=True))
     coding = coding_steps(today.ir)
     agents = (s for s in today.ir.steps if isinstance(s, AgentStep) and s.id not in coding)
     try:
@@ -64,12 +64,15 @@ def why_it_cannot_run(report: Report) -> list[Problem]:
 
 
 def obstacles(
-    ir: IR, model: str, serves_local_models: bool, advice: str = ADVICE
+    ir: IR, model: str, serves_local_models: bool, in_console: bool = False
 ) -> Iterator[Problem]:
     """Yields a problem for each model or mail server that the graph needs and cannot use.
 
     `model` overrides every step's. `serves_local_models` says that the caller starts them.
+    The console's messages name no setting and no flag.
     """
+    advice = CONSOLE_ADVICE if in_console else ADVICE
+    mail_advice = "Ask whoever runs Kandev to set one up." if in_console else "Set EMAIL_HOST."
     wanted: dict[str, str | None] = {model: None} if model else {}
     coding = coding_steps(ir)
     for step in (step for step in ir.steps if step.id not in coding):
@@ -77,7 +80,7 @@ def obstacles(
             wanted.setdefault(spec, step.id)
         destination = step.destination if isinstance(step, OutputStep) else None
         if destination and destination.kind == "email" and not settings.EMAIL_HOST:
-            message = f"Node '{step.id}' sends email, and no server is set up. Set EMAIL_HOST."
+            message = f"Node '{step.id}' sends email, and no server is set up. {mail_advice}"
             yield Problem("email_not_configured", message, step.id, "destination")
     for spec, node in wanted.items():
         if fault := _model_fault(spec, serves_local_models):
@@ -111,5 +114,5 @@ def _model_fault(spec: str, serves_local_models: bool) -> str | None:
         return "which is no model."
     needs_server = model.is_local and not serves_local_models
     if needs_server and parsed not in map(parse_spec, models_in_use()):
-        return "which is not being served. Give it to a teammate, or make it KANDEV_MODEL."
+        return "which is not being served. Give it to a teammate, or make it the default."
     return None

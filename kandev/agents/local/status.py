@@ -14,6 +14,8 @@ from django.conf import settings
 from kandev.agents.providers.default import current_provider
 from kandev.agents.providers.specs import split_spec
 
+ADVICE = "If this lasts, ask whoever runs Kandev to start it."
+
 State = Literal["starting", "downloading", "converting", "ready", "failed"]
 
 
@@ -74,7 +76,7 @@ def status_file(name: str) -> StatusFile:
 def read_status(spec: str) -> Status:
     """The status of the local model that `spec` names; blank means the default model."""
     name = split_spec(spec or current_provider().model).name
-    unserved = Status("starting", f"Waiting for `kandev up` to start the local model {name}.")
+    unserved = Status("starting", f"Waiting for the local model {name} to be started. {ADVICE}")
     return status_file(name).current() or unserved
 
 

@@ -87,7 +87,7 @@ class _Server:
             f"{child.exit_code}). Memory may be short; see {child.log_path}."
         )
         cause = last.sentence if last.state == "failed" else crash
-        self._file.publish(Status("failed", f"{cause} {CHOOSE_ANOTHER}"))
+        self._file.publish(Status("failed", f"{cause} Connect another on the Agents page."))
         self._report(f"{cause} Trying again in {self._backoff.begin():g} s. {CHOOSE_ANOTHER}")
 
     def _announce(self, status: Status) -> None:

@@ -16,7 +16,7 @@ MIN_HEADER_LENGTH = 6  # masking a value such as "1" would garble every message
 
 
 class SettingNames(NamedTuple):
-    """The settings' names for error messages, which differ between environment and console."""
+    """The settings' names for error messages. A stored message uses the console's."""
 
     model: str
     url: str
@@ -32,7 +32,7 @@ class Endpoint:
     url: str = field(repr=False)
     key: str = field(default="", repr=False)
     title: str = ""
-    names: SettingNames = IN_THE_ENVIRONMENT
+    names: SettingNames = IN_THE_CONSOLE
     headers: tuple[tuple[str, str], ...] = field(default=(), repr=False)
 
     def __str__(self) -> str:

@@ -6,7 +6,7 @@ from kandev.agents.models import NamedProvider
 from kandev.agents.providers.anthropic import AnthropicModel
 from kandev.agents.providers.base import Model, ModelError
 from kandev.agents.providers.default import ProviderSettings, current_provider
-from kandev.agents.providers.endpoint import IN_THE_CONSOLE, IN_THE_ENVIRONMENT, Endpoint
+from kandev.agents.providers.endpoint import IN_THE_CONSOLE, Endpoint
 from kandev.agents.providers.hosted import HostedModel
 from kandev.agents.providers.openai import OpenAIModel
 from kandev.agents.providers.presets import PRESETS, Preset, preset_at
@@ -74,12 +74,12 @@ def preset_of(provider: NamedProvider) -> Preset:
 
 def _endpoint(provider: str, configured: ProviderSettings) -> Endpoint:
     url, key = configured.url, configured.key
-    names = IN_THE_ENVIRONMENT if configured.source == "environment" else IN_THE_CONSOLE
+    names = IN_THE_CONSOLE
     if split_spec(configured.model).provider != provider:
         raise ValueError(
             f"No {provider}: server is set up, since the URL and the key belong to the default "
             f"model, which is {configured.model}. Add a provider on the Agents page and name its "
-            f"model instead, or set {names.model} to {provider}:<model>."
+            f"model instead, or make {provider}:<model> the default."
         )
     if not url and not key:
         raise ValueError(
@@ -93,7 +93,7 @@ def _endpoint(provider: str, configured: ProviderSettings) -> Endpoint:
     if url and not is_http_url(url):
         # The URL may hold a password, so it is not repeated.
         raise ValueError(f"That is no URL. Set {names.url} to one like http://localhost:11434/v1.")
-    return Endpoint(url or HOSTED[provider].default_url, key, names=names)
+    return Endpoint(url or HOSTED[provider].default_url, key)
 
 
 def is_http_url(url: str) -> bool:

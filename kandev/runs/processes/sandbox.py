@@ -29,7 +29,7 @@ ISOLATION = (
 # A socket can be reached even on a read-only mount, so the usual places of sockets are covered.
 COVERED = ("/tmp", "/var/tmp", "/run", "/home", "/root")
 TRIAL_DEADLINE = 30
-INSTALL = "Install it, as with `apt install bubblewrap`, or switch the sandbox off."
+INSTALL = "Ask whoever runs Kandev to `apt install bubblewrap`, or switch the sandbox off."
 ALLOW = (
     "Allow it user namespaces: by an AppArmor profile on Ubuntu, or by the seccomp profile of a "
     "container. Or switch the sandbox off."

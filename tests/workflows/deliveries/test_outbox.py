@@ -144,13 +144,17 @@ def test_a_jump_in_mid_send_doubles_nothing(webhook, messages, monkeypatch, jump
 
 
 @pytest.mark.parametrize(("name", "value", "named"), MISTAKES)
-def test_a_wrong_account_is_final_and_the_owner_hears_once(account, settings, name, value, named):
+def test_a_wrong_account_is_final_and_the_owner_hears_once(
+    account, settings, caplog, name, value, named
+):
     owner = UserFactory(role="operator", email="owner@example.com")
     finish(stored(MAILS, actor=Actor(owner)))
     setattr(settings, name, value)
     delivery, notification = attempt_when_due(), attempt_when_due()
     assert (delivery.status, delivery.attempts, notification.status) == ("failed", 1, "failed")
-    assert named in Notification.objects.get(user=owner).text
+    told = Notification.objects.get(user=owner).text
+    assert named in caplog.text
+    assert ("whoever runs Kandev" in told, "EMAIL" in told) == (True, False)
     assert "a-wrong" not in delivery.error
 
 

@@ -1,3 +1,4 @@
+import logging
 import re
 
 from django.conf import settings
@@ -10,11 +11,14 @@ from workflows.deliveries.senders.base import SendError
 from workflows.models import Delivery
 
 MAX_SUBJECT_LENGTH = 200
+ADVICE = "Ask whoever runs Kandev to check its mail settings."
+
+logger = logging.getLogger(__name__)
 
 
 def send(delivery: Delivery) -> None:
     if not settings.EMAIL_HOST:
-        raise SendError("No mail server is set up. Set EMAIL_HOST.")
+        raise SendError("No mail server is set up. Ask whoever runs Kandev to set one up.")
     subject = " ".join(delivery.subject.split())[:MAX_SUBJECT_LENGTH]
     headers = {"Message-ID": f"<{delivery.key}@kandev>", "Auto-Submitted": "auto-generated"}
     mail = EmailMultiAlternatives(subject, delivery.text, to=[delivery.target], headers=headers)
@@ -23,7 +27,11 @@ def send(delivery: Delivery) -> None:
         mail.send()
     except MAIL_ERRORS as error:
         problem = explain(error)
-        raise SendError(f"{problem.message} {problem.advice}".strip(), problem.is_final) from error
+        if not problem.advice:
+            raise SendError(problem.message, problem.is_final) from error
+        # The advice names settings, which are of use only to whoever reads the log.
+        logger.warning("%s %s", problem.message, problem.advice)
+        raise SendError(f"{problem.message} {ADVICE}", problem.is_final) from error
 
 
 def _html(subject: str, text: str) -> str:

@@ -8,6 +8,7 @@ from django.core.management.base import CommandError, CommandParser
 from rest_framework.utils.encoders import JSONEncoder
 
 from kandev.access.roles import Actor
+from kandev.runs.advice import with_settings
 from kandev.runs.models import Kind, Run, Status
 from kandev.runs.serializers import RunSerializer
 from kandev.utils.terminal import escape_controls
@@ -59,9 +60,8 @@ class Command(WorkflowCommand):
         if run.is_live:
             raise CommandError(f"{run} waits for an answer. {go_on}", returncode=STILL_WAITING)
         if run.status == Status.FAILED:
-            raise CommandError(
-                printable(f"{run} failed ({run.error_code}). {run.error_message} {go_on}")
-            )
+            why = with_settings(run.error_code, run.error_message)
+            raise CommandError(printable(f"{run} failed ({run.error_code}). {why} {go_on}"))
         if run.status == Status.CANCELLED:
             raise CommandError(f"{run} was cancelled. {go_on}")
         say(f"{run} succeeded. Its folder is {run.folder}")

@@ -11,7 +11,7 @@ def test_a_status_counts_only_while_its_writer_holds_it(home):
     assert read_status("local:a") == READY
     assert read_status("local:b").state == "starting"
     file.withdraw()
-    assert "Waiting for `kandev up`" in read_status("local:a").sentence
+    assert "ask whoever runs Kandev" in read_status("local:a").sentence
     assert file.last() == READY
 
 

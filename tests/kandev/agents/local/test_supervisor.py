@@ -61,7 +61,7 @@ def failure(models, terminal, spec):
     eventually(lambda: models.keep_serving([spec]) or "Trying again" in "".join(terminal))
     status = read_status(spec)
     assert status.state == "failed"
-    assert "set KANDEV_MODEL" in status.sentence
+    assert "Connect another on the Agents page" in status.sentence
     return status.sentence
 
 
