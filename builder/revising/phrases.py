@@ -91,8 +91,8 @@ TEAMMATE = (
     r"|(?:use|switch to|(?:give|assign) (?:it|this) to) WHO"
 )
 
-NUMBERS = {"a": 1, "an": 1, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "ten": 10}
-NUMBERS |= {"fifteen": 15, "twenty": 20, "thirty": 30, "half an": 0.5, "a quarter of an": 0.25}
+NUMBERS = {"a quarter of an": 0.25, "half an": 0.5, "a": 1, "an": 1, "one": 1, "two": 2, "three": 3}
+NUMBERS |= {"four": 4, "five": 5, "ten": 10, "fifteen": 15, "twenty": 20, "thirty": 30}
 _SPAN = rf"(?P<number>\d{{1,3}}|{'|'.join(NUMBERS)}) ?(?P<unit>min|hour|hr|day)(?:ute)?s?"
 _VERB = any_of("do make run send post move shift start have push come arrive go_out")
 _MOVE = rf"(?:{_VERB}(?: {_IT})? (?:by )?|it )?"

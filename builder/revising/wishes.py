@@ -84,7 +84,7 @@ def _read(words: str, grounding: Grounding, cron: str) -> Wish:
         is_whole = bool(named[1]) or not re.search(_BREAK, named[2])
         return Wish(words, is_read=is_whole, name=named[1] or named[2])
     for dropped in re.findall(phrases.INSTEAD, bare, re.I):
-        is_one_word = re.fullmatch(r"(?:the )?\S+", dropped, re.I)
+        is_one_word = re.fullmatch(r"(?:the )?\S+(?: it)?", dropped, re.I)
         if not (is_one_word or _when_and_where(dropped, dropped, grounding).is_read):
             return Wish(words, is_read=False)  # a wish may follow what it drops
     bare = re.sub(phrases.INSTEAD, "", bare, flags=re.I)

@@ -152,6 +152,7 @@ def test_several_wishes_in_one_request():
         ("email it to Jo.Li@example.com", {"kind": "email", "target": "Jo.Li@example.com"}),
         ("send it to me instead", {"kind": "owner"}),
         ("Don't send it to the inbox any more, send it to me", {"kind": "owner"}),
+        ("Send it to me instead of posting it", {"kind": "owner"}),
         ("Can I get it by email?", {"kind": "owner"}),
         ("Put it in the ops channel rather than inbox", {"kind": "channel", "target": "ops"}),
         ("post it in #ops instead of the inbox", {"kind": "channel", "target": "ops"}),
