@@ -8,13 +8,14 @@ from django.contrib import admin
 from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
 from django.template.loader import render_to_string
 
 from board.coding import admin as coding_admin  # noqa: F401
 from board.models import DEFAULT_BOARD, MAX_PARENTS, Card, Message
 from board.services import cards
 from kandev.api.authentication import actor_of
-from kandev.edits.forms import their_change
+from kandev.edits.forms import DELETED, their_change
 from kandev.exceptions import Refusal
 from kandev.utils.text import as_number
 from workflows.admin.fields import Line, Text
@@ -22,6 +23,7 @@ from workflows.admin.mixins import RefusableDeletion
 from workflows.models import Workflow
 
 SETTINGS = ["title", "note", "assignee", "reviewers", "deliverable", "repository", "after"]
+TEXTS = ("title", "note", "message")
 LATEST_MESSAGES = 100
 REFUSAL = "kandev.refusal"  # a key of the request's META
 
@@ -138,6 +140,15 @@ class CardAdmin(RefusableDeletion[Card]):
         if db_field.is_relation:
             return db_field.formfield(**kwargs)
         return super().formfield_for_dbfield(db_field, request, **kwargs)
+
+    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> Any:
+        """Gives back what was typed for a card that has been deleted meanwhile."""
+        typed = {name: text for name in TEXTS if (text := request.POST.get(name))}
+        if typed and self.get_object(request, object_id) is None:
+            context = {**self.admin_site.each_context(request), "reason": DELETED, "typed": typed}
+            context["title"] = "This card is gone"
+            return render(request, "admin/board/card/deleted.html", context)
+        return super().change_view(request, object_id, *args, **kwargs)
 
     def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         try:

@@ -132,3 +132,11 @@ def test_the_cards_that_it_waits_for_are_typed(member):
         assert saying in form_of(member, first).fill({"after": str(typed)}).press("Save").text
     form_of(member, second).fill({"after": ""}).press("Save")
     assert not Card.after.through.objects.exists()
+
+
+def test_what_was_typed_outlasts_the_cards_deletion(member):
+    card = CardFactory()
+    page = form_of(member, card).fill({"note": "A long <b>thought</b>"})
+    card.delete()
+    answer = page.press("Save").response
+    assert "A long &lt;b&gt;thought" in answer.text

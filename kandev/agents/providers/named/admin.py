@@ -14,9 +14,12 @@ from kandev.agents.models import NamedProvider
 from kandev.agents.providers.named import services
 from kandev.agents.providers.setup import CHANGE_PROVIDER, lock_providers
 from kandev.api.authentication import actor_of
+from kandev.connections.validation import Invalid
 from kandev.edits.conflicts import EditConflict
 from kandev.edits.forms import SeenForm
 from kandev.exceptions import Refusal
+
+KEY_STAYS_BEHIND = "A key is never sent to a new URL. Enter it again, or tick “Remove key”."
 
 
 class ProviderForm(SeenForm[NamedProvider]):
@@ -66,7 +69,10 @@ class ProviderForm(SeenForm[NamedProvider]):
         if typed["new_key"] or typed["remove_key"]:
             given["key"] = typed["new_key"]
         if self.stored_id:
-            services.change_provider(self.stored_id, actor, seen=typed["seen"], **given)
+            had_key = any(each.key for each in NamedProvider.objects.filter(pk=self.stored_id))
+            changed = services.change_provider(self.stored_id, actor, seen=typed["seen"], **given)
+            if had_key and not changed.key and not typed["remove_key"]:
+                raise Invalid({"key": KEY_STAYS_BEHIND})
         else:
             services.add_provider(actor, typed["id"], **given)
 

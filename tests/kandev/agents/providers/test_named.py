@@ -269,6 +269,8 @@ def test_the_admin_writes_by_the_same_rules(admin_user, entry, stand_in):
     assert sent_to(stand_in) == (f"Bearer {KEY}", HEADER)
     moved = browser.post(f"{ADMIN}work/change/", kept | {"url": "http://localhost/v1"})
     assert "None is stored for this URL" in moved.text
+    moved = browser.post(f"{ADMIN}work/change/", typed | {"url": "http://localhost/v1"})
+    assert ("Enter it again" in moved.text, NamedProvider.objects.get().key) == (True, KEY)
     assert AuditEntry.objects.filter(subject="provider work").count() == 2
     Teammate.objects.filter(pk="writer").update(model="work:small")
     assert "writer" in browser.post(f"{ADMIN}work/delete/", {"post": "yes"}).text
