@@ -116,3 +116,14 @@ def test_a_turn_shows_its_tool_calls_and_why_it_waits(page, api):
     page.reload()
     expect(page.locator(".message.agent .calls li")).to_have_count(2)
     expect(page.locator(".message.user .calls")).to_have_count(0)
+
+
+def test_a_filter_that_the_server_fails_says_so_until_one_works(page):
+    page.route("**/runs/?status=failed", lambda route: route.fulfill(status=500))
+    page.goto("/runs/")
+    notice = page.get_by_text("it may be out of date")
+    page.get_by_label("Status").select_option("Failed")
+    expect(notice).to_be_visible()
+    page.get_by_label("Status").select_option("Queued")
+    expect(page.get_by_text("No run matches.")).to_be_visible()
+    expect(notice).to_be_hidden()

@@ -76,6 +76,11 @@ document.addEventListener("htmx:beforeSwap", (event) => {
   else if (xhr.status === 404 && !holds) showDeleted();
 });
 
+// Or a search that failed would look as if every card matched.
+document.addEventListener("htmx:beforeOnLoad", ({ detail: { elt, xhr } }) => {
+  if (elt.id === "live") document.getElementById("outdated").hidden = xhr.status < 500;
+});
+
 // For what changes outside the database, such as a download.
 setInterval(() => !document.hidden && document.querySelector("[data-polls]") && refresh(), 1500);
 
