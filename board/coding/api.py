@@ -1,5 +1,6 @@
 """The coding API. Slow work is queued: the response is 202, and `busy` is true until it is done."""
 
+from collections.abc import Mapping
 from typing import IO, Any
 
 from django.http import FileResponse
@@ -67,7 +68,7 @@ class StartQuery(Form):
     cycle = serializers.IntegerField(required=False, help_text="Of its latest coding run.")
 
 
-def _require_card_as_seen(card: Card, seen: dict[str, int]) -> None:
+def _require_card_as_seen(card: Card, seen: Mapping[str, int]) -> None:
     coding = latest_run(card)
     now = {"latest_run": latest_run_id(card.pk), "cycle": coding.cycle.number if coding else 0}
     if any(now[name] != value for name, value in seen.items()):
