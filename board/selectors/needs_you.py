@@ -127,8 +127,9 @@ class NeedsYou:
 
     @cached_property
     def disarmed(self) -> list[Workflow]:
+        may_arm = self.user.has_perm(ARM)
         stopped = Workflow.objects.filter(enabled=False).exclude(disarmed_because="")
-        return list(stopped[:MAX_OF_A_KIND]) if self.user.has_perm(ARM) else []
+        return list(stopped.select_related("latest")[:MAX_OF_A_KIND]) if may_arm else []
 
     @cached_property
     def can_resume(self) -> bool:

@@ -38,6 +38,14 @@ def test_a_dropped_file_shows_its_faults_or_becomes_a_new_version(open_page, mem
     page.wait_for_url("/workflows/weekly-digest/")
     assert Workflow.objects.get(kind="graph").current.parsed.nodes[1].agent == "writer"
 
+    api.post("workflows/weekly-digest/arm/")
+    page.goto("/workflows/")
+    drop(page, "a.json", json.dumps({"name": "Weekly digest", "steps": [step("a")]}).encode())
+    expect(dialog).to_contain_text("This is a board, not a graph")
+    dialog.get_by_role("button", name="Save as a new version").click()
+    page.wait_for_url("/workflows/weekly-digest/")
+    assert api.get("workflows/weekly-digest/")["disarmed_because"] == ""
+
     board = {"name": "Delivery", "steps": [step("a"), step("b"), step("c")]}
     card = CardFactory(workflow=WorkflowFactory(**board), step="c")
     page.goto("/workflows/")

@@ -41,7 +41,7 @@ def test_what_is_deleted_in_use_is_named_before_and_missed_after(api, operator, 
     assert f"cannot run It needs the {noun} 'sales'" in Page.open(operator, "/workflows/").text
     assert "It cannot run yet" in Page.open(operator, "/workflows/weekly-digest/").text
     rehearsal = api.post("workflows/weekly-digest/rehearse/")
-    assert rehearsal["status"] == "failed"
+    assert (rehearsal["status"], rehearsal["deliveries"]) == ("failed", [])
     assert f"the {noun} 'sales'" in rehearsal["error"]["message"]
 
 

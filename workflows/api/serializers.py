@@ -239,6 +239,7 @@ class ImportRequest(UploadedFile):
 
 class EarlierVersionSerializer(Form):
     name = Text()
+    kind = Text()
     ceiling = WholeNumber(allow_null=True)
     step_ceiling = ceiling_field("steps of a graph")
     call_ceiling = ceiling_field("model calls")

@@ -226,9 +226,11 @@ def _lacks_zone(node: Any) -> bool:
 
 def _why_off(workflow: Workflow, definition: dict[str, Any], actor: Actor) -> str:
     """Returns what Needs you tells operators of a new schedule, or "" if they need not hear."""
+    if not _schedules(definition):
+        return ""
     if workflow.enabled:
         return "Its schedule was changed."
-    if _schedules(definition) and not actor.may(ARM):
+    if not actor.may(ARM):
         return f"It was set by {actor.name}, and waits for an operator to switch it on."
     return ""
 

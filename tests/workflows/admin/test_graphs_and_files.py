@@ -125,6 +125,7 @@ def test_stale_text_is_kept(member, graph):
     text = page.values["text"].replace("Write", "Draft")
     page = page.fill({"text": text}).press("Save")
     assert "someone saved version 2" in page.text
+    assert "/workflows/weekly-digest/versions/2/?since=1" in page.response.text
     assert page.values["text"] == text
 
 

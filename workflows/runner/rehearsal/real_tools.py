@@ -61,6 +61,6 @@ def rehearse_here(
     stored = report.definition if workflow_id else None
     if stored and (missing := missing_from(current_directory(), stored)):
         message = f"A real run would fail for want of {listed(missing)}. {MEND}"
-        rehearsal.status = "failed"
+        rehearsal.status, rehearsal.deliveries = "failed", []
         rehearsal.error = {"code": "workflow_invalid", "message": message}
     return rehearsal

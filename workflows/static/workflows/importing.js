@@ -9,6 +9,10 @@ import { askWhereCardsGo, homelessIn } from "./card-moves.js";
 import { onFile } from "./files.js";
 
 const MAX_PROBLEMS = 50;
+const OTHER_KIND = {
+  pipeline: "This is a board, not a graph. Saving replaces the graph, and ends any schedule that it has. To keep both, give it another name in the file.",
+  graph: "This is a graph, not a board. Saving replaces the board. To keep both, give it another name in the file.",
+};
 const has = ({ problems }, code) => problems.some((problem) => problem.code === code);
 
 // Resolves to the reply and the cycles that were confirmed, or to null if the person cancels.
@@ -20,7 +24,9 @@ const leaveFor = ({ results }) => location.assign(results.length === 1 ? `/workf
 function preview({ outcome, workflow, before, differences, disarms, warnings }) {
   if (outcome === "created") return h("p", {}, h("strong", {}, workflow.name), " is new, and is added.");
   const line = (text) => h("tr", { class: { "+": "added", "-": "removed", "@": "hunk" }[text[0]] }, h("td", {}, text));
-  const notes = [...warnings.map((each) => each.message), ...(disarms ? ["Its schedule changes, so it is switched off until an operator switches it on."] : [])];
+  const notes = warnings.map((each) => each.message);
+  if (before.kind !== workflow.kind) notes.unshift(OTHER_KIND[workflow.kind]);
+  else if (disarms) notes.push("Its schedule changes, so it is switched off until an operator switches it on.");
   const ceiling = before.ceiling !== workflow.ceiling && ` Its ceiling goes from ${before.ceiling ?? "none"} to ${workflow.ceiling ?? "none"}.`;
   return h("div", { class: "stack tight" },
     h("p", {}, h("strong", {}, workflow.name), ` becomes version ${workflow.version}.`, ceiling),
