@@ -42,7 +42,7 @@ def test_the_download_shows_its_progress_and_a_provider_is_tested_and_connected(
     expect(page.get_by_label("Key")).to_have_attribute("placeholder", "Enter it for the new server")
     page.get_by_role("button", name="Connect", exact=True).click()
     page.get_by_role("button", name="Enter the key").click()
-    expect(page.get_by_label("Key")).to_be_focused()
+    expect(page.get_by_role("textbox", name="Key")).to_be_focused()
     page.get_by_label("Key").fill("sk-wrong-key")
     stand_in.fail(401)
     page.get_by_role("button", name="Connect", exact=True).click()
