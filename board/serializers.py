@@ -17,6 +17,7 @@ from kandev.api.fields import (
     ModelSerializer,
     Reference,
     References,
+    SeenNumber,
     Text,
     WholeNumber,
 )
@@ -208,6 +209,8 @@ class SeenFields(Form):
     title = Text(required=False, allow_blank=True)
     note = Text(required=False, allow_blank=True)
     reviewers = serializers.ListField(child=Text(), max_length=MAX_REVIEWERS, required=False)
+    assignee = Text(required=False)
+    repository = Text(required=False, allow_null=True)
 
 
 class CardEdit(CardSerializer):
@@ -347,18 +350,12 @@ class DecisionRequest(Form):
 
 
 class ProposalQuery(Form):
-    run_id = serializers.IntegerField(
-        required=False,
-        help_text="The proposal's. If the card now holds another, the answer is 409.",
-    )
+    run_id = SeenNumber("The proposal's. If the card now holds another, the answer is 409.")
 
 
 class ApplyQuery(ProposalQuery):
     name = Text(required=False, max_length=MAX_NAME_LENGTH, help_text="In place of the proposed.")
-    left_out = serializers.IntegerField(
-        required=False,
-        help_text="Its length as read. If that has changed, the answer is 409.",
-    )
+    left_out = SeenNumber("Its length as read. If that has changed, the answer is 409.")
 
 
 class ReviseRequest(Form):

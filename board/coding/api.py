@@ -6,7 +6,7 @@ from typing import IO, Any
 from django.http import FileResponse
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiResponse, extend_schema
-from rest_framework import serializers, status, viewsets
+from rest_framework import status, viewsets
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -33,7 +33,7 @@ from board.coding.services import actions, cards, follow_ups, worktrees
 from board.models import Card
 from kandev.access.roles import RUN_PROGRAMS
 from kandev.api.authentication import actor_of
-from kandev.api.fields import Form, Text
+from kandev.api.fields import Form, SeenNumber, Text
 from kandev.exceptions import Conflict
 from kandev.runs.start_limit import counting_start
 
@@ -48,9 +48,7 @@ PATCH = {(200, "text/x-diff"): OpenApiTypes.BINARY}
 
 
 class DecisionQuery(Form):
-    cycle = serializers.IntegerField(
-        required=False, help_text="The one that was seen. If the run is at another, this is 409."
-    )
+    cycle = SeenNumber("The one that was seen. If the run is at another, this is 409.")
     tree = Text(required=False, allow_blank=True, help_text="The `treeHash` that was seen.")
 
 
@@ -61,11 +59,10 @@ def _require_as_seen(coding: CodingRun, cycle: int | None = None, tree: str = ""
 
 
 class StartQuery(Form):
-    latest_run = serializers.IntegerField(
-        required=False,
-        help_text="The card's newest run that was seen, or 0. If there is a newer, this is 409.",
+    latest_run = SeenNumber(
+        "The card's newest run that was seen, or 0. If there is a newer, this is 409."
     )
-    cycle = serializers.IntegerField(required=False, help_text="Of its latest coding run.")
+    cycle = SeenNumber("Of its latest coding run.")
 
 
 def _require_card_as_seen(card: Card, seen: Mapping[str, int]) -> None:

@@ -38,6 +38,13 @@ class WholeNumber(serializers.IntegerField):
         return super().to_internal_value(data)
 
 
+class SeenNumber(serializers.IntegerField):
+    """A query's id, version or count, as the caller saw it."""
+
+    def __init__(self, help_text: str) -> None:
+        super().__init__(required=False, min_value=0, max_value=2**63 - 1, help_text=help_text)
+
+
 class Switch(serializers.BooleanField):
     default_error_messages = {"invalid": "Must be true or false."}
 

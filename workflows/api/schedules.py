@@ -10,7 +10,7 @@ from rest_framework import generics, serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from kandev.api.fields import Form, Text, WholeNumber
+from kandev.api.fields import Form, SeenNumber, Text, WholeNumber
 from workflows.compiler import schedules
 from workflows.models import Firing, Workflow
 from workflows.triggers.cron import firings
@@ -26,9 +26,7 @@ class FiringSerializer(serializers.ModelSerializer[Firing]):
 
 
 class ArmQuery(Form):
-    version = serializers.IntegerField(
-        required=False, help_text="The one that was seen. If another is newer, this is 409."
-    )
+    version = SeenNumber("The one that was seen. If another is newer, this is 409.")
 
 
 class DisarmQuery(Form):

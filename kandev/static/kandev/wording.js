@@ -4,7 +4,7 @@ export const GONE = "That is gone: someone may have deleted it meanwhile. Nothin
 export const SIGNED_OUT = "You are signed out, so that was not done. Sign in, and try again.";
 
 const LABELS = {
-  wip_limit: "most cards at once", agent: "teammate", url: "URL", webhook_url: "webhook URL", max_calls: "most model calls",
+  wip_limit: "most cards at once", agent: "teammate", assignee: "teammate", url: "URL", webhook_url: "webhook URL", max_calls: "most model calls",
   config: "settings", executor: "coding agent", executor_config: "coding agent's settings", max_completion_tokens: "name for the limit",
   cache_read: "price of reading the cache", cache_write: "price of writing the cache",
 };

@@ -97,3 +97,11 @@ def test_unknown_fields_are_named_in_a_notice(api):
         assert [notice["field"] for notice in answer["notices"]] == ["due"]
     many = api.patch(path, {f"field{n}": n for n in range(5_000)})["notices"]
     assert (len(many), many[-1]["message"]) == (21, "4,980 more were ignored too.")
+
+
+def test_a_teammate_that_someone_chose_is_not_replaced_unseen(api):
+    card, seen = api.add_card(), {"assignee": "assistant", "repository": None}
+    for _ in range(2):
+        api.patch(card.path, {"assignee": "writer", "repository": None, "seen": seen})
+    refusal = api.patch(card.path, {"assignee": "engineer", "seen": seen}, 409)
+    assert (refusal["current"], card["assignee"]) == ({"assignee": "writer"}, "writer")

@@ -229,8 +229,6 @@ def test_bad_queries(routes, attempt):
         for name in names:
             for bad in BAD_QUERIES + cursors * (name == "cursor"):
                 message = attempt(method, f"{path}?{name}={bad}")
-                if name == "run_id" and "built again" in (message or ""):
-                    continue  # a valid id, of another proposal
                 assert message in (None, without) or name in message, (path, name, bad, message)
     assert "limit" in attempt("GET", "cards/?limit=many")
     assert "card" in attempt("GET", "runs/?card=x")
