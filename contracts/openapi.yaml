@@ -340,6 +340,49 @@ paths:
               schema:
                 $ref: '#/components/schemas/Error'
           description: A refusal. Some codes carry further fields.
+  /api/v1/cards/{id}/proposal/leave-out/:
+    post:
+      operationId: cards_proposal_leave_out_create
+      description: Take one of a revision's differences back, with no model call.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: integer
+        required: true
+      - in: query
+        name: run_id
+        schema:
+          type: integer
+          maximum: 9223372036854775807
+          minimum: 0
+          format: int64
+        description: The proposal's. If the card now holds another, the answer is
+          409.
+      tags:
+      - cards
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/LeaveOutRequestRequest'
+        required: true
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '200':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Card'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
   /api/v1/cards/{id}/:
     get:
       operationId: cards_retrieve
@@ -506,12 +549,29 @@ paths:
       operationId: cards_coding_create
       description: Start a supervised run in the card's worktree.
       parameters:
+      - in: query
+        name: cycle
+        schema:
+          type: integer
+          maximum: 9223372036854775807
+          minimum: 0
+          format: int64
+        description: Of its latest coding run.
       - in: path
         name: id
         schema:
           type: integer
         description: A unique integer value identifying this card.
         required: true
+      - in: query
+        name: latest_run
+        schema:
+          type: integer
+          maximum: 9223372036854775807
+          minimum: 0
+          format: int64
+        description: The card's newest run that was seen, or 0. If there is a newer,
+          this is 409.
       tags:
       - cards
       requestBody:
@@ -554,12 +614,29 @@ paths:
       description: Start a new run that verifies the reviewed change on the base as
         it is now.
       parameters:
+      - in: query
+        name: cycle
+        schema:
+          type: integer
+          maximum: 9223372036854775807
+          minimum: 0
+          format: int64
+        description: Of its latest coding run.
       - in: path
         name: id
         schema:
           type: integer
         description: A unique integer value identifying this card.
         required: true
+      - in: query
+        name: latest_run
+        schema:
+          type: integer
+          maximum: 9223372036854775807
+          minimum: 0
+          format: int64
+        description: The card's newest run that was seen, or 0. If there is a newer,
+          this is 409.
       tags:
       - cards
       security:
@@ -596,12 +673,29 @@ paths:
       description: Start a new run that goes on from the files in the worktree, in
         the same conversation.
       parameters:
+      - in: query
+        name: cycle
+        schema:
+          type: integer
+          maximum: 9223372036854775807
+          minimum: 0
+          format: int64
+        description: Of its latest coding run.
       - in: path
         name: id
         schema:
           type: integer
         description: A unique integer value identifying this card.
         required: true
+      - in: query
+        name: latest_run
+        schema:
+          type: integer
+          maximum: 9223372036854775807
+          minimum: 0
+          format: int64
+        description: The card's newest run that was seen, or 0. If there is a newer,
+          this is 409.
       tags:
       - cards
       requestBody:
@@ -643,12 +737,29 @@ paths:
       description: Start a new run from the base. What the worktree held is kept as
         a patch.
       parameters:
+      - in: query
+        name: cycle
+        schema:
+          type: integer
+          maximum: 9223372036854775807
+          minimum: 0
+          format: int64
+        description: Of its latest coding run.
       - in: path
         name: id
         schema:
           type: integer
         description: A unique integer value identifying this card.
         required: true
+      - in: query
+        name: latest_run
+        schema:
+          type: integer
+          maximum: 9223372036854775807
+          minimum: 0
+          format: int64
+        description: The card's newest run that was seen, or 0. If there is a newer,
+          this is 409.
       tags:
       - cards
       requestBody:
@@ -829,7 +940,7 @@ paths:
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Message'
+                $ref: '#/components/schemas/WrittenMessage'
           description: ''
         default:
           content:
@@ -885,6 +996,14 @@ paths:
         description: A unique integer value identifying this card.
         required: true
       - in: query
+        name: left_out
+        schema:
+          type: integer
+          maximum: 9223372036854775807
+          minimum: 0
+          format: int64
+        description: Its length as read. If that has changed, the answer is 409.
+      - in: query
         name: name
         schema:
           type: string
@@ -895,6 +1014,9 @@ paths:
         name: run_id
         schema:
           type: integer
+          maximum: 9223372036854775807
+          minimum: 0
+          format: int64
         description: The proposal's. If the card now holds another, the answer is
           409.
       tags:
@@ -931,6 +1053,9 @@ paths:
         name: run_id
         schema:
           type: integer
+          maximum: 9223372036854775807
+          minimum: 0
+          format: int64
         description: The proposal's. If the card now holds another, the answer is
           409.
       tags:
@@ -1000,6 +1125,9 @@ paths:
         name: run_id
         schema:
           type: integer
+          maximum: 9223372036854775807
+          minimum: 0
+          format: int64
         description: The proposal's. If the card now holds another, the answer is
           409.
       tags:
@@ -1070,6 +1198,9 @@ paths:
         name: run_id
         schema:
           type: integer
+          maximum: 9223372036854775807
+          minimum: 0
+          format: int64
         description: The proposal's. If the card now holds another, the answer is
           409.
       tags:
@@ -1586,12 +1717,25 @@ paths:
       operationId: coding_runs_abort_create
       description: End the run and its executor. Its files stay as they are.
       parameters:
+      - in: query
+        name: cycle
+        schema:
+          type: integer
+          maximum: 9223372036854775807
+          minimum: 0
+          format: int64
+        description: The one that was seen. If the run is at another, this is 409.
       - in: path
         name: run
         schema:
           type: integer
         description: A unique value identifying this coding run.
         required: true
+      - in: query
+        name: tree
+        schema:
+          type: string
+        description: The `treeHash` that was seen.
       tags:
       - coding-runs
       requestBody:
@@ -1628,6 +1772,9 @@ paths:
         name: cycle
         schema:
           type: integer
+          maximum: 9223372036854775807
+          minimum: 0
+          format: int64
         description: The one that was seen. If the run is at another, this is 409.
       - in: path
         name: run
@@ -1717,12 +1864,25 @@ paths:
       description: Give more cycles to a run that has used them all. Only a person
         may.
       parameters:
+      - in: query
+        name: cycle
+        schema:
+          type: integer
+          maximum: 9223372036854775807
+          minimum: 0
+          format: int64
+        description: The one that was seen. If the run is at another, this is 409.
       - in: path
         name: run
         schema:
           type: integer
         description: A unique value identifying this coding run.
         required: true
+      - in: query
+        name: tree
+        schema:
+          type: string
+        description: The `treeHash` that was seen.
       tags:
       - coding-runs
       requestBody:
@@ -1845,12 +2005,25 @@ paths:
       description: Verify a run again that was handed back, did not converge, or used
         all its cycles.
       parameters:
+      - in: query
+        name: cycle
+        schema:
+          type: integer
+          maximum: 9223372036854775807
+          minimum: 0
+          format: int64
+        description: The one that was seen. If the run is at another, this is 409.
       - in: path
         name: run
         schema:
           type: integer
         description: A unique value identifying this coding run.
         required: true
+      - in: query
+        name: tree
+        schema:
+          type: string
+        description: The `treeHash` that was seen.
       tags:
       - coding-runs
       security:
@@ -1886,12 +2059,25 @@ paths:
       operationId: coding_runs_retry_execute_create
       description: Start a blocked run's executor again.
       parameters:
+      - in: query
+        name: cycle
+        schema:
+          type: integer
+          maximum: 9223372036854775807
+          minimum: 0
+          format: int64
+        description: The one that was seen. If the run is at another, this is 409.
       - in: path
         name: run
         schema:
           type: integer
         description: A unique value identifying this coding run.
         required: true
+      - in: query
+        name: tree
+        schema:
+          type: string
+        description: The `treeHash` that was seen.
       tags:
       - coding-runs
       requestBody:
@@ -1932,12 +2118,25 @@ paths:
       operationId: coding_runs_retry_review_create
       description: Review again, once the paths outside the scope are restored.
       parameters:
+      - in: query
+        name: cycle
+        schema:
+          type: integer
+          maximum: 9223372036854775807
+          minimum: 0
+          format: int64
+        description: The one that was seen. If the run is at another, this is 409.
       - in: path
         name: run
         schema:
           type: integer
         description: A unique value identifying this coding run.
         required: true
+      - in: query
+        name: tree
+        schema:
+          type: string
+        description: The `treeHash` that was seen.
       tags:
       - coding-runs
       security:
@@ -1973,12 +2172,25 @@ paths:
       operationId: coding_runs_review_create
       description: Check the gates, run the verification, and prepare the diff.
       parameters:
+      - in: query
+        name: cycle
+        schema:
+          type: integer
+          maximum: 9223372036854775807
+          minimum: 0
+          format: int64
+        description: The one that was seen. If the run is at another, this is 409.
       - in: path
         name: run
         schema:
           type: integer
         description: A unique value identifying this coding run.
         required: true
+      - in: query
+        name: tree
+        schema:
+          type: string
+        description: The `treeHash` that was seen.
       tags:
       - coding-runs
       security:
@@ -2019,6 +2231,9 @@ paths:
         name: cycle
         schema:
           type: integer
+          maximum: 9223372036854775807
+          minimum: 0
+          format: int64
         description: The one that was seen. If the run is at another, this is 409.
       - in: path
         name: run
@@ -2964,7 +3179,7 @@ paths:
         content:
           application/json:
             schema:
-              $ref: '#/components/schemas/ProviderEntryRequest'
+              $ref: '#/components/schemas/ProviderChangeRequest'
         required: true
       security:
       - token: []
@@ -3590,7 +3805,7 @@ paths:
           type: string
           minLength: 1
         description: |-
-          * `pending` - Pending
+          * `pending` - Queued
           * `running` - Running
           * `waiting` - Waiting
           * `succeeded` - Succeeded
@@ -3779,6 +3994,40 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/PaginatedRunEventList'
+          description: ''
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Error'
+          description: A refusal. Some codes carry further fields.
+  /api/v1/runs/{id}/restart/:
+    post:
+      operationId: runs_restart_create
+      description: Start the workflow's present version in place of a stopped run,
+        with the same inputs.
+      parameters:
+      - in: path
+        name: id
+        schema:
+          type: integer
+        required: true
+      tags:
+      - runs
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/RestartRunRequestRequest'
+      security:
+      - token: []
+      - cookieAuth: []
+      responses:
+        '202':
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Run'
           description: ''
         default:
           content:
@@ -4397,6 +4646,14 @@ paths:
           type: string
         description: A unique value identifying this workflow.
         required: true
+      - in: query
+        name: version
+        schema:
+          type: integer
+          maximum: 9223372036854775807
+          minimum: 0
+          format: int64
+        description: The one that was seen. If another is newer, this is 409.
       tags:
       - workflows
       security:
@@ -4426,6 +4683,11 @@ paths:
           type: string
         description: A unique value identifying this workflow.
         required: true
+      - in: query
+        name: leave_off
+        schema:
+          type: boolean
+        description: It was seen to be off. If it is on by now, this is 409.
       tags:
       - workflows
       security:
@@ -5188,6 +5450,13 @@ components:
           minimum: 0
           exclusiveMaximum: true
           nullable: true
+        seen:
+          type: object
+          additionalProperties: {}
+          writeOnly: true
+          description: The values from which the edit began, and for a secret its
+            entry of `digests`. If one that the edit sets has changed, the answer
+            is 409.
       required:
       - scope
     Card:
@@ -5438,7 +5707,14 @@ components:
           title: Gets whatever needs a person
         gets_failures:
           type: boolean
+        digests:
+          type: object
+          additionalProperties:
+            type: string
+          readOnly: true
+          description: 'For `seen`: one for each field with a secret.'
       required:
+      - digests
       - has_webhook
     ChannelMessage:
       type: object
@@ -5502,6 +5778,13 @@ components:
           title: Gets whatever needs a person
         gets_failures:
           type: boolean
+        seen:
+          type: object
+          additionalProperties: {}
+          writeOnly: true
+          description: The values from which the edit began, and for a secret its
+            entry of `digests`. If one that the edit sets has changed, the answer
+            is 409.
     ChannelTest:
       type: object
       properties:
@@ -5615,12 +5898,15 @@ components:
           items:
             $ref: '#/components/schemas/Use'
           readOnly: true
-        revision:
-          type: string
+        digests:
+          type: object
+          additionalProperties:
+            type: string
           readOnly: true
+          description: 'For `seen`: one for each field with a secret.'
       required:
+      - digests
       - has_secret
-      - revision
       - used_by
     ConnectionRequest:
       type: object
@@ -5650,11 +5936,13 @@ components:
           nullable: true
           description: Kept if it is left out or null, and removed if it is empty.
           maxLength: 4000
-        expected_revision:
-          type: string
+        seen:
+          type: object
+          additionalProperties: {}
           writeOnly: true
-          minLength: 1
-          description: Refuses a change if `revision` is another.
+          description: The values from which the edit began, and for a secret its
+            entry of `digests`. If one that the edit sets has changed, the answer
+            is 409.
     DecisionEnum:
       enum:
       - approve
@@ -5830,9 +6118,14 @@ components:
         after:
           type: string
           description: Empty for something removed.
+        id:
+          type: string
+          nullable: true
+          description: For `leave-out/`. Null if it follows from another.
       required:
       - after
       - before
+      - id
       - what
     DifferenceRequest:
       type: object
@@ -5849,9 +6142,15 @@ components:
           type: string
           minLength: 1
           description: Empty for something removed.
+        id:
+          type: string
+          nullable: true
+          minLength: 1
+          description: For `leave-out/`. Null if it follows from another.
       required:
       - after
       - before
+      - id
       - what
     Discovery:
       type: object
@@ -5878,6 +6177,8 @@ components:
       properties:
         name:
           type: string
+        kind:
+          type: string
         ceiling:
           type: integer
           nullable: true
@@ -5899,6 +6200,7 @@ components:
       required:
       - call_ceiling
       - ceiling
+      - kind
       - name
       - step_ceiling
       - writes
@@ -5940,6 +6242,18 @@ components:
           minimum: 1
       required:
       - additionalCycles
+    Failure:
+      type: object
+      properties:
+        code:
+          type: string
+          description: Stable, for programs.
+        message:
+          type: string
+          description: What happened, where, and what to do next.
+      required:
+      - code
+      - message
     FateEnum:
       enum:
       - started
@@ -6168,6 +6482,12 @@ components:
             type: string
             minLength: 1
           description: For each deleted step, the one that takes its cards.
+        versions:
+          type: object
+          additionalProperties:
+            type: integer
+          description: By id, the versions that may be replaced. Replacing any other
+            is 409.
         dry_run:
           type: boolean
           description: Answer 200 with the results, and store nothing.
@@ -6366,6 +6686,17 @@ components:
         * `queued` - Queued
         * `landed` - Landed
         * `refused` - Refused
+    LeaveOutRequestRequest:
+      type: object
+      description: A request body or query that is no model.
+      properties:
+        difference:
+          type: string
+          minLength: 1
+          description: Its `id` in `proposal.revision.differences`.
+          maxLength: 100
+      required:
+      - difference
     Left:
       type: object
       description: A request body or query that is no model.
@@ -6392,6 +6723,63 @@ components:
       - name
       - outcome
       - reason
+    LeftOut:
+      type: object
+      description: A request body or query that is no model.
+      properties:
+        what:
+          type: string
+        before:
+          type: string
+          description: Empty for something added.
+        after:
+          type: string
+          description: Empty for something removed.
+        id:
+          type: string
+          nullable: true
+          description: For `leave-out/`. Null if it follows from another.
+        by:
+          type: string
+          nullable: true
+          description: Who left it out. Null if Kandev did, as not asked for.
+      required:
+      - after
+      - before
+      - by
+      - id
+      - what
+    LeftOutRequest:
+      type: object
+      description: A request body or query that is no model.
+      properties:
+        what:
+          type: string
+          minLength: 1
+        before:
+          type: string
+          minLength: 1
+          description: Empty for something added.
+        after:
+          type: string
+          minLength: 1
+          description: Empty for something removed.
+        id:
+          type: string
+          nullable: true
+          minLength: 1
+          description: For `leave-out/`. Null if it follows from another.
+        by:
+          type: string
+          nullable: true
+          minLength: 1
+          description: Who left it out. Null if Kandev did, as not asked for.
+      required:
+      - after
+      - before
+      - by
+      - id
+      - what
     Link:
       type: object
       description: A request body or query that is no model.
@@ -6519,7 +6907,6 @@ components:
           description: Where the card was seen. If it has left, the answer is 409.
     NamedProvider:
       type: object
-      description: A request body or query that is no model.
       properties:
         id:
           type: string
@@ -6560,12 +6947,18 @@ components:
           items:
             type: string
           readOnly: true
+        digests:
+          type: object
+          additionalProperties:
+            type: string
+          readOnly: true
+          description: 'For `seen`: one for each field with a secret.'
       required:
+      - digests
       - has_key
       - header_names
     NamedProviderRequest:
       type: object
-      description: A request body or query that is no model.
       properties:
         id:
           type: string
@@ -6612,6 +7005,13 @@ components:
           type: object
           additionalProperties: {}
           description: 'By name: {context_tokens?, reply_tokens?, schema_mode?}.'
+        seen:
+          type: object
+          additionalProperties: {}
+          writeOnly: true
+          description: The values from which the edit began, and for a secret its
+            entry of `digests`. If one that the edit sets has changed, the answer
+            is 409.
     NewTokenRequest:
       type: object
       description: A request body or query that is no model.
@@ -7099,6 +7499,13 @@ components:
           minimum: 0
           exclusiveMaximum: true
           nullable: true
+        seen:
+          type: object
+          additionalProperties: {}
+          writeOnly: true
+          description: The values from which the edit began, and for a secret its
+            entry of `digests`. If one that the edit sets has changed, the answer
+            is 409.
     PatchedCardEditRequest:
       type: object
       properties:
@@ -7193,6 +7600,13 @@ components:
           title: Gets whatever needs a person
         gets_failures:
           type: boolean
+        seen:
+          type: object
+          additionalProperties: {}
+          writeOnly: true
+          description: The values from which the edit began, and for a secret its
+            entry of `digests`. If one that the edit sets has changed, the answer
+            is 409.
     PatchedConnectionRequest:
       type: object
       description: 'For things with a slug and a name: either is made from the other,
@@ -7221,14 +7635,15 @@ components:
           nullable: true
           description: Kept if it is left out or null, and removed if it is empty.
           maxLength: 4000
-        expected_revision:
-          type: string
+        seen:
+          type: object
+          additionalProperties: {}
           writeOnly: true
-          minLength: 1
-          description: Refuses a change if `revision` is another.
+          description: The values from which the edit began, and for a secret its
+            entry of `digests`. If one that the edit sets has changed, the answer
+            is 409.
     PatchedNamedProviderRequest:
       type: object
-      description: A request body or query that is no model.
       properties:
         id:
           type: string
@@ -7275,14 +7690,27 @@ components:
           type: object
           additionalProperties: {}
           description: 'By name: {context_tokens?, reply_tokens?, schema_mode?}.'
+        seen:
+          type: object
+          additionalProperties: {}
+          writeOnly: true
+          description: The values from which the edit began, and for a secret its
+            entry of `digests`. If one that the edit sets has changed, the answer
+            is 409.
     PatchedPersonChangeRequest:
       type: object
-      description: A request body or query that is no model.
       properties:
         role:
           $ref: '#/components/schemas/PersonRole'
         is_active:
           type: boolean
+        seen:
+          type: object
+          additionalProperties: {}
+          writeOnly: true
+          description: The values from which the edit began, and for a secret its
+            entry of `digests`. If one that the edit sets has changed, the answer
+            is 409.
     PatchedPriceRequest:
       type: object
       properties:
@@ -7323,6 +7751,13 @@ components:
           nullable: true
           title: A million tokens written to the cache
           description: Leave empty for the price of input.
+        seen:
+          type: object
+          additionalProperties: {}
+          writeOnly: true
+          description: The values from which the edit began, and for a secret its
+            entry of `digests`. If one that the edit sets has changed, the answer
+            is 409.
     PatchedRepositoryRequest:
       type: object
       description: 'For things with a slug and a name: either is made from the other,
@@ -7398,6 +7833,13 @@ components:
           maximum: 1000
           minimum: 1
           description: The most turns that an agent gets for one request.
+        seen:
+          type: object
+          additionalProperties: {}
+          writeOnly: true
+          description: The values from which the edit began, and for a secret its
+            entry of `digests`. If one that the edit sets has changed, the answer
+            is 409.
     PatchedTeammateRequest:
       type: object
       description: 'For things with a slug and a name: either is made from the other,
@@ -7457,11 +7899,13 @@ components:
           minimum: 1
           description: The most model calls in a turn with tools. The last one must
             answer.
-        expected_revision:
-          type: string
+        seen:
+          type: object
+          additionalProperties: {}
           writeOnly: true
-          minLength: 1
-          description: Refuses a change if `revision` is another.
+          description: The values from which the edit began, and for a secret its
+            entry of `digests`. If one that the edit sets has changed, the answer
+            is 409.
     PatchedWorkflowRequest:
       type: object
       description: A workflow's JSON form, with what the host knows of it. Keys not
@@ -7736,6 +8180,13 @@ components:
           nullable: true
           title: A million tokens written to the cache
           description: Leave empty for the price of input.
+        seen:
+          type: object
+          additionalProperties: {}
+          writeOnly: true
+          description: The values from which the edit began, and for a secret its
+            entry of `digests`. If one that the edit sets has changed, the answer
+            is 409.
       required:
       - input
       - model
@@ -7883,6 +8334,33 @@ components:
       - model
       - source
       - url
+    ProviderChangeRequest:
+      type: object
+      description: A request body or query that is no model.
+      properties:
+        model:
+          type: string
+          minLength: 1
+          description: Such as openai:gpt-5, or <provider id>:<model>.
+          maxLength: 500
+        url:
+          type: string
+          description: Else the provider's.
+          maxLength: 500
+        key:
+          type: string
+          description: Blank keeps the present key, if the provider and the URL are
+            unchanged.
+          maxLength: 4000
+        seen:
+          type: object
+          additionalProperties: {}
+          writeOnly: true
+          description: The values from which the edit began, and for a secret its
+            entry of `digests`. If one that the edit sets has changed, the answer
+            is 409.
+      required:
+      - model
     ProviderEntryRequest:
       type: object
       description: A request body or query that is no model.
@@ -8266,6 +8744,13 @@ components:
           maximum: 1000
           minimum: 1
           description: The most turns that an agent gets for one request.
+        seen:
+          type: object
+          additionalProperties: {}
+          writeOnly: true
+          description: The values from which the edit began, and for a secret its
+            entry of `digests`. If one that the edit sets has changed, the answer
+            is 409.
       required:
       - path
     RestartRequestRequest:
@@ -8300,6 +8785,13 @@ components:
           type: boolean
           default: false
           description: Begin a new conversation.
+    RestartRunRequestRequest:
+      type: object
+      description: A request body or query that is no model.
+      properties:
+        version:
+          type: integer
+          description: The workflow's, as seen. If it has changed since, this is 409.
     RestoreRequestRequest:
       type: object
       description: A request body or query that is no model.
@@ -8369,6 +8861,11 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/Difference'
+        left_out:
+          type: array
+          items:
+            $ref: '#/components/schemas/LeftOut'
+          description: The model's other changes.
         ceiling_before:
           type: integer
           nullable: true
@@ -8382,6 +8879,7 @@ components:
       required:
       - ceiling_before
       - differences
+      - left_out
       - requests
       - version
       - workflow_id
@@ -8409,6 +8907,11 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/DifferenceRequest'
+        left_out:
+          type: array
+          items:
+            $ref: '#/components/schemas/LeftOutRequest'
+          description: The model's other changes.
         ceiling_before:
           type: integer
           nullable: true
@@ -8422,6 +8925,7 @@ components:
       required:
       - ceiling_before
       - differences
+      - left_out
       - requests
       - version
       - workflow_id
@@ -8482,7 +8986,7 @@ components:
           description: Of its workflow.
         error:
           allOf:
-          - $ref: '#/components/schemas/Error'
+          - $ref: '#/components/schemas/Failure'
           nullable: true
         usage:
           type: array
@@ -8612,7 +9116,7 @@ components:
       - cancelled
       type: string
       description: |-
-        * `pending` - Pending
+        * `pending` - Queued
         * `running` - Running
         * `waiting` - Waiting
         * `succeeded` - Succeeded
@@ -8714,6 +9218,13 @@ components:
             type: string
             minLength: 1
           maxItems: 100
+        assignee:
+          type: string
+          minLength: 1
+        repository:
+          type: string
+          nullable: true
+          minLength: 1
     SendBackRequestRequest:
       type: object
       description: A request body or query that is no model.
@@ -9219,12 +9730,15 @@ components:
           minimum: 1
           description: The most model calls in a turn with tools. The last one must
             answer.
-        revision:
-          type: string
+        digests:
+          type: object
+          additionalProperties:
+            type: string
           readOnly: true
+          description: 'For `seen`: one for each field with a secret.'
       required:
+      - digests
       - missing_tools
-      - revision
     TeammateRequest:
       type: object
       description: 'For things with a slug and a name: either is made from the other,
@@ -9284,11 +9798,13 @@ components:
           minimum: 1
           description: The most model calls in a turn with tools. The last one must
             answer.
-        expected_revision:
-          type: string
+        seen:
+          type: object
+          additionalProperties: {}
           writeOnly: true
-          minLength: 1
-          description: Refuses a change if `revision` is another.
+          description: The values from which the edit began, and for a secret its
+            entry of `digests`. If one that the edit sets has changed, the answer
+            is 409.
     TeammateUse:
       type: object
       description: A request body or query that is no model.
@@ -9965,6 +10481,56 @@ components:
       - title
       - updated_at
       - waiting
+    WrittenMessage:
+      type: object
+      properties:
+        id:
+          type: integer
+          readOnly: true
+        role:
+          allOf:
+          - $ref: '#/components/schemas/RoleEnum'
+          readOnly: true
+        author:
+          type: string
+          readOnly: true
+          description: A user or a teammate.
+        automatic:
+          type: boolean
+          readOnly: true
+        text:
+          type: string
+        queued:
+          type: boolean
+          readOnly: true
+          description: It starts a turn once the card is free.
+        unsent:
+          type: boolean
+          readOnly: true
+          description: Its card was finished while it was queued.
+        run:
+          type: integer
+          readOnly: true
+          nullable: true
+        created_at:
+          type: string
+          format: date-time
+          readOnly: true
+        notices:
+          type: array
+          items:
+            $ref: '#/components/schemas/Remark'
+          description: Present if the request had fields that were ignored.
+      required:
+      - author
+      - automatic
+      - created_at
+      - id
+      - queued
+      - role
+      - run
+      - text
+      - unsent
   securitySchemes:
     cookieAuth:
       type: apiKey
