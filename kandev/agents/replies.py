@@ -18,6 +18,8 @@ VERDICT_KEYS = {
     "context_updates",
 }
 OTHER_VERDICT_KEYS = {"failure_reason"}
+# Attractor's verdict may have `notes`. So may any record, so its outcome must be a usual one.
+_USUAL_OUTCOME = re.compile(r"(?:partial_)?success|(?:partially_)?succeeded|fail(?:ed)?|retry")
 
 _OBJECT_START = re.compile(r'\{\s*["}]')
 # Quotation marks, `>` and `~~` are not markup here, since they quote or strike out what they mark.
@@ -79,12 +81,17 @@ def split_verdict(
     """Returns the reply without the verdict that ends it, and that verdict, if there is one.
 
     Where none was asked for, an object that has any other key is data, and stays in the text.
+    One with `notes` is a verdict, and stays too, since the notes may be all that was said.
     """
     text, found = split_ending(reply, MAX_VERDICT_LENGTH)
     keys = {*VERDICT_KEYS, *also}
-    if found and found.keys() & keys and (is_asked or found.keys() <= keys | OTHER_VERDICT_KEYS):
+    if not (found and found.keys() & keys):
+        return reply, None
+    others = found.keys() - keys - OTHER_VERDICT_KEYS
+    if is_asked or not others:
         return text, found
-    return reply, None
+    is_usual = _USUAL_OUTCOME.fullmatch(str(found.get("outcome", "success")).strip().casefold())
+    return reply, found if others == {"notes"} and is_usual else None
 
 
 def _contradicts_itself(written: str) -> bool:

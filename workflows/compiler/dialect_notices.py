@@ -1,35 +1,27 @@
 """Notices for what other tools' files rely on, and Kandev does otherwise or not at all."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from workflows.compiler.choices import ANSWER_KEYS, choice_of
 from workflows.compiler.conditions import comparisons, means_failure
 from workflows.compiler.last_steps import last_steps
 from workflows.compiler.rule_context import RuleContext
-from workflows.compiler.stylesheet import PROPERTIES
-from workflows.compiler.templates import PLACEHOLDER, has_placeholder
-from workflows.definitions.graph import Node
+from workflows.compiler.variable_notices import variable_notices
 from workflows.validation.problems import Notice
 from workflows.validation.shapes import named, shorten
 
-_JINJA = re.compile(r"(?<!\$)\{\{-?\s*+\.?[A-Za-z_][^{}\n]{0,200}\}\}|\{%[^{}\n]{1,200}%\}")
-_JINJA_IN_SCRIPT = re.compile(
-    r"(?<!\$)\{\{-?\s*+(?:goal|inputs|vars|env|context)\b[^{}\n]{0,200}\}\}"
-)
-_VARIABLE = re.compile(r"(?<![\w\\$])\$(?:\{([A-Za-z_][\w.]*+)\}|([A-Za-z_]\w++(?:\.\w++)*+))")
-# A name in capitals is taken for the environment's, except for these, which runners fill in.
-_RUNNERS_CAPITALS = {"ARGUMENTS"}
 _BASH = re.compile(
     r"\bPIPESTATUS\b|\bBASH_[A-Z]++|-\w{0,9}o pipefail\b|(?<!\S)(?:\[\[(?= )|<<<(?!<)|<\(|&>)"
     r"|(?:^|(?<=[;&|] ))(?:source|declare|mapfile|shopt)(?= [^=\s])",
     re.MULTILINE,
 )
-_GOAL = re.compile(r"\$goal\b|\$\{goal\}|\{\{\s*+goal\s*+\}\}")
 _STATUS_FILE = re.compile(r"(?<![\w.-])status\.json\b")
+_OTHER_STATUS_FILE = re.compile(
+    r"(?<![\w.-])(?:status|outcome)\.json\b|\b[A-Z_]{0,60}(?:STAGE_DIR|(?:STATUS|OUTCOME)_(?:PATH|FILE))\b"
+)
 _CALLS_BASH = re.compile(r"\bbash (?:-|<<)")
 _TEST_AS_LABEL = re.compile(r"[\w.]++ ?[=!]= ?\S++|outcome ?= ?\w++")
-_WORD = re.compile(r"(?<![\w./-])\w++")
 # Other runners set these keys, so an edge that tests one would wait for it in vain.
 _FOREIGN_KEY = re.compile(
     r"(?:tool|command|internal|parallel|stack|response|codergen|graph)\..+"
@@ -46,12 +38,11 @@ _OUR_KEYS = {
 
 
 def dialect_notices(review: RuleContext) -> Iterator[Notice]:
-    yield from _template_notices(review)
+    yield from variable_notices(review)
     yield from _key_notices(review)
     yield from _unanswered_notices(review)
     yield from _untested_notices(review)
     yield from _retry_notices(review)
-    yield from _setting_notices(review)
     yield from _command_notices(review)
     yield from _label_notices(review)
     yield from _status_notices(review)
@@ -73,67 +64,6 @@ def dialect_notices(review: RuleContext) -> Iterator[Notice]:
             yield place.notice("ignored_attribute", message, "on_failure")
 
 
-def _template_notices(review: RuleContext) -> Iterator[Notice]:
-    texts = [(review.top, "goal", review.graph.goal)]
-    texts += [(place, "prompt", _asked(node)) for place, node in review.nodes]
-    in_prompts = set(_RUNNERS_CAPITALS)
-    for place, key, text in texts:
-        rest = PLACEHOLDER.sub("", text or "")
-        variables = [found for found in _variables(rest) if _name(found) != "goal"]
-        in_prompts.update(map(_name, variables))
-        if unfilled := _named([*_JINJA.finditer(rest), *variables]):
-            message = (
-                f"The {key} of {place.title} has {unfilled}, which Kandev sends as written. "
-                "It fills in {{ goal }} and {{ inputs.name }}."
-            )
-            yield place.notice("template_not_filled", message, key)
-    if found := _GOAL.search(review.graph.goal or ""):
-        message = (
-            f"The goal has {_named([found])}, which the file cannot fill in. "
-            "Give each run the input goal, which replaces it."
-        )
-        yield review.top.notice("template_not_filled", message, "goal")
-    if review.stylesheet.has_templates:
-        message = "A run's inputs do not reach the stylesheet: each {{ … }} there is its default."
-        yield review.top.notice("template_not_filled", message, "model_stylesheet")
-    extra = review.graph.model_extra or {}
-    declared = {*extra, *re.findall(r"(?:^|,)\s*(\w+)", str(extra.get("vars", "")))}
-    for place, node in review.nodes:
-        if not node.script or has_placeholder(node.script):  # which has a notice of its own
-            continue
-        # A prompt's variable is another runner's, unless the script sets it too.
-        words = set(_WORD.findall(_VARIABLE.sub("", node.script)))
-        variables = [
-            each
-            for each in _variables(node.script)
-            if _is_foreign(each, declared)
-            or (_name(each) in in_prompts and _name(each) not in words)
-        ]
-        if unfilled := _named([*_JINJA_IN_SCRIPT.finditer(node.script), *variables]):
-            message = (
-                f"The script of {place.title} has {unfilled}, which Kandev never fills in. "
-                'Use "$goal", or "$INPUT_CITY" for the input city.'
-            )
-            yield place.notice("template_in_script", message, "script")
-
-
-def _asked(node: Node) -> str | None:
-    fallback = node.summary or node.name if node.role in ("agent", "human") else None
-    return node.prompt or node.question or fallback
-
-
-def _setting_notices(review: RuleContext) -> Iterator[Notice]:
-    """Models and conditions are fixed when the graph is compiled, before there are inputs."""
-    texts = [(place, key, getattr(node, key)) for place, node in review.nodes for key in PROPERTIES]
-    texts += [(place, "condition", edge.condition) for place, edge in review.edges]
-    texts.append((review.top, "model_stylesheet", review.graph.model_stylesheet))
-    for place, key, text in texts:
-        templates = () if key == "model_stylesheet" else _JINJA.finditer(text or "")
-        if text and (unfilled := _named([*templates, *_VARIABLE.finditer(text)])):
-            message = f"The {key} of {place.title} has {unfilled}, which is never filled in."
-            yield place.notice("template_not_filled", message, key)
-
-
 def _command_notices(review: RuleContext) -> Iterator[Notice]:
     for place, node in review.nodes:
         script = "" if node.is_python or node.role != "command" else node.script or ""
@@ -146,7 +76,7 @@ def _command_notices(review: RuleContext) -> Iterator[Notice]:
                 "diamond only routes."
             )
             yield place.notice("unknown_kind", message, "prompt")
-        elif not _CALLS_BASH.search(script) and (words := _named(_BASH.finditer(script))):
+        elif not _CALLS_BASH.search(script) and (words := named(_BASH.findall(script))):
             message = (
                 f"The script of {place.title} has {words}, which may need Bash, and it runs under "
                 "sh. Put it in a file that bash runs, or in bash -c '…'."
@@ -156,13 +86,23 @@ def _command_notices(review: RuleContext) -> Iterator[Notice]:
 
 def _status_notices(review: RuleContext) -> Iterator[Notice]:
     """Attractor and Fabro also take a node's outcome from a file."""
-    asking = [each for each in review.nodes if _STATUS_FILE.search(each[1].prompt or "")]
-    if asking:
-        message = (
-            f"A prompt names status.json, at {named(node.id for _, node in asking)}. Kandev does "
-            "not read that file: an outcome comes only from a verdict at the end of the reply."
+    asking = [
+        (place, node, found)
+        for place, node in review.nodes
+        if (
+            found := _OTHER_STATUS_FILE.findall(node.script or node.prompt or "")
+            if review.is_foreign
+            else _STATUS_FILE.findall(node.prompt or "")
         )
-        yield asking[0][0].notice("status_file", message, "prompt")
+    ]
+    if asking:
+        place, first, _ = asking[0]
+        message = (
+            f"The graph names {named(name for *_, found in asking for name in found)}, at "
+            f"{named(node.id for _, node, _ in asking)}. Kandev does not read that file: an "
+            "outcome, a label and context_updates come only from a verdict at the end of the text."
+        )
+        yield place.notice("status_file", message, "script" if first.script else "prompt")
 
 
 def _timeout_notices(review: RuleContext) -> Iterator[Notice]:
@@ -199,27 +139,6 @@ def _retry_notices(review: RuleContext) -> Iterator[Notice]:
             continue
         message = f"The fallback_retry_target of {place.title} is ignored: {reason}."
         yield place.notice("ignored_attribute", message, "fallback_retry_target")
-
-
-def _variables(text: str) -> Iterator[re.Match[str]]:
-    for found in _VARIABLE.finditer(text):
-        head = _name(found).partition(".")[0]
-        if not head.isupper() or _name(found) in _RUNNERS_CAPITALS:
-            yield found
-
-
-def _name(variable: re.Match[str]) -> str:
-    return variable[1] or variable[2]
-
-
-def _is_foreign(variable: re.Match[str], declared: set[str]) -> bool:
-    """Whether it is another runner's variable, and not the shell's."""
-    name = _name(variable)
-    return name in declared or name.startswith(("context.", "ctx.")) or "." in (variable[1] or "")
-
-
-def _named(found: Iterable[re.Match[str]]) -> str:
-    return named(each[0] for each in found)
 
 
 def _key_notices(review: RuleContext) -> Iterator[Notice]:

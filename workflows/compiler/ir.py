@@ -106,7 +106,7 @@ class ConditionStep(BaseStep):
 
 class CommandStep(BaseWorkStep):
     kind: Literal["command"]
-    script: str
+    script: str  # empty for work that is built into another runner, which cannot be run
     idempotent: bool = False
     sandbox: bool = False
     network: bool = Field(default=True, description="Whether its sandbox has the network.")

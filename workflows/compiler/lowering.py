@@ -120,6 +120,8 @@ def lower_condition(lowering: Lowering, node: Node) -> Fields:
 
 
 def lower_command(lowering: Lowering, node: Node) -> Fields:
+    if node.lacks_work:
+        return {"script": "", "stops_on_error": True}
     script = shlex.join(["python3", "-c", node.script or ""]) if node.is_python else node.script
     fields = {"script": script, "idempotent": bool(node.idempotent), **_sandbox(node)}
     return fields | _filter(lowering, node) | _attempts(lowering, node)

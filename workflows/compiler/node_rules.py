@@ -53,7 +53,7 @@ def _graph_problems(review: RuleContext) -> Iterator[Problem]:
 
 def _kind_problems(review: RuleContext, place: Place, node: Node) -> Iterator[Problem]:
     if node.role is None:
-        hint = review.suggest("kind", node.kind or "", [*KIND_ALIASES, *SHAPE_KINDS], close=0.7)
+        hint = review.suggest("kind", node.kind or "", [*KIND_ALIASES, *SHAPE_KINDS], close=0.75)
         if node.kind == "http_request":  # OpenCompany's
             hint = " Make it a tool_call that goes through a connection, or a command."
         elif review.dialect:
@@ -71,7 +71,7 @@ def _kind_problems(review: RuleContext, place: Place, node: Node) -> Iterator[Pr
 
 
 def command_problems(review: RuleContext, place: Place, node: Node) -> Iterator[Problem]:
-    if not (node.script or "").strip():
+    if not (node.script or "").strip() and not node.lacks_work:
         message = f"{place.opening} is a command with nothing to run. Give it a script."
         yield place.problem("missing_script", message, "script")
 

@@ -104,7 +104,14 @@ def _all_notices(review: RuleContext) -> Iterator[Notice]:
                 f"It has a prompt, so it runs as an agent.{hint}"
             )
             yield place.notice("unknown_kind", message, "kind")
-        if own_type := (node.model_extra or {}).get(OWN_TYPE):
+        own_type = (node.model_extra or {}).get(OWN_TYPE)
+        if node.lacks_work:
+            message = (
+                f"{place.opening} is another runner's '{shorten(str(own_type))}', which Kandev "
+                "cannot run, so no run will start. Give it a script or a prompt that does the same."
+            )
+            yield place.notice("cannot_run", message, "kind")
+        elif own_type:
             message = (
                 f"{place.opening} is of the unknown type '{shorten(str(own_type))}', so it runs as "
                 f"a plain {node.role} node. Whatever that type adds is not done."

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from workflows.compiler.conditions import comparisons
 from workflows.compiler.ir import Comparison, Verdict
 from workflows.compiler.spelling import FAILED, SUCCEEDED, field_key, fold
-from workflows.definitions.graph import Node
+from workflows.definitions.graph import Edge, Node
 from workflows.definitions.topology import Topology
 
 # The runner sets these, so no agent is asked for them.
@@ -74,6 +74,9 @@ def _needs_of(node: Node, topology: Topology) -> _Needs:
     offered = set() if fields else plain - {""}
     has_several = len(set(map(fold, offered))) > 1
     tested = {test.key for test in tests}
+    labels = _values("preferred_label", tests)
+    if labels and not fields:  # the agent must be able to name the other ways too
+        labels |= {name for edge in edges if (name := _other_way(edge, topology))}
     ahead = {edge.target for edge in edges if topology.roles[edge.target] == "condition"}
     ends = (
         topology.nodes[edge.target] for edge in edges if topology.roles[edge.target] == "output"
@@ -84,7 +87,7 @@ def _needs_of(node: Node, topology: Topology) -> _Needs:
         required=bool(has_several or fields or tested & {"outcome", "preferred_label"}),
         minds_outcome=bool("outcome" in tested | goal_keys or node.goal_gate or node.retry_target),
         outcomes=_first(_values("outcome", tests) - {SUCCEEDED, FAILED}),
-        labels=_first(_values("preferred_label", tests) | (offered if has_several else set())),
+        labels=_first(labels | (offered if has_several else set())),
         lone_labels=_first(offered) if "" in plain else [],
         fields=fields,
         keys=_first(
@@ -94,6 +97,16 @@ def _needs_of(node: Node, topology: Topology) -> _Needs:
         ),
         conditions_ahead=sorted(ahead)[: MAX_CONDITIONS_AHEAD + 1],
     )
+
+
+def _other_way(edge: Edge, topology: Topology) -> str:
+    """Returns the name of an edge that is taken for any label but those that are tested."""
+    if condition := topology.condition_of(edge):
+        signs = {test.op for test in comparisons(condition) if test.key == "preferred_label"}
+        if signs != {"!="}:
+            return ""
+    only_routes = topology.roles[edge.target] == "condition"
+    return (edge.label or "").strip() or ("" if only_routes else edge.target)
 
 
 def _values(key: str, tests: list[Comparison]) -> set[str]:

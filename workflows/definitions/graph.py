@@ -231,6 +231,11 @@ class Node(Authored):
         return text if isinstance(text, str) and self.role == "human" and not self.prompt else None
 
     @property
+    def lacks_work(self) -> bool:
+        """Whether its work is built into another runner, and nobody has given it a script yet."""
+        return self.role == "command" and not self.script and OWN_TYPE in (self.model_extra or {})
+
+    @property
     def is_python(self) -> bool:
         return self.role == "command" and is_word(
             (self.model_extra or {}).get("language"), "python"

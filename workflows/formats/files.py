@@ -16,6 +16,7 @@ from workflows.formats.errors import too_large, unreadable
 from workflows.formats.foreign import has_foreign_name, has_foreign_text, is_foreign_folder
 from workflows.formats.registry import read_text
 from workflows.formats.run_config import USUAL_NAME, RunConfig, configured, read_run_config
+from workflows.formats.splicing import with_included
 from workflows.validation.problems import UnreadableError
 
 AnyPath = str | os.PathLike[str]
@@ -147,7 +148,8 @@ class _Includes:
         """Reads the text of the last file in a chain, in which each is a child of the last."""
         fetch = partial(self.fetch, chain[-1].parent)
         drafts = read_text(text, name=chain[-1].name, fetch=fetch, depth=len(chain) - 1)
-        return [with_child_files(draft, partial(self._fetch_child, chain)) for draft in drafts]
+        drafts = [with_child_files(draft, partial(self._fetch_child, chain)) for draft in drafts]
+        return [with_included(draft, partial(self._read_inner, chain)) for draft in drafts]
 
     def fetch(self, folder: Path, written: str) -> str:
         return self._text_of(self._resolve(folder, written))
@@ -160,7 +162,10 @@ class _Includes:
             written = next((n for n in names if os.path.isfile(folder / n)), "")  # noqa: PTH113
             if not written:
                 return None
-        path = self._resolve(folder, written)
+        return self._read_inner(chain, written)
+
+    def _read_inner(self, chain: list[Path], written: str) -> list[Draft]:
+        path = self._resolve(chain[-1].parent, written)
         if path in chain:
             message = "It would run itself. To repeat work, draw a loop with max_visits."
             raise unreadable("workflow_ring", message)
@@ -181,6 +186,10 @@ class _Includes:
             raise unreadable("bad_include", "No file can have that name.") from error
         if not path.is_relative_to(self._root):
             raise unreadable("bad_include", f"It leads outside {self._root}; move the file there.")
+        if not os.path.lexists(path):  # some runners start from the repository's root
+            other = Path(os.path.realpath(_repository_of(folder) / written))
+            if other.is_relative_to(self._root) and os.path.isfile(other):  # noqa: PTH113
+                return other
         return path
 
     def _text_of(self, path: Path) -> str:

@@ -14,11 +14,12 @@ from kandev.agents.providers.specs import parse_spec
 from kandev.agents.teammates import models_in_use
 from kandev.exceptions import Refusal
 from kandev.runs.ledger import Failure
-from workflows.compiler.ir import IR, AgentStep, OutputStep
+from workflows.compiler.ir import IR, AgentStep, CommandStep, OutputStep
 from workflows.definitions.draft import Draft
 from workflows.definitions.graph import Graph
 from workflows.definitions.pipeline import Pipeline
 from workflows.models import Workflow
+from workflows.runner.replies import NO_SCRIPT
 from workflows.runner.steps.coding_turn import coding_steps, missing_programs
 from workflows.runner.steps.model_turn import model_spec, own_model
 from workflows.runner.tools.arguments import authorize_tools
@@ -66,7 +67,7 @@ def why_it_cannot_run(report: Report) -> list[Problem]:
 def obstacles(
     ir: IR, model: str, serves_local_models: bool, in_console: bool = False
 ) -> Iterator[Problem]:
-    """Yields a problem for each model or mail server that the graph needs and cannot use.
+    """Yields a problem for each model, mail server or script that the graph needs and lacks.
 
     `model` overrides every step's. `serves_local_models` says that the caller starts them.
     The console's messages name no setting and no flag.
@@ -78,6 +79,10 @@ def obstacles(
     for step in (step for step in ir.steps if step.id not in coding):
         if isinstance(step, AgentStep) and not model and (spec := model_spec(step, {"model": ""})):
             wanted.setdefault(spec, step.id)
+        if isinstance(step, CommandStep) and not step.script:
+            yield Problem(
+                NO_SCRIPT.code, f"Node '{step.id}' cannot run. {NO_SCRIPT.reason}", step.id
+            )
         destination = step.destination if isinstance(step, OutputStep) else None
         if destination and destination.kind == "email" and not settings.EMAIL_HOST:
             message = f"Node '{step.id}' sends email, and no server is set up. {mail_advice}"

@@ -38,6 +38,11 @@ def erred(code: str, reason: str) -> Result:
     return Result(outcome=FAILED, erred=True, code=code, reason=reason)
 
 
+NO_SCRIPT = erred(
+    "missing_script", "Its work is built into another runner. Give it a script or a prompt."
+)
+
+
 def read_reply(reply: str, wanted: Verdict | None) -> Attempt:
     reply, fields = storable(reply), wanted.fields if wanted else ()
     text, verdict = split_verdict(reply, also=fields, is_asked=wanted is not None)
@@ -94,8 +99,9 @@ def read_command(status: int, stdout: str, stderr: str, own_words: Container[str
         return replace(attempt, result=result, updates=updates, detail=stderr)
 
     text, verdict = split_verdict(stdout)
-    if verdict and split_verdict(stdout, is_asked=False)[1] is None:
-        return replace(read(stdout, None), if_asked=read(text, verdict))
+    unasked = split_verdict(stdout, is_asked=False)
+    if unasked != (text, verdict):
+        return replace(read(*unasked), if_asked=read(text, verdict))
     return read(text, verdict)
 
 
@@ -126,7 +132,7 @@ def _with_verdict(text: str, verdict: dict[str, Any] | None, wanted: Verdict | N
     # Models often put a field that they were asked for beside `context_updates`, not in it.
     beside = {key: said[key] for key in (wanted.fields if wanted else ()) if key in said}
     updates = as_context(beside) | untrusted(written)
-    why = said.get("failure_reason") if outcome == FAILED else None
+    why = (said.get("failure_reason") or said.get("notes")) if outcome == FAILED else None
     result = Result(
         outcome=outcome or SUCCEEDED,
         label=_word(said.get("preferred_label")) or _word(said.get("preferred_next_label")),

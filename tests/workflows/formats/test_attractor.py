@@ -84,12 +84,6 @@ def test_a_manager_runs_the_child_that_its_graph_names(tmp_path):
     assert agents == ["first", "second"]
 
 
-def test_a_runners_own_node_type_is_refused_as_that():
-    report = graph('start [shape=Mdiamond]; a [type="vault.unseal"]; start -> a -> exit')
-    [problem] = report.problems
-    assert "another runner's own node types" in problem.message
-
-
 def test_a_child_may_be_named_with_underscores(tmp_path):
     files = {
         "all.dot": 'digraph { a [shape=house, stack_child_dotfile="./b.dot"]; start -> a -> exit }',
@@ -193,9 +187,6 @@ def test_a_fork_that_runs_more_at_once_than_in_attractor_gets_a_notice(limit, is
         ('type="approval", shape=hexagon, prompt="Ship it?"', "human"),
         ('type="wait.human.freeform", shape=hexagon', "human"),
         ('type="shell", tool_command="make", prompt="Build"', "command"),
-        ('type="workspace.merge"', None),
-        ('type="beads.select", shape=diamond', None),
-        ('type="read_file", shape=parallelogram', None),
         ("type=humna, shape=hexagon", None),
     ],
 )

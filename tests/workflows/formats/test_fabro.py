@@ -62,7 +62,7 @@ def test_one_notice_names_the_nodes_and_kandevs_own_files_get_none():
     assert "'a', 'b', 'c' and 2 more" in notice.message
     assert graph(f"{body}; start [shape=Mdiamond]").notices == ()
     assert "differs_from_fabro" in codes(
-        graph(f"{body}; start [shape=Mdiamond]; a [fidelity=full]").notices
+        graph(f"{body}; start [shape=Mdiamond]; a [fidelity=full, script=lint]").notices
     )
 
 

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.running import TO_INBOX, delivered, finish, path, stored
+from workflows.exceptions import WorkflowInvalid
 from workflows.models import Notification
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -54,3 +55,15 @@ def test_on_error_stop_fails_the_run_instead(model, operator):
 def test_a_long_reply_is_stored_whole(model):
     model.reply("word " * 60_000 + "end")
     assert len(finish("start -> write -> exit").steps.get(node="write").output) == 300_003
+
+
+def test_work_that_is_built_into_another_runner_never_passes_for_done(monkeypatch):
+    body = 'start [shape=Mdiamond]; on_failure=route; a [type="vault.unseal"]; start -> a -> exit'
+    with pytest.raises(WorkflowInvalid) as refusal:
+        finish(body)
+    assert [(each.code, each.node_id) for each in refusal.value.problems] == [
+        ("missing_script", "a")
+    ]
+    monkeypatch.setattr("workflows.runner.starting.obstacles", lambda *_: ())
+    run = finish(body)
+    assert (run.status, path(run)) == ("failed", "start a")

@@ -22,6 +22,7 @@ from workflows.definitions.tool_call import ToolCall
 from workflows.formats import json_text
 from workflows.formats.children import INLINE_SOURCE
 from workflows.formats.dot.drawing import Attributes, Value
+from workflows.formats.dot.other_runners import kind_meant, renamed_script
 from workflows.validation.problems import UnreadableError, did_you_mean
 
 # A JSON object of the fields that DOT's text cannot express, such as an unknown one's list.
@@ -55,6 +56,7 @@ _CHILD_KEYS = (
     "stack_child_dotfile",
     "import",
     "graph_ref",
+    "dot_file",
 )
 _ID_KINDS = {"start": "trigger", "exit": "output", "end": "output"}
 _SHAPES = {shape.lower(): shape for shape in SHAPE_KINDS} | {"rect": "box", "rectangle": "box"}
@@ -87,6 +89,9 @@ class Fields:
         if OVERFLOW in self.values:
             self._unpack_overflow()
         return self
+
+    def rename(self, old: str, new: str) -> None:
+        self.values[new], self.lines[new] = self.values.pop(old), self.lines[old]
 
     def _renamed(self, layer: Attributes) -> Attributes:
         """Renames aliases. If both spellings are set, the alias stays as an unknown attribute."""
@@ -138,6 +143,9 @@ def node_fields(node_id: str, inherited: Attributes, own: Attributes, labels: li
         _gather_tool_call(fields)
     elif values["kind"] == "workflow":
         _gather_child(fields)
+    elif values["kind"] == "fork" and "max_concurrency" in values and "max_parallel" not in values:
+        fields.rename("max_concurrency", "max_parallel")
+        values["max_parallel"] = _typed(values["max_parallel"], int)
     return fields.finish()
 
 
@@ -156,6 +164,9 @@ def _resolve_kind(node_id: str, fields: Fields, has_own_shape: bool) -> None:
     written = values.pop("shape", "")
     shape = _SHAPES.get(written.lower(), written)
     by_id = _ID_KINDS.get(node_id.lower())
+    names_child = bool(values.keys() & {*_CHILD_KEYS, INLINE_SOURCE})
+    if key := renamed_script(values, shape):
+        fields.rename(key, "script")
     _gather_type(fields, shape)
     if "kind" in values:
         if values["kind"] == "prompt":  # Fabro's name for a tab
@@ -164,11 +175,7 @@ def _resolve_kind(node_id: str, fields: Fields, has_own_shape: bool) -> None:
         kind = "workflow" if is_child else KIND_ALIASES.get(values["kind"].lower(), values["kind"])
     elif "script" in values:
         kind = "command"
-    elif (
-        shape in ("", "box")
-        and "prompt" not in values
-        and values.keys() & {*_CHILD_KEYS, INLINE_SOURCE}
-    ):
+    elif shape in ("", "box") and "prompt" not in values and names_child:
         kind = "workflow"
     elif by_id and not (has_own_shape and shape in SHAPE_KINDS and _has_meaning(shape, values)):
         kind = by_id
@@ -176,6 +183,7 @@ def _resolve_kind(node_id: str, fields: Fields, has_own_shape: bool) -> None:
         kind = SHAPE_KINDS.get(shape or "box", shape)
         if shape:
             fields.lines["kind"] = fields.lines["shape"]
+    kind = kind_meant(kind, values, names_child)
     if kind == "join" and "prompt" in values and "join_policy" not in values:
         kind, shape = "agent", KIND_SHAPES["join"]  # the branches meet there, and it is asked
     values["kind"] = kind
@@ -191,9 +199,9 @@ def _resolve_kind(node_id: str, fields: Fields, has_own_shape: bool) -> None:
 def _gather_type(fields: Fields, shape: str) -> None:
     values = fields.values
     if "kind" not in values and values.get("handler") in KIND_ALIASES:  # one runner's `type`
-        values["kind"], fields.lines["kind"] = values.pop("handler"), fields.lines["handler"]
+        fields.rename("handler", "kind")
     elif _falls_back(shape, values):
-        values[OWN_TYPE], fields.lines[OWN_TYPE] = values.pop("kind"), fields.lines["kind"]
+        fields.rename("kind", OWN_TYPE)
 
 
 def _falls_back(shape: str, values: dict[str, Any]) -> bool:
@@ -267,7 +275,7 @@ def _gather_tool_call(fields: Fields) -> None:
 def _gather_child(fields: Fields) -> None:
     values = fields.values
     if key := next((key for key in _CHILD_KEYS if key in values), None):
-        values["workflow"], fields.lines["workflow"] = values.pop(key), fields.lines[key]
+        fields.rename(key, "workflow")
     if "version" in values:
         values["version"] = _typed(values["version"], int)
     _gather_mapping(fields, "inputs")

@@ -1,14 +1,24 @@
 """Reads Graphviz's DOT, with the leniencies that Attractor and Fabro files rely on."""
 
+import re
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from workflows.definitions.draft import Dialect, Draft
-from workflows.definitions.graph import Node, Settings
+from workflows.definitions.graph import (
+    KIND_ALIASES,
+    QUESTION_KEYS,
+    Edge,
+    Graph,
+    Node,
+    Settings,
+    is_word,
+)
 from workflows.formats.children import INLINE_SOURCE
 from workflows.formats.dot.attributes import Fields, edge_fields, graph_fields, node_fields
 from workflows.formats.dot.drawing import Drawing
+from workflows.formats.dot.other_runners import drop_unusable, keep_own_work
 from workflows.formats.dot.parser import parse
 from workflows.validation.problems import Location, Notice, Problem
 from workflows.validation.shapes import field_path, shorten
@@ -26,6 +36,11 @@ _ATTRACTORS_SPELLINGS = frozenset(
 _ATTRACTORS_TYPES = frozenset({("type", "codergen"), ("type", "wait.human")})
 # Both tools' files have one of these, which Kandev's own files need not.
 _ATTRACTORS_MARKS = frozenset({("shape", "Mdiamond"), ("type", "start"), ("type", "codergen")})
+_ROUND_ENDS = frozenset({("shape", "circle"), ("shape", "doublecircle")})
+_OTHER_NAMES = frozenset({"default_max_retry", "dot_file", "stack.child_dotfile", "command"})
+_NODES_ATTRIBUTES = frozenset({*Node.model_fields, *QUESTION_KEYS, "language", "question"})
+_ATTRACTORS_OUTCOME = re.compile(r"outcome\W+(?:success|fail)\b")
+_TYPE_KEYS = frozenset({"type", "node_type"})
 _GRAPHS_CHILD = "stack.child_dotfile"
 
 
@@ -53,11 +68,16 @@ def _draft(drawing: Drawing) -> Draft:
     fields = graph_fields(drawing.name, drawing.root.attributes, drawing.line)
     data = {**placed(fields, (), drawing.line), "nodes": nodes, "edges": edges}
     _hand_down_child(data, lines)
+    dialect, notices = _dialect(drawing, data), _misplaced(drawing)
+    if dialect in ("attractor", "fabro") and not any(map(_is_kandevs, nodes)):
+        for values, node in zip(nodes, drawing.nodes.values(), strict=True):
+            keep_own_work(values, has_type=not _TYPE_KEYS.isdisjoint(node.inherited | node.own))
+        notices += tuple(drop_unusable(data))
     return Draft(
         data,
         lines,
-        notices=_misplaced(drawing),
-        dialect=_dialect(drawing, [data, *nodes, *edges]),
+        notices=notices,
+        dialect=dialect,
         reword=partial(_by_name, data),
     )
 
@@ -72,17 +92,47 @@ def _hand_down_child(data: dict[str, Any], lines: dict[Location, int]) -> None:
             data.pop(_GRAPHS_CHILD, None)
 
 
-def _dialect(drawing: Drawing, holders: list[dict[str, Any]]) -> Dialect:
-    written = [
-        (key, value.text) for node in drawing.nodes.values() for key, value in node.own.items()
-    ]
-    if _ATTRACTORS_MARKS.isdisjoint(written):
-        return ""
+def _dialect(drawing: Drawing, data: dict[str, Any]) -> Dialect:
+    written = {
+        (key, value.text)
+        for node in drawing.nodes.values()
+        for key, value in (node.inherited | node.own).items()
+    }
+    keys = {key for key, _ in written}.union(data, *data["nodes"], *data["edges"])
+    is_attractors = bool(keys & _ATTRACTORS_SPELLINGS or written & _ATTRACTORS_TYPES)
+    if not written & _ATTRACTORS_MARKS:
+        has_their_words = keys & (_FABROS_ATTRIBUTES | _SHARED_ATTRIBUTES) - {"retry_policy"}
+        if not (has_their_words or written >= _ROUND_ENDS) or any(map(_is_kandevs, data["nodes"])):
+            return ""
     signs = _FABROS_ATTRIBUTES
-    if not any(pair[0] in _ATTRACTORS_SPELLINGS or pair in _ATTRACTORS_TYPES for pair in written):
+    if not is_attractors and any(key == "script" for key, _ in written):  # Fabro's spelling
         signs |= _SHARED_ATTRIBUTES
-    keys = {key for key, _ in written}.union(*holders)
-    return "attractor" if signs.isdisjoint(keys) else "fabro"
+    if keys & signs:
+        return "fabro"
+    is_theirs = (
+        is_attractors
+        or written & _ROUND_ENDS
+        or _OTHER_NAMES & keys.union(drawing.root.attributes)
+        or _has_strange_words(data)
+    )
+    return "attractor" if is_theirs else "shapes"
+
+
+def _has_strange_words(data: dict[str, Any]) -> bool:
+    """Whether it has an attribute or a kind that Kandev lacks, or Attractor's outcomes."""
+    nodes = [node for node in data["nodes"] if not node.keys() & {"workflow", INLINE_SOURCE}]
+    return bool(
+        data.keys() - {*Graph.model_fields, "on_failure"}
+        or set().union(*nodes) - _NODES_ATTRIBUTES
+        or set().union(*data["edges"]) - {*Edge.model_fields, "from", "to"}
+        or any(str(node.get("kind")) not in KIND_ALIASES for node in nodes)
+        or any(_ATTRACTORS_OUTCOME.search(str(edge.get("condition"))) for edge in data["edges"])
+    )
+
+
+def _is_kandevs(node: dict[str, Any]) -> bool:
+    is_tool_call = node.get("kind") == "tool_call"
+    return is_tool_call or "destination" in node or is_word(node.get("on_error"), "stop")
 
 
 def _by_name(data: dict[str, Any], problem: Problem) -> Problem:

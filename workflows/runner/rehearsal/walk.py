@@ -27,7 +27,7 @@ from workflows.runner.machine.program import Program
 from workflows.runner.machine.state import Checkpoint, Tally, Visit
 from workflows.runner.prompts import Earlier, ItemsRequest, goal_of, step_prompt, with_goal
 from workflows.runner.rehearsal.outcomes import OutcomePicker
-from workflows.runner.replies import read_items
+from workflows.runner.replies import NO_SCRIPT, read_items
 
 MAX_STEPS = 5_000
 MAX_PROMPT_LENGTH = 2_000_000
@@ -205,6 +205,8 @@ def rehearse_agent(stage: Stage, started: Started, attempt: Attempt) -> Attempt:
 
 def rehearse_command(stage: Stage, started: Started, attempt: Attempt) -> Attempt:
     assert isinstance(started.step, CommandStep)
+    if not started.step.script:
+        return Attempt(NO_SCRIPT)
     return replace(attempt, prompt=started.step.script)
 
 

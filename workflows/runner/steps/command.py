@@ -23,7 +23,7 @@ from workflows.runner.machine.changes import Attempt, Started, Warned
 from workflows.runner.machine.program import Program
 from workflows.runner.machine.state import Result, Visit
 from workflows.runner.prompts import goal_of
-from workflows.runner.replies import erred, read_command
+from workflows.runner.replies import NO_SCRIPT, erred, read_command
 from workflows.runner.state_file import write_inputs_file
 from workflows.runner.steps.command_output import (
     KEPT_AT_EACH_END,
@@ -48,6 +48,8 @@ def run_command(
     stop: threading.Event,
     visit: int = 0,
 ) -> Attempt:
+    if not step.script:
+        return Attempt(NO_SCRIPT)
     run, cuts, plain = claim.run, Cuts(step.name), plain_environment()
     output = Output(step.timeout or settings.KANDEV_COMMAND_DEADLINE, stop, secrets_in(plain))
     try:

@@ -1,0 +1,189 @@
+"""Files in other runners' own words: what Kandev makes of them, and what it says."""
+
+import pytest
+
+from tests.workflows.formats.test_attractor import exported
+from tests.workflows.formats.test_dialects import codes, graph, played
+from tests.workflows.formats.test_fabro import checked_in, fabro
+from tests.workflows.runner.walking import Walk
+from workflows.definitions.draft import Draft
+from workflows.runner.replies import read_command, read_reply
+from workflows.validation.checking import check
+
+THEIRS = "rankdir=LR; start [shape=Mdiamond]"
+LINE = "start -> a -> exit"
+
+
+def foreign(body):
+    report = graph(f"{THEIRS}; {body}")
+    assert report.problems == ()
+    return report
+
+
+def says(report, words):
+    return any(words in notice.message for notice in report.notices)
+
+
+@pytest.mark.parametrize(
+    ("attributes", "step"),
+    [
+        ("shape=box, type=exec, command=make", {"kind": "command", "script": "make"}),
+        ("type=tool, cmd=make", {"kind": "command", "script": "make"}),
+        ('type="quality.gate", gate_command=make', {"kind": "command", "script": "make"}),
+        ("type=tool, script=make, command=other", {"script": "make"}),
+        ('type=reviewer, prompt=Look, "acp.command"=cli', {"kind": "agent"}),
+        ('shape=house, question="Ship?"', {"kind": "human", "prompt": "Ship?"}),
+        ("shape=point", {"kind": "condition"}),
+    ],
+)
+def test_a_node_is_read_by_its_attributes(attributes, step):
+    report = foreign(f"a [{attributes}]; {LINE}")
+    assert {key: getattr(report.ir.steps[1], key) for key in step} == step
+    assert exported(report).ir == report.ir
+
+
+@pytest.mark.parametrize("fork", ["shape=parallelogram", "type=fan_out"])
+def test_a_fork_in_other_words_runs_every_branch(fork):
+    report = foreign(f"f [{fork}, max_concurrency=3]; start -> f -> {{a b}} -> c -> exit")
+    assert Walk(report.ir, report.ceiling).play().starts == "a b c"
+    assert report.ir.steps[1].max_parallel == 3
+
+
+@pytest.mark.parametrize(
+    "attributes",
+    [
+        "type=communication",
+        'type="beads.select", shape=diamond',
+        "shape=parallelogram, tool=read_file",
+        "shape=house, prompt=Oversee",
+    ],
+)
+def test_work_that_is_built_into_another_runner_is_kept_and_named(attributes):
+    report = foreign(f"a [{attributes}]; {LINE}")
+    assert (codes(report.notices).count("cannot_run"), report.ceiling) == (1, 0)
+    for again in (exported(report), check(Draft(report.definition.to_json()))):
+        assert (again.ir, "cannot_run" in codes(again.notices)) == (report.ir, True)
+    ours = graph(f"{THEIRS}; a [{attributes}]; {LINE}; exit [destination=owner]")
+    assert len(ours.problems) == 1
+    assert "Did you mean 'condition'" not in ours.problems[0].message
+
+
+@pytest.mark.parametrize(
+    "setting", ["retry_target=gone", "a [fallback_retry_target=gone]", "a [join_policy=quorum]"]
+)
+def test_a_value_that_another_runner_lets_pass_is_left_out(setting):
+    report = foreign(f"{LINE};\n{setting}")
+    assert [(each.code, each.line) for each in report.notices] == [("ignored_attribute", 2)]
+    assert check(Draft(report.definition.to_json())).ir == foreign(LINE).ir
+
+
+def test_paths_may_start_at_the_repositorys_root_and_an_include_is_spliced(tmp_path):
+    files = {
+        ".git/HEAD": "",
+        "prompts/a.md": "From the root",
+        "prompts/b.md": "Hidden",
+        "flows/prompts/b.md": "Beside",
+        "flows/base.dot": 'digraph { in [shape=point]; a [prompt="@prompts/a.md"]; in -> a }',
+        "flows/child.dot": "digraph C { start -> inner -> exit }",
+        "flows/all.dot": f"""digraph A {{ {THEIRS}; include="@flows/base.dot"; start -> in
+            b [prompt="@prompts/b.md"]; c [shape=folder, dot_file="child.dot"]
+            a -> b -> c -> exit }}""",
+    }
+    [report] = checked_in(tmp_path, files, "flows/all.dot").values()
+    prompts = [step.prompt for step in report.ir.steps if step.kind == "agent"]
+    assert (prompts, report.ceiling) == (["From the root", "Beside", "inner"], 3)
+    in_folder = checked_in(tmp_path, {}, "flows")["flows/base.dot"]
+    assert "bad_include" in codes(in_folder.problems)
+
+
+@pytest.mark.parametrize(
+    ("path", "cause"), [("a.dot", "itself"), ("../b.dot", "outside"), ("c.json", "one digraph")]
+)
+def test_an_include_keeps_to_the_rules_of_paths(tmp_path, path, cause):
+    files = {
+        "in/a.dot": f'digraph {{ {THEIRS}; include="{path}"; {LINE} }}',
+        "b.dot": "digraph { a [prompt=Secret] }",
+        "in/c.json": '{"nodes": 1}',
+    }
+    [problem] = checked_in(tmp_path, files, "in/a.dot")["in/a.dot"].problems
+    assert (problem.code, cause in problem.message) == ("bad_include", True)
+
+
+@pytest.mark.parametrize(
+    ("attribute", "expected"),
+    [
+        ('prompt="Mend $ISSUE_URL"', ["template_not_filled"]),
+        ('prompt="Mend {ticket} in ${REPO:-.}"', ["template_not_filled"]),
+        ('prompt="For $goal and {{ goal }}, run OUT=$HOME/a; ls $OUT"', []),
+        ("script=\"bash -c 'echo $last_response'\"", ["unset_variable"]),
+        ('script="ls ${WORK_DIR:-.}"', ["unset_variable"]),
+        ('script="for f in $HOME/*; do read n; echo $f $n $1 $goal $INPUT_A; done"', []),
+        ('script="echo {{ticket}}"', ["template_in_script"]),
+        ('prompt="Write outcome.json"', ["status_file"]),
+        ('script="echo > $A_STATUS_PATH"', ["status_file", "unset_variable"]),
+    ],
+)
+def test_a_name_that_only_another_runner_fills_in_gets_a_notice(attribute, expected):
+    body = f"a [{attribute}]; {LINE}"
+    assert sorted(codes(foreign(body).notices)) == expected
+    assert graph(body).notices == exported(graph(body)).notices == ()
+
+
+FORK = "on_failure=route; f [shape=component]; start -> f -> {a b} -> c -> exit"
+ONE_WAY = 'start -> a; a -> exit [condition="n=1"]'
+
+
+@pytest.mark.parametrize(
+    ("body", "alike", "told"),
+    [
+        ("start -> a -> b -> exit", "on_failure=route", "After a failure at 'a'"),
+        (ONE_WAY, 'a -> end [condition="n!=1"]', "If no condition holds after 'a'"),
+        (f"a [max_retries=2]; {LINE}", "a [max_retries=0]", "also after a failure"),
+        (f'a [prompt="Say RETRY"]; {LINE}', "default_max_retry=0", "makes one attempt"),
+        (f'{FORK}; c -> end [condition="n=1"]', "f [shape=diamond]", "keeps it apart"),
+    ],
+)
+def test_what_attractor_routes_otherwise_is_named(body, alike, told):
+    assert says(foreign(body), told)
+    assert not says(foreign(f"{body}; {alike}"), told)
+    assert not says(exported(graph(body)), told)
+
+
+@pytest.mark.parametrize(("limit", "is_told"), [(50, True), (3, False)])
+def test_a_failure_that_may_recur_more_often_than_in_fabro_is_named(limit, is_told):
+    body = f'a [script=t, max_visits={limit}]; {LINE}; a -> a [condition="outcome=failed"]'
+    assert says(fabro(body), "third such failure") == is_told
+
+
+@pytest.mark.parametrize(("key", "is_told"), [("tags", True), ("command.output", False)])
+def test_contains_on_what_may_be_a_list_in_fabro_is_named(key, is_told):
+    assert says(fabro(f'{LINE}; a -> end [condition="{key} contains x"]'), "whole item") == is_told
+
+
+@pytest.mark.parametrize(
+    "sign", ["start [shape=circle]; exit [shape=doublecircle]", "default_fidelity=full"]
+)
+def test_a_file_with_no_mdiamond_may_be_another_runners(sign):
+    body = f"{sign}; start -> a; a -> exit [label=Ship]; a -> end [label=Drop]"
+    assert "verdict_required" in codes(graph(body).notices)
+    assert "verdict_required" not in codes(graph(f"{body}; a [on_error=stop]").notices)
+
+
+@pytest.mark.parametrize(
+    ("edge", "name"),
+    [("[label=Claimed]", "Claimed"), ("", "b"), ('[condition="preferred_label!=Blocked"]', "b")],
+)
+def test_an_agent_is_offered_the_main_way_beside_a_side_exit(edge, name):
+    body = f'start -> a; a -> exit [condition="preferred_label=Blocked"]; a -> b {edge}; b -> exit'
+    assert graph(body).ir.steps[1].verdict.labels == ("Blocked", name)
+    assert played(body, a=f'{{"preferred_label": "{name}"}}').starts == "a b"
+
+
+@pytest.mark.parametrize(
+    ("outcome", "read"), [("fail", "failed"), ("success", "succeeded"), ("returned", "succeeded")]
+)
+def test_a_verdict_with_notes_counts_unasked_and_keeps_its_text(outcome, read):
+    reply = f'{{"outcome": "{outcome}", "notes": "No disk"}}'
+    for attempt in (read_reply(reply, None), read_command(0, reply, "", ())):
+        assert (attempt.result.outcome, attempt.text) == (read, reply)
+        assert attempt.result.reason == ("No disk" if read == "failed" else "")
