@@ -121,6 +121,8 @@ def _summary(report: Report) -> str:
     if not report.valid:
         return f"{subject} is not valid."
     verdict = "is blocked" if report.is_blocked else "is valid"
+    if any(notice.code == "cannot_run" for notice in report.notices):
+        verdict += " but cannot run yet"
     if _has_unchecked_child(report):
         return f"{subject} {verdict}, and its ceiling depends on a stored workflow."
     if report.ceiling is None:

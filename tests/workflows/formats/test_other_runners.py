@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.accounts import command
 from tests.workflows.formats.test_attractor import exported
 from tests.workflows.formats.test_dialects import codes, graph, played
 from tests.workflows.formats.test_fabro import checked_in, fabro
@@ -10,7 +11,8 @@ from workflows.definitions.draft import Draft
 from workflows.runner.replies import read_command, read_reply
 from workflows.validation.checking import check
 
-THEIRS = "rankdir=LR; start [shape=Mdiamond]"
+THEIRS = "default_max_retry=0; start [shape=Mdiamond]"
+DRAWN = "rankdir=LR; start [shape=Mdiamond]"
 LINE = "start -> a -> exit"
 
 
@@ -69,12 +71,25 @@ def test_work_that_is_built_into_another_runner_is_kept_and_named(attributes):
 
 
 @pytest.mark.parametrize(
-    "setting", ["retry_target=gone", "a [fallback_retry_target=gone]", "a [join_policy=quorum]"]
+    "setting", ["retry_target=gone", "fallback_retry_target=gone", "a [join_policy=quorum]"]
 )
 def test_a_value_that_another_runner_lets_pass_is_left_out(setting):
     report = foreign(f"{LINE};\n{setting}")
     assert [(each.code, each.line) for each in report.notices] == [("ignored_attribute", 2)]
     assert check(Draft(report.definition.to_json())).ir == foreign(LINE).ir
+
+
+@pytest.mark.parametrize(
+    ("signs", "slip"),
+    [(DRAWN, "a [type=teleport]"), (DRAWN, "retry_target=gone"), (THEIRS, "a [retry_target=gone]")],
+)
+def test_a_slip_is_still_an_error(signs, slip):
+    assert len(graph(f"{signs}; {slip}; {LINE}").problems) == 1
+
+
+def test_the_verdict_on_a_graph_that_cannot_run_says_so(tmp_path):
+    (tmp_path / "a.dot").write_text(f"digraph A {{ {THEIRS}; a [type=teleport]; {LINE} }}")
+    assert "is valid but cannot run yet." in command("check_workflows", tmp_path / "a.dot")
 
 
 def test_paths_may_start_at_the_repositorys_root_and_an_include_is_spliced(tmp_path):
@@ -144,7 +159,7 @@ ONE_WAY = 'start -> a; a -> exit [condition="n=1"]'
     ],
 )
 def test_what_attractor_routes_otherwise_is_named(body, alike, told):
-    assert says(foreign(body), told)
+    assert says(graph(f"{DRAWN}; {body}"), told)
     assert not says(foreign(f"{body}; {alike}"), told)
     assert not says(exported(graph(body)), told)
 

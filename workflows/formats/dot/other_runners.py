@@ -67,9 +67,11 @@ def drop_unusable(data: dict[str, Any]) -> Iterator[Notice]:
     ids = [node["id"] for node in data["nodes"]]
     known = set(ids)
     for index, holder in enumerate([data, *data["nodes"]], -1):
+        # A node's own target was meant to be reached, so one that is missing stays an error.
+        targets = ("retry_target", "fallback_retry_target") if holder is data else ()
         reasons = {
             key: f"there is no node '{shorten(holder[key])}'"
-            for key in ("retry_target", "fallback_retry_target")
+            for key in targets
             if isinstance(holder.get(key), str) and holder[key] not in known and INCLUDE not in data
         }
         if index >= 0 and holder.get("join_policy") in _COUNTING_POLICIES:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from workflows.compiler.graphviz_attributes import DRAWING_ATTRIBUTES
 from workflows.definitions.draft import Dialect, Draft
 from workflows.definitions.graph import (
     KIND_ALIASES,
@@ -69,7 +70,9 @@ def _draft(drawing: Drawing) -> Draft:
     data = {**placed(fields, (), drawing.line), "nodes": nodes, "edges": edges}
     _hand_down_child(data, lines)
     dialect, notices = _dialect(drawing, data), _misplaced(drawing)
-    if dialect in ("attractor", "fabro") and not any(map(_is_kandevs, nodes)):
+    # A slip in a graph of Kandev's own stays an error, so a drawing's look is no sign here.
+    is_theirs = _dialect(drawing, data, weak_signs=False) in ("attractor", "fabro")
+    if is_theirs and not any(map(_is_kandevs, nodes)):
         for values, node in zip(nodes, drawing.nodes.values(), strict=True):
             keep_own_work(values, has_type=not _TYPE_KEYS.isdisjoint(node.inherited | node.own))
         notices += tuple(drop_unusable(data))
@@ -92,7 +95,7 @@ def _hand_down_child(data: dict[str, Any], lines: dict[Location, int]) -> None:
             data.pop(_GRAPHS_CHILD, None)
 
 
-def _dialect(drawing: Drawing, data: dict[str, Any]) -> Dialect:
+def _dialect(drawing: Drawing, data: dict[str, Any], weak_signs: bool = True) -> Dialect:
     written = {
         (key, value.text)
         for node in drawing.nodes.values()
@@ -113,19 +116,26 @@ def _dialect(drawing: Drawing, data: dict[str, Any]) -> Dialect:
         is_attractors
         or written & _ROUND_ENDS
         or _OTHER_NAMES & keys.union(drawing.root.attributes)
-        or _has_strange_words(data)
+        or _has_strange_words(data, weak_signs)
     )
     return "attractor" if is_theirs else "shapes"
 
 
-def _has_strange_words(data: dict[str, Any]) -> bool:
-    """Whether it has an attribute or a kind that Kandev lacks, or Attractor's outcomes."""
+def _has_strange_words(data: dict[str, Any], weak_signs: bool) -> bool:
+    """Whether it has an attribute that Kandev lacks, or Attractor's outcomes.
+
+    The weak signs are Graphviz's own attributes, and an unknown kind.
+    """
     nodes = [node for node in data["nodes"] if not node.keys() & {"workflow", INLINE_SOURCE}]
+    attributes = (
+        (data.keys() - {*Graph.model_fields, "on_failure"})
+        | (set().union(*nodes) - _NODES_ATTRIBUTES)
+        | (set().union(*data["edges"]) - {*Edge.model_fields, "from", "to"})
+    )
+    has_own_kind = any(str(node.get("kind")) not in KIND_ALIASES for node in nodes)
     return bool(
-        data.keys() - {*Graph.model_fields, "on_failure"}
-        or set().union(*nodes) - _NODES_ATTRIBUTES
-        or set().union(*data["edges"]) - {*Edge.model_fields, "from", "to"}
-        or any(str(node.get("kind")) not in KIND_ALIASES for node in nodes)
+        attributes - DRAWING_ATTRIBUTES
+        or (weak_signs and (attributes or has_own_kind))
         or any(_ATTRACTORS_OUTCOME.search(str(edge.get("condition"))) for edge in data["edges"])
     )
 
