@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from workflows.compiler.choices import ANSWER_KEYS, choice_of
 from workflows.compiler.conditions import comparisons, means_failure
 from workflows.compiler.last_steps import last_steps
+from workflows.compiler.peers.variables import variable_notices
 from workflows.compiler.rule_context import RuleContext
-from workflows.compiler.variable_notices import variable_notices
 from workflows.validation.problems import Notice
 from workflows.validation.shapes import named, shorten
 

@@ -6,7 +6,7 @@ from itertools import islice
 from kandev.utils.text import listed
 from workflows.compiler.dialect_notices import dialect_notices
 from workflows.compiler.graphviz_attributes import DRAWING_ATTRIBUTES
-from workflows.compiler.peer_notices import peer_notices
+from workflows.compiler.peers.notices import peer_notices
 from workflows.compiler.routing_notices import routing_notices
 from workflows.compiler.rule_context import Place, RuleContext
 from workflows.compiler.stylesheet import PROPERTIES

@@ -1,5 +1,6 @@
 """What every rule of the validator works with: the graph, and ways to point at a place in it."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from workflows.definitions.draft import Dialect, Directory
 from workflows.definitions.graph import Edge, Graph, Node
 from workflows.definitions.topology import Topology
 from workflows.validation.problems import Location, Notice, Problem, Suggestions
-from workflows.validation.shapes import field_path, shorten
+from workflows.validation.shapes import field_path, named, shorten
 
 
 class Place(NamedTuple):
@@ -87,3 +88,9 @@ class RuleContext:
     @cached_property
     def _edge_places(self) -> dict[int, Place]:
         return {id(edge): place for place, edge in self.edges}
+
+
+def one_notice(code: str, message: str, nodes: list[tuple[Place, Node]]) -> Iterator[Notice]:
+    """Yields a notice at the first of the nodes, which names them all."""
+    if nodes:
+        yield nodes[0][0].notice(code, message.format(named(node.id for _, node in nodes)))

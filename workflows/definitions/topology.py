@@ -69,6 +69,14 @@ class Topology:
         return direct + [Transition(*jump, "goal_gate") for jump in self._gate_jumps(direct)]
 
     @cached_property
+    def successors(self) -> dict[str, list[str]]:
+        """For each node, where its edges and jumps lead."""
+        onward: dict[str, list[str]] = {each: [] for each in self.nodes}
+        for transition in self.transitions:
+            onward[transition.source].append(transition.target)
+        return onward
+
+    @cached_property
     def reachable(self) -> list[str]:
         """Returns the reachable nodes, in topological order apart from loops.
 

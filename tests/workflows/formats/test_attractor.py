@@ -58,7 +58,7 @@ def test_a_fan_in_is_said_to_pick_no_branch():
 )
 def test_an_agent_that_must_give_a_verdict_is_named(body):
     report = attractor(body)
-    [notice] = report.notices
+    [notice] = [each for each in report.notices if "then succeeds" not in each.message]
     walk = Walk(report.ir, report.ceiling).play(**{notice.node_id: "Looks fine."})
     assert notice.code == "verdict_required"
     assert "exit" not in walk.path.split()

@@ -156,6 +156,8 @@ ONE_WAY = 'start -> a; a -> exit [condition="n=1"]'
         (f"a [max_retries=2]; {LINE}", "a [max_retries=0]", "also after a failure"),
         (f'a [prompt="Say RETRY"]; {LINE}', "default_max_retry=0", "makes one attempt"),
         (f'{FORK}; c -> end [condition="n=1"]', "f [shape=diamond]", "keeps it apart"),
+        (f'{LINE}; a -> exit [condition="outcome=failed"]', "a [goal_gate=true]", "then succeeds"),
+        (f"max_node_visits=3; {LINE}; a -> a [label=again]", "max_node_visits=0", "one fewer"),
     ],
 )
 def test_what_attractor_routes_otherwise_is_named(body, alike, told):
@@ -168,6 +170,29 @@ def test_what_attractor_routes_otherwise_is_named(body, alike, told):
 def test_a_failure_that_may_recur_more_often_than_in_fabro_is_named(limit, is_told):
     body = f'a [script=t, max_visits={limit}]; {LINE}; a -> a [condition="outcome=failed"]'
     assert says(fabro(body), "third such failure") == is_told
+
+
+@pytest.mark.parametrize(
+    "ways",
+    [
+        'a -> b [condition="outcome=succeeded"]; a -> exit',
+        'a -> b; a -> exit [condition="outcome=failed"]',
+        'a -> c; c [shape=diamond]; c -> b; c -> exit [condition="outcome=failed"]',
+    ],
+)
+def test_a_failure_that_leaves_the_loop_is_not_said_to_recur(ways):
+    report = fabro(f"a [script=t]; b [shape=hexagon]; start -> a; b -> a; {ways}")
+    assert (report.problems, says(report, "third such failure")) == ((), False)
+
+
+def test_fabro_requires_a_verdict_too_where_there_is_a_schema():
+    body = f'{LINE}; a -> end [condition="preferred_label=no"]'
+    assert "verdict_required" in codes(fabro(body).notices)
+    assert "verdict_required" not in codes(fabro(f"{body}; a [output_schema=routing]").notices)
+
+
+def test_attractors_spelling_is_sign_enough_without_its_shapes():
+    assert says(graph("start -> a -> b -> exit; a [tool_command=make]"), "After a failure at 'a'")
 
 
 @pytest.mark.parametrize(("key", "is_told"), [("tags", True), ("command.output", False)])

@@ -105,20 +105,21 @@ def _dialect(drawing: Drawing, data: dict[str, Any], weak_signs: bool = True) ->
     is_attractors = bool(keys & _ATTRACTORS_SPELLINGS or written & _ATTRACTORS_TYPES)
     if not written & _ATTRACTORS_MARKS:
         has_their_words = keys & (_FABROS_ATTRIBUTES | _SHARED_ATTRIBUTES) - {"retry_policy"}
-        if not (has_their_words or written >= _ROUND_ENDS) or any(map(_is_kandevs, data["nodes"])):
+        is_theirs = has_their_words or is_attractors or written >= _ROUND_ENDS
+        if not is_theirs or any(map(_is_kandevs, data["nodes"])):
             return ""
     signs = _FABROS_ATTRIBUTES
     if not is_attractors and any(key == "script" for key, _ in written):  # Fabro's spelling
         signs |= _SHARED_ATTRIBUTES
     if keys & signs:
         return "fabro"
-    is_theirs = (
+    has_signs = (
         is_attractors
         or written & _ROUND_ENDS
         or _OTHER_NAMES & keys.union(drawing.root.attributes)
         or _has_strange_words(data, weak_signs)
     )
-    return "attractor" if is_theirs else "shapes"
+    return "attractor" if has_signs else "shapes"
 
 
 def _has_strange_words(data: dict[str, Any], weak_signs: bool) -> bool:

@@ -1,0 +1,1 @@
+"""What differs when a graph was written for another tool."""

@@ -1,0 +1,131 @@
+"""Notices for a graph written for an Attractor runner."""
+
+from collections.abc import Iterator
+
+from workflows.compiler.conditions import means_failure
+from workflows.compiler.ir import Comparison, Condition
+from workflows.compiler.peers.failures import (
+    SILENCE,
+    after_failure,
+    nodes_that_fail,
+    takes_every_failure,
+)
+from workflows.compiler.rule_context import RuleContext, one_notice
+from workflows.compiler.spelling import SUCCEEDED
+from workflows.definitions.graph import Node
+from workflows.definitions.topology import Topology
+from workflows.guard.components import cyclic_components
+from workflows.validation.problems import Notice
+
+
+def attractor_notices(review: RuleContext) -> Iterator[Notice]:
+    """Attractor's specification both takes a plain edge after a failure (3.3) and stops (3.7).
+
+    The two differ at a goal gate, and wherever there is work after the node. In a graph that may
+    be Kandev's own, an agent counts only at a branch's end, which a fan-in outlives (4.9).
+    """
+    topology, failing = review.topology, nodes_that_fail(review)
+    waiting = {
+        join
+        for fork, join in topology.joins.items()
+        if join
+        and "first_success" not in (topology.nodes[each].join_policy for each in (fork, join))
+    }
+    stopping = [
+        (place, node)
+        for place, node in review.nodes
+        if node.id in failing
+        and not node.retry_target
+        and after_failure(review, node) == "stops"
+        and (
+            node.is_goal_gate
+            or ((review.is_foreign or node.role != "agent") and _has_work_after(topology, node))
+            or any(edge.target in waiting for edge in topology.edges_from[node.id])
+        )
+    ]
+    message = (
+        "After a failure at {}, Kandev does not take the edge with no condition, and some "
+        f"Attractor runners do. {SILENCE}"
+    )
+    yield from one_notice("differs_from_attractor", message, stopping)
+    yield from _fan_in_notices(review)
+    if review.is_foreign:
+        yield from _any_edge_notices(review)
+        yield from _retry_notices(review)
+        yield from _ending_notices(review)
+
+
+def _ending_notices(review: RuleContext) -> Iterator[Notice]:
+    topology = review.topology
+    giving_up = [
+        (place, node)
+        for place, node in review.nodes
+        if not node.is_goal_gate
+        and any(
+            topology.roles[edge.target] == "output" and means_failure(topology.condition_of(edge))
+            for edge in topology.edges_from[node.id]
+        )
+    ]
+    message = (
+        "A failure at {} has an edge to the end, so the run then succeeds, and in some Attractor "
+        "runners it fails. For that, remove the edge, or make the node a goal_gate."
+    )
+    yield from one_notice("differs_from_attractor", message, giving_up)
+    if review.graph.max_node_visits and cyclic_components(topology.successors):
+        message = (
+            "Kandev allows a node as many visits as max_node_visits says, and some Attractor "
+            "runners one fewer."
+        )
+        yield review.top.notice("differs_from_attractor", message, "max_node_visits")
+
+
+def _any_edge_notices(review: RuleContext) -> Iterator[Notice]:
+    topology = review.topology
+    partial = [
+        (place, node)
+        for place, node in review.nodes
+        if node.role in ("agent", "command", "condition", "workflow", "join")
+        and (conditions := [topology.condition_of(each) for each in topology.edges_from[node.id]])
+        and all(conditions)
+        and not _leaves_no_gap(conditions, has_way_back=bool(node.retry_target))
+    ]
+    message = (
+        "If no condition holds after {}, the run fails, and some Attractor runners take the "
+        "heaviest edge. Draw an edge with no condition."
+    )
+    yield from one_notice("differs_from_attractor", message, partial)
+
+
+def _leaves_no_gap(conditions: list[Condition | None], has_way_back: bool) -> bool:
+    """Whether there is an edge for a test and its opposite, or for success and for failure."""
+    tests = {(test.key, test.op, test.value) for test in conditions if isinstance(test, Comparison)}
+    if any((key, "!=", value) in tests for key, op, value in tests if op == "="):
+        return True
+    takes_failure = has_way_back or any(map(takes_every_failure, conditions))
+    return takes_failure and ("outcome", "=", SUCCEEDED) in tests
+
+
+def _retry_notices(review: RuleContext) -> Iterator[Notice]:
+    repeated = [
+        (place, node)
+        for place, node in review.nodes
+        if review.graph.retries(node) and (node.max_retries or node.role == "command")
+    ]
+    message = (
+        "Kandev retries {} after an error, such as a timeout, and some Attractor runners also "
+        "after a failure. For that, give the node itself as its retry_target, and max_visits."
+    )
+    yield from one_notice("differs_from_attractor", message, repeated)
+
+
+def _has_work_after(topology: Topology, node: Node) -> bool:
+    return any(topology.roles[edge.target] != "output" for edge in topology.edges_from[node.id])
+
+
+def _fan_in_notices(review: RuleContext) -> Iterator[Notice]:
+    joins = [(place, node) for place, node in review.nodes if node.role == "join"]
+    message = (
+        "At {}, Kandev passes on the text of every branch. Attractor's fan-in "
+        "also picks the best one: for that, put an agent after the join and ask it to choose."
+    )
+    yield from one_notice("differs_from_attractor", message, joins)
