@@ -35,6 +35,7 @@ from board.services.questions import with_last_reply
 from board.services.transactions import no_such_card
 from kandev.api.authentication import actor_of
 from kandev.api.fields import ShortQuery, is_short
+from kandev.api.idempotency import IDEMPOTENCY_KEY, once
 from kandev.api.pagination import page_of
 from kandev.live.excerpts import with_starts
 from kandev.utils.text import as_number
@@ -55,7 +56,7 @@ def card_response(
 @extend_schema_view(
     list=extend_schema(parameters=[CardFilter, ShortQuery]),
     retrieve=extend_schema(parameters=[ShortQuery]),
-    create=extend_schema(responses={201: WrittenCardSerializer}),
+    create=extend_schema(parameters=[IDEMPOTENCY_KEY], responses={201: WrittenCardSerializer}),
     partial_update=extend_schema(request=CardEdit, responses=WrittenCardSerializer),
 )
 class CardViewSet(viewsets.ModelViewSet[Card]):
@@ -85,7 +86,9 @@ class CardViewSet(viewsets.ModelViewSet[Card]):
         return card_response(self._card_id(), form=self.get_serializer_class())
 
     def create(self, request: Request, *args: Any, **kwargs: Any) -> Response:
-        card = cards.create_card(actor_of(request), **self._fields(CardSerializer, partial=False))
+        fields = self._fields(CardSerializer, partial=False)
+        with once(request):
+            card = cards.create_card(actor_of(request), **fields)
         response = card_response(card.pk, status.HTTP_201_CREATED)
         return with_unknown_fields(response, request, CardSerializer)
 
@@ -129,12 +132,17 @@ class CardViewSet(viewsets.ModelViewSet[Card]):
             return page_of(self, with_starts(messages, "text"), ShortMessageSerializer)
         return page_of(self, messages, MessageSerializer)
 
-    @extend_schema(request=MessageRequest, responses={201: WrittenMessageSerializer})
+    @extend_schema(
+        request=MessageRequest,
+        parameters=[IDEMPOTENCY_KEY],
+        responses={201: WrittenMessageSerializer},
+    )
     @messages.mapping.post
     def send_message(self, request: Request, pk: str) -> Response:
         """Start a turn, or queue it behind the one in progress. An agent's token only comments."""
         text = MessageRequest.read(request.data)["text"]
-        message = cards.send_message(self._card_id(), text, actor_of(request))
+        with once(request):
+            message = cards.send_message(self._card_id(), text, actor_of(request))
         response = Response(MessageSerializer(message).data, status.HTTP_201_CREATED)
         return with_unknown_fields(response, request, MessageRequest)
 
@@ -230,9 +238,13 @@ class ReviseWorkflowView(generics.GenericAPIView[Workflow]):
 class ChatView(generics.GenericAPIView[Card]):
     queryset = Card.objects.all()
 
-    @extend_schema(request=ChatRequest, responses={201: WrittenCardSerializer})
+    @extend_schema(
+        request=ChatRequest, parameters=[IDEMPOTENCY_KEY], responses={201: WrittenCardSerializer}
+    )
     def post(self, request: Request) -> Response:
         """Open a card from a message. Its first line becomes the title."""
-        card = cards.open_chat(actor_of(request), **ChatRequest.read(request.data))
+        fields = ChatRequest.read(request.data)
+        with once(request):
+            card = cards.open_chat(actor_of(request), **fields)
         response = card_response(card.pk, status.HTTP_201_CREATED)
         return with_unknown_fields(response, request, ChatRequest)

@@ -1,7 +1,7 @@
 """PostgreSQL locks that the ORM cannot take. On SQLite, a transaction locks the whole database.
 
-Locks are taken in this order: several workflows, a workflow or board, names, a run, working copies,
-budgets, a channel or an IR. A user is locked before their tokens and links.
+Locks go in this order: a request's key, several workflows, a workflow or board, names, a run,
+working copies, budgets, a channel or an IR. A user is locked before their tokens and links.
 """
 
 import zlib

@@ -12,6 +12,7 @@ from rest_framework.response import Response
 
 from kandev.access.roles import ARM
 from kandev.api.authentication import actor_of
+from kandev.api.idempotency import IDEMPOTENCY_KEY, once
 from kandev.api.pagination import page_of
 from kandev.runs.serializers import RunSerializer
 from workflows.api.hooks import HookDeliverySerializer, OwnSecretSerializer, SecretSerializer
@@ -124,12 +125,13 @@ class WorkflowViewSet(viewsets.ModelViewSet[Workflow]):
         workflow = restore_version(self.get_object().pk, actor=actor_of(request), **form)
         return Response(WorkflowSerializer(workflow).data)
 
-    @extend_schema(request=RunRequest, responses={202: RunSerializer})
+    @extend_schema(request=RunRequest, parameters=[IDEMPOTENCY_KEY], responses={202: RunSerializer})
     @action(detail=True, methods=["post"])
     def run(self, request: Request, pk: str) -> Response:
         """Run a graph now, whether or not its schedule is switched on."""
         options = RunOptions(**RunRequest.read(request.data))
-        run = start_run(self.get_object().pk, actor_of(request), options)
+        with once(request):
+            run = start_run(self.get_object().pk, actor_of(request), options)
         return Response(RunSerializer(run).data, status.HTTP_202_ACCEPTED)
 
     @extend_schema(request=RehearsalRequest, responses=RehearsalSerializer)

@@ -1,6 +1,6 @@
 // Every write and every analysis goes through the API, with the console's cookie.
 
-import { SIGNED_OUT, plainly, refusalInWords } from "./wording.js";
+import { NO_REPLY, SIGNED_OUT, plainly, refusalInWords } from "./wording.js";
 import { timeZone } from "./zone.js";
 
 // `sent` is the body of the request that was refused.
@@ -19,8 +19,8 @@ export const reach = (url, options) => fetch(url, options).catch(() => {
   throw new Refusal({ code: "unreachable", message: "Kandev is not answering. Is it still running?" });
 });
 
-export async function post(url, body, method = "POST") {
-  const headers = { "Content-Type": "application/json", "X-CSRFToken": csrfToken(), "Time-Zone": timeZone };
+export async function post(url, body, method = "POST", extraHeaders = {}) {
+  const headers = { "Content-Type": "application/json", "X-CSRFToken": csrfToken(), "Time-Zone": timeZone, ...extraHeaders };
   const response = await reach(url, { method, headers, body: JSON.stringify(body) });
   if (response.status === 401 || response.redirected) {
     throw new Refusal({ code: "not_authenticated", message: SIGNED_OUT });
@@ -30,7 +30,25 @@ export async function post(url, body, method = "POST") {
   throw new Refusal(await response.json().catch(() => fallback), body);
 }
 
-export async function api(method, path, body) {
-  const response = await post(path.startsWith("/") ? path : `/api/v1/${path}`, body, method);
+export async function api(method, path, body, headers) {
+  const response = await post(path.startsWith("/") ? path : `/api/v1/${path}`, body, method, headers);
   return response.status === 204 ? null : response.json();
+}
+
+// The keys of requests that have not been seen to succeed. Sending one again repeats its key.
+const keys = new Map();
+
+// For what a person sends. If its reply is lost, pressing again does not add or start it twice.
+export async function submit(method, path, body) {
+  const request = JSON.stringify([method, path, body]);
+  if (!keys.has(request)) keys.set(request, crypto.getRandomValues(new Uint32Array(4)).join("-"));
+  try {
+    const reply = await api(method, path, body, { "Idempotency-Key": keys.get(request) });
+    keys.delete(request);
+    return reply;
+  } catch (refusal) {
+    if (refusal.code === "already_done") keys.delete(request);
+    if (refusal.code === "unreachable") refusal.message = NO_REPLY;
+    throw refusal;
+  }
 }

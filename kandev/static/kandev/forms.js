@@ -4,7 +4,7 @@
 // `data-edited-only` and `data-seen` (see conflicts.js).
 // A form with `data-filter` sets the page's query instead.
 
-import { api, csrfToken } from "./api.js";
+import { csrfToken, submit } from "./api.js";
 import { saveEdit } from "./conflicts.js";
 import { ask, tell, withConfirmation } from "./dialogs.js";
 import { debounced, h } from "./dom.js";
@@ -49,7 +49,7 @@ function clearSent(form, values) {
 
 // Updates leave a form alone while it is edited, so its `data-seen` is what the edit began from.
 async function request(form, body, { method, api: path, seen: shown }) {
-  if (!shown || !["PATCH", "PUT"].includes(method)) return (await api(method, path, body)) ?? {};
+  if (!shown || !["PATCH", "PUT"].includes(method)) return (await submit(method, path, body)) ?? {};
   const seen = JSON.parse(shown);
   const reply = await saveEdit(method, path, body, seen);
   if (reply) form.dataset.seen = JSON.stringify(seen);
@@ -78,7 +78,12 @@ async function send(form, submitter, how) {
   const body = entryFor(composers, form)?.(form, values) ?? values;
   const check = entryFor(checks, form);
   if (check && !(await check(form, body, how))) return;
-  const reply = await write(form, body, how);
+  const reply = await write(form, body, how).catch((refusal) => {
+    if (refusal.code !== "already_done") throw refusal;
+    clearSent(form, values);
+    tell(refusal.message, "success");
+    return null;
+  });
   if (reply === null) return;
   tell(how.done ?? "", "success");
   if ("keeps" in how) return;

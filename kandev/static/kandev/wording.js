@@ -1,6 +1,7 @@
 // The API names things by field and path, for programs. These put its refusals in a page's words.
 
 export const GONE = "That is gone: someone may have deleted it meanwhile. Nothing was changed. Copy what you need, and reload the page.";
+export const NO_REPLY = "Kandev is not answering, so that may or may not have been done. If the page does not show it, try again.";
 export const SIGNED_OUT = "You are signed out, so that was not done. Sign in, and try again.";
 
 const LABELS = {

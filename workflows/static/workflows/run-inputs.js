@@ -1,6 +1,6 @@
 // A button with `data-run-with` asks for a run's inputs, and starts the run.
 
-import { api } from "../kandev/api.js";
+import { submit } from "../kandev/api.js";
 import { ask } from "../kandev/dialogs.js";
 import { h } from "../kandev/dom.js";
 
@@ -62,7 +62,7 @@ async function runWithInputs({ runWith, inputs, then }) {
     if (form.ariaBusy) return;
     form.ariaBusy = "true";
     try {
-      const run = await api("POST", runWith, { inputs: fields.values() });
+      const run = await submit("POST", runWith, { inputs: fields.values() });
       location.assign(`${then}${run.id}/`);
       await new Promise((resolve) => setTimeout(resolve, MAX_DEPARTURE_MS));
     } catch (error) {
