@@ -2,7 +2,16 @@ from collections.abc import Callable
 from functools import cache
 from zoneinfo import available_timezones
 
-from django.http import HttpRequest, HttpResponse, HttpResponsePermanentRedirect
+from django.conf import settings
+from django.contrib.auth.middleware import LoginRequiredMiddleware
+from django.contrib.auth.views import redirect_to_login
+from django.contrib.sessions.middleware import SessionMiddleware
+from django.http import (
+    HttpRequest,
+    HttpResponse,
+    HttpResponsePermanentRedirect,
+    HttpResponseRedirect,
+)
 from django.http.response import HttpResponseBase
 from django.middleware.common import CommonMiddleware
 from django.utils import timezone
@@ -28,6 +37,30 @@ class AddressMiddleware(CommonMiddleware):
                 message = f"{place}: Holds the character U+0000. Remove it."
                 return failure(request, 400, "invalid", message)
         return super().process_request(request)
+
+
+class LastingSessionMiddleware(SessionMiddleware):
+    """Leaves the cookie of an ended session alone on a read.
+
+    A page updates itself while a change of password replaces its cookie. The answer to that update
+    may come last, and would delete the new cookie.
+    """
+
+    def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse:
+        response = super().process_response(request, response)
+        if request.method == "GET" and request.session.is_empty():
+            response.cookies.pop(settings.SESSION_COOKIE_NAME, None)
+        return response
+
+
+class SignInRequiredMiddleware(LoginRequiredMiddleware):
+    def handle_no_permission(
+        self, request: HttpRequest, view_func: Callable[..., HttpResponseBase]
+    ) -> HttpResponseRedirect:
+        # Signing in leads back to the form's page, since its action may take nothing but a POST.
+        if request.method == "POST" and (page := request.headers.get("Referer")):
+            return redirect_to_login(page, self.get_login_url(view_func))
+        return super().handle_no_permission(request, view_func)
 
 
 POLICY = (

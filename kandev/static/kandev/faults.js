@@ -43,6 +43,9 @@ function mark(field, text) {
 }
 
 export function showFaults(form, refusal) {
+  if (refusal.code === "wrong_password" && !fieldFor(form, "current_password")) {
+    return tell("You have set a password since this page was drawn. Reload it, and confirm with that password.");
+  }
   const faults = Object.entries(faultsOf(form, refusal)).map(([path, text]) => [fieldFor(form, path), text]);
   const canMark = form.isConnected && !("onChange" in form.dataset) && faults.length && faults.every(([field]) => field);
   if (canMark) {
