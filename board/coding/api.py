@@ -50,9 +50,14 @@ PATCH = {(200, "text/x-diff"): OpenApiTypes.BINARY}
 class DecisionQuery(Form):
     cycle = SeenNumber("The one that was seen. If the run is at another, this is 409.")
     tree = Text(required=False, allow_blank=True, help_text="The `treeHash` that was seen.")
+    revision = SeenNumber("The console's count of the run's changes, within a cycle too.")
 
 
-def _require_as_seen(coding: CodingRun, cycle: int | None = None, tree: str = "") -> None:
+def _require_as_seen(
+    coding: CodingRun, cycle: int | None = None, tree: str = "", revision: int | None = None
+) -> None:
+    if revision not in (None, coding.revision):
+        raise Conflict("run_changed", f"{coding} has moved on since you saw it. Read it again.")
     if cycle not in (None, coding.cycle.number) or tree not in ("", coding.cycle.tree_hash):
         message = f"{coding} has changed since you saw it, so your decision was not taken."
         raise Conflict("stale_question", f"{message} Read its changes again.")

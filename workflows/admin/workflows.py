@@ -6,13 +6,15 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern, path
+from django.utils.html import format_html
 
 from kandev.access.roles import ARM
 from kandev.api.authentication import actor_of
+from kandev.exceptions import Conflict
 from workflows.admin.files import ExportPage, ImportPage, download
 from workflows.admin.mixins import RefusableDeletion
 from workflows.admin.operations import RunPage, SwitchPage
-from workflows.admin.pages import with_id
+from workflows.admin.pages import whole_number, with_id
 from workflows.admin.pipeline_editor import PipelineEditor
 from workflows.admin.source_editor import SourceEditor
 from workflows.admin.versions import HistoryPage, VersionPage
@@ -72,16 +74,25 @@ class WorkflowAdmin(RefusableDeletion[Workflow]):
 
     @admin.action(description="Switch their schedules on", permissions=["arm"])
     def arm(self, request: HttpRequest, workflows: QuerySet[Workflow]) -> None:
-        names = [schedules.arm(each.pk, actor_of(request)).name for each in workflows]
-        self.message_user(request, f"Switched on: {', '.join(names)}.")
+        for each in workflows:
+            seen = whole_number(request.POST.get(f"version-{each.pk}")) or None
+            try:
+                schedules.arm(each.pk, actor_of(request), version=seen)
+            except Conflict as refusal:
+                if refusal.code != "version_conflict":
+                    raise
+                raise Conflict(refusal.code, f"{each}: {refusal.message}") from refusal
+        self.message_user(request, f"Switched on: {', '.join(each.name for each in workflows)}.")
 
     @admin.action(description="Switch their schedules off", permissions=["arm"])
     def disarm(self, request: HttpRequest, workflows: QuerySet[Workflow]) -> None:
         names = [schedules.disarm(each.pk, actor_of(request)).name for each in workflows]
         self.message_user(request, f"Switched off: {', '.join(names)}.")
 
-    def version(self, workflow: Workflow) -> int:
-        return workflow.current.number
+    def version(self, workflow: Workflow) -> str:
+        """The number goes back with an action, so that no unseen version is switched on."""
+        field = '{0}<input type="hidden" name="version-{1}" value="{0}">'
+        return format_html(field, workflow.current.number, workflow.pk)
 
     def ceiling(self, workflow: Workflow) -> int | str:
         ceiling = workflow.current.report.ceiling

@@ -63,7 +63,9 @@ def verify(coding: CodingRun, route: str, label: str = "Verify again") -> Button
 
 def retry(coding: CodingRun) -> Button:
     label = "Run the agent again" if coding.is_prepared else "Set up again"
-    return Button(label, _as_seen(coding, "retry-execute"), "Repeats the step that failed.")
+    # A run can stop more than once with the same cycle and tree.
+    url = f"{_as_seen(coding, 'retry-execute')}&revision={coding.revision}"
+    return Button(label, url, "Repeats the step that failed.")
 
 
 def extend(coding: CodingRun) -> Button:

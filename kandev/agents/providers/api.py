@@ -40,6 +40,10 @@ class ProviderChangeSerializer(EditSerializer, ProviderEntrySerializer):
     pass
 
 
+class DisconnectQuery(Form):
+    seen = Text(required=False, help_text="The console's digest of the settings that it showed.")
+
+
 class ProviderSerializer(Form):
     model = serializers.CharField()
     url = serializers.CharField(source="shown_url")
@@ -69,9 +73,10 @@ class ProviderViewSet(viewsets.GenericViewSet[Provider]):
         connect_provider(actor_of(request), **given.validated_data, seen=given.seen)
         return self.retrieve(request)
 
+    @extend_schema(parameters=[DisconnectQuery])
     def destroy(self, request: Request) -> Response:
         """Delete the stored provider and its key. The local model takes over."""
-        disconnect_provider(actor_of(request))
+        disconnect_provider(actor_of(request), **DisconnectQuery.read(request.query_params))
         return Response(status=status.HTTP_204_NO_CONTENT)
 
     @extend_schema(request=ProviderEntrySerializer, responses=ProviderReplySerializer)

@@ -42,9 +42,18 @@ def connect_provider(
         audit.record(actor, "connected", "the provider", detail)
 
 
-def disconnect_provider(actor: Actor) -> None:
+def disconnect_provider(actor: Actor, seen: str = "") -> None:
+    """`seen` is the `fingerprint` of the settings that the actor means to delete."""
     _require_changeable(actor)
     with transaction.atomic():
+        lock_providers()
+        current = current_provider()
+        if current.source == "stored" and seen not in ("", fingerprint(current)):
+            message = (
+                f"Someone has connected {current.model} since you looked, so it stays. "
+                "Reload the page to see its settings."
+            )
+            raise Conflict("provider_changed", message)
         if Provider.objects.all().delete()[0]:
             audit.record(actor, "disconnected", "the provider")
 
@@ -64,6 +73,10 @@ def seen_of(provider: ProviderSettings) -> dict[str, str]:
     """Returns the `seen` of an edit of the default model that begins now."""
     key = digest("agents.provider.key", provider.key)
     return {"model": provider.model, "url": provider.shown_url, "key": key}
+
+
+def fingerprint(provider: ProviderSettings) -> str:
+    return digest("agents.provider", seen_of(provider))
 
 
 def lock_providers() -> None:

@@ -7,7 +7,7 @@ from kandev.agents.models import NamedProvider, Price
 from kandev.agents.providers.default import current_provider
 from kandev.agents.providers.presets import PRESETS
 from kandev.agents.providers.registry import preset_of
-from kandev.agents.providers.setup import seen_of
+from kandev.agents.providers.setup import fingerprint, seen_of
 from kandev.agents.providers.specs import RESERVED
 
 register = template.Library()
@@ -24,6 +24,7 @@ def providers_panel(context: template.Context) -> dict[str, Any]:
         "perms": context["perms"],
         "provider": default,
         "seen": seen_of(default),
+        "fingerprint": fingerprint(default),
         "rows": rows,
         "presets": PRESETS.values(),
     }

@@ -291,6 +291,13 @@ def test_schedules_are_switched_together_or_not_at_all(operator, graph):
     assert not fresh(graph).enabled
 
 
+def test_the_list_switches_on_no_version_that_it_did_not_show(operator, api, graph):
+    page = Page.open(operator, LIST).fill({"action": "arm", "_selected_action": [graph.pk]})
+    api.put(f"workflows/{graph.pk}/", {**digest(schedule="0 * * * *"), "version": 1})
+    assert f"{graph}: Someone has saved version 2" in page.press("Go").text
+    assert not fresh(graph).enabled
+
+
 @pytest.mark.parametrize("field", ["text", "description"], ids=["a graph", "a board"])
 def test_a_draft_outlives_its_deleted_workflow(member, api, field):
     WorkflowFactory(

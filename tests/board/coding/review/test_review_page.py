@@ -159,7 +159,9 @@ def test_a_stop_is_listed_for_those_who_can_act_and_has_a_way_on(night, see):
     assert page.client.get("/needs-you/count/").text == "1"
     assert "No such package" in page.text
     night.configure(setup=[])
+    stale = see(card).buttons["Set up again"]["data-post"]
     page.press("Set up again")
+    assert page.client.post(stale, content_type="application/json").json()["code"] == "run_changed"
     assert "The run has stopped." in see("/needs-you/").text
     assert page.next == ["Run the agent again"]
     page.press(*page.next)
