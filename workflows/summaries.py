@@ -9,6 +9,7 @@ from django.conf import settings
 from django.utils import timezone
 
 from kandev.connections.registry import all_tools
+from kandev.utils.durations import seconds
 from kandev.utils.text import counted, listed
 from workflows.compiler.schedules import (
     describe_schedule,
@@ -115,13 +116,22 @@ def _own_summaries(graph: Graph, calls: ToolCalls) -> list[Summary]:
     ]
 
 
+def _window(since: Any) -> str:
+    if since == LAST_RUN:
+        return "since its last run"
+    length = seconds(str(since)) or 0
+    for unit, size in (("day", 86_400), ("hour", 3_600), ("minute", 60)):
+        if length and length % size == 0:
+            return f"of the last {unit if length == size else counted(int(length // size), unit)}"
+    return f"of the last {shorten(str(since))}"
+
+
 def _read(call: Call) -> str:
     args, most = dict(call.args), call.written.max_items
     since = args.pop("since", None) if call.tool and call.tool.takes_since else None
-    window = "since its last run" if since == LAST_RUN else f"of the last {shorten(str(since))}"
     parts = (
         f"{call.tool.noun if call.tool else 'item'}s{_with(args)}",
-        since is not None and window,
+        since is not None and _window(since),
         call.written.only_new and "only those that it has not handled",
         most and f"at most {most:,} a run",
     )

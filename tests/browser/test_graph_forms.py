@@ -181,7 +181,7 @@ def test_a_save_happens_once_says_what_it_switched_off_and_asks_about_a_board(pa
     expect(field(page, "Monday")).to_be_focused()  # no day is ticked
     field(page, "Runs").select_option("Every day")
     page.get_by_role("button", name="Save", exact=True).dblclick()
-    expect(page.get_by_text("it is now switched off")).to_be_visible()
+    expect(page.get_by_text("is switched off. Its schedule was changed.")).to_be_visible()
     press(page, "Save")
     expect(page.locator("#toast")).to_contain_text("Nothing has changed since")
     assert (stored().current.number, stored().enabled) == (2, False)

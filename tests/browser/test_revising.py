@@ -84,6 +84,7 @@ def test_a_member_gets_a_digest_approved_and_never_sees_source(open_page, member
     expect(page.locator("#picture")).to_be_in_viewport(ratio=0.9)
     page.get_by_role("button", name="Save", exact=True).click()
     expect(page.locator("#toast")).to_contain_text("Saved as version 2")
+    expect(page.locator("#switched-off")).to_contain_text("is switched off. It was set by")
     page.goto(Workflow.objects.get(name="Team news").get_absolute_url())
     page.get_by_role("button", name="Run now").click()
     page.wait_for_url("**/runs/*/")

@@ -39,6 +39,12 @@ def test_a_proposal_says_what_it_reads_and_the_most_that_it_writes(admin_client,
     assert all(words in page for words in ("since its last run", "3 cards", "data-real-reads"))
 
 
+@pytest.mark.parametrize(("since", "words"), [("7d", "7 days"), ("24h", "day"), ("2h", "2 hours")])
+def test_how_far_back_it_reads_is_in_words(build, since, words):
+    card = build(proposal(graph(READ | {"args": {"since": since}}, agent("sort"))))
+    assert f"of the last {words}," in card["proposal"]["tool_calls"][0]
+
+
 def test_a_scheduled_proposal_that_reads_nothing_has_a_notice(build):
     assert "no_data" in codes(build()["proposal"]["notices"])
 

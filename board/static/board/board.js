@@ -3,7 +3,7 @@
 
 import { api } from "../kandev/api.js";
 import { tell } from "../kandev/dialogs.js";
-import { hold } from "../kandev/live.js";
+import { hold, refresh } from "../kandev/live.js";
 
 const announcer = document.getElementById("announcer");
 const announce = (text) => (announcer.textContent = text);
@@ -156,6 +156,16 @@ document.addEventListener("keydown", (event) => {
 
 // Cancel the move when a field gets focus, so that the arrow keys move the caret again.
 document.addEventListener("focusin", ({ target }) => held && target.matches("input, textarea, select") && cancel());
+
+// Following the link would lose the reader's place. The keyboard carries on from the last card.
+document.addEventListener("click", (event) => {
+  const link = event.target.closest("a[data-more]");
+  if (!link || event.defaultPrevented || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  cardsIn(columnOf(link)).at(-1).querySelector(".title").focus({ preventScroll: true });
+  history.replaceState(null, "", link.href);
+  refresh({ force: true });
+});
 
 document.addEventListener("htmx:afterSettle", makeDraggable);
 makeDraggable();

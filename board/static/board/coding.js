@@ -1,14 +1,14 @@
 // The buttons of a coding run, its plan form, and landing several cards.
 // A button with `data-post` sends its `data-body` there, after its `data-warning` is confirmed.
 
-import { api, post as request } from "../kandev/api.js";
+import { api } from "../kandev/api.js";
 import { ask, tell } from "../kandev/dialogs.js";
 import { counted, h } from "../kandev/dom.js";
+import { download } from "../kandev/downloads.js";
 import { refresh } from "../kandev/live.js";
 import { forgetComments, typedComments } from "./comments.js";
 
 const MAX_REDRAW_MS = 2000;
-const MAX_SAVE_MS = 60_000;
 const MOVED_ON = "The run has moved on since this page was drawn, so nothing was done. It now shows where the run stands.";
 // The API words these for the command line.
 const REFUSALS = {
@@ -118,18 +118,11 @@ document.addEventListener("click", ({ target }) => {
   });
 });
 
-// A browser says only that a download failed, and not why.
 document.addEventListener("click", (event) => {
   const link = event.target.closest(":is(.coding, #worktree) a[download]");
   if (!link) return;
   event.preventDefault();
-  press(link, async () => {
-    const answer = await request(link.href, undefined, "GET");
-    const [, name] = answer.headers.get("Content-Disposition").match(/filename="(.*)"/);
-    const href = URL.createObjectURL(await answer.blob());
-    h("a", { href, download: name }).click();
-    setTimeout(() => URL.revokeObjectURL(href), MAX_SAVE_MS);
-  });
+  press(link, () => download(link.href));
 });
 
 const lines = (text) => text.split("\n").map((line) => line.trim()).filter(Boolean);

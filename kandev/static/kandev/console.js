@@ -1,3 +1,4 @@
+import "./downloads.js";
 import "./forms.js";
 import "./live.js";
 import "./times.js";

@@ -122,6 +122,7 @@ async function revise(text, kind) {
   tell(`Saved as version ${version}.`, "success");
   const isOff = !saved.enabled && saved.nodes?.some((node) => node.schedule);
   $("switched-off").hidden = !(isOff && (saved.disarmed_because || !$("switched-off").hidden));
+  $("why-off").textContent = saved.disarmed_because;
   $("switched-off").scrollIntoView({ block: "center" });
 }
 
