@@ -180,6 +180,8 @@ class _Includes:
         return drafts
 
     def _resolve(self, folder: Path, written: str) -> Path:
+        if "://" in written:
+            raise unreadable("bad_include", "Kandev fetches no URL. Save the file, and name that.")
         try:
             path = Path(os.path.realpath(folder / written))
         except ValueError as error:

@@ -51,10 +51,16 @@ def test_a_fork_in_other_words_runs_every_branch(fork):
     assert report.ir.steps[1].max_parallel == 3
 
 
+def test_a_fork_that_waits_for_any_branch_takes_the_first_success():
+    report = foreign("f [shape=component, join_policy=wait_any]; start -> f -> {a b} -> exit")
+    assert report.ir.steps[1].join_policy == "first_success"
+
+
 @pytest.mark.parametrize(
     "attributes",
     [
         "type=communication",
+        "type=split",
         'type="beads.select", shape=diamond',
         "shape=parallelogram, tool=read_file",
         "shape=house, prompt=Oversee",
@@ -112,7 +118,13 @@ def test_paths_may_start_at_the_repositorys_root_and_an_include_is_spliced(tmp_p
 
 
 @pytest.mark.parametrize(
-    ("path", "cause"), [("a.dot", "itself"), ("../b.dot", "outside"), ("c.json", "one digraph")]
+    ("path", "cause"),
+    [
+        ("a.dot", "itself"),
+        ("../b.dot", "outside"),
+        ("c.json", "one digraph"),
+        ("git+https://forge.example/a.dot", "no URL"),
+    ],
 )
 def test_an_include_keeps_to_the_rules_of_paths(tmp_path, path, cause):
     files = {
@@ -135,6 +147,8 @@ def test_an_include_keeps_to_the_rules_of_paths(tmp_path, path, cause):
         ('script="for f in $HOME/*; do read n; echo $f $n $1 $goal $INPUT_A; done"', []),
         ('script="echo {{ticket}}"', ["template_in_script"]),
         ('prompt="Write outcome.json"', ["status_file"]),
+        ('prompt="End with [STATUS: fail] if so"', ["status_marker"]),
+        ('prompt="If it is dirty, say <abort>why</abort>"', ["status_marker"]),
         ('script="echo > $A_STATUS_PATH"', ["status_file", "unset_variable"]),
     ],
 )

@@ -14,6 +14,7 @@ from workflows.validation.problems import Notice
 from workflows.validation.shapes import named
 
 PEERS_MAX_PARALLEL = 4
+_FAILURE_MARKER = re.compile(r"<abort>|\babort (?:with|tool)\b|\bSTATUS: ?(?i:fail)")
 _RETRY = re.compile(r"\bRETRY\b|\b(?:outcome|status)\W{1,5}retry\b")
 
 
@@ -26,6 +27,16 @@ def peer_notices(review: RuleContext) -> Iterator[Notice]:
     if review.is_foreign:
         yield from _merge_notices(review)
         yield from _default_retry_notices(review)
+        yield from _marker_notices(review)
+
+
+def _marker_notices(review: RuleContext) -> Iterator[Notice]:
+    marking = [each for each in review.nodes if _FAILURE_MARKER.search(each[1].prompt or "")]
+    message = (
+        "The prompt of {} asks for a marker of failure, such as <abort> or STATUS: fail. Kandev "
+        'takes that for text: a step fails only by ending with {{"outcome": "failed"}}.'
+    )
+    yield from one_notice("status_marker", message, marking)
 
 
 def _default_retry_notices(review: RuleContext) -> Iterator[Notice]:

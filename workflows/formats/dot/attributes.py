@@ -136,6 +136,8 @@ def node_fields(node_id: str, inherited: Attributes, own: Attributes, labels: li
         values["classes"] = list(dict.fromkeys(filter(None, classes)))
     _type_shared(values)
     _gather_retries(fields)
+    if values.get("join_policy") == "wait_any":  # one runner's name for it
+        values["join_policy"] = "first_success"
     _gather_goal_condition(fields)
     _gather_destination(fields)
     _resolve_kind(node_id, fields, has_own_shape="shape" in own)

@@ -12,7 +12,9 @@ from workflows.validation.shapes import field_path, shorten
 INCLUDE = "include"
 
 _SCRIPT_KEY = re.compile(r"(?:\w++\.|[a-z]++_)?(?:command|cmd|script)|run|shell|exec")
-_FORK_OR_JOIN = re.compile(r"(?:parallel[._])?(?:(?P<fork>fan[_-]?out|split)|fan[_-]?in|join)")
+_FORK_OR_JOIN = re.compile(
+    r"(?:parallel[._])?(?:(?P<fork>fan[_-]?out|(?<=parallel.)split)|fan[_-]?in|join)"
+)
 _WIDTH_KEYS = ("max_concurrency", "max_parallel")
 _COUNTING_POLICIES = ("k_of_n", "quorum")
 
