@@ -1,4 +1,4 @@
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from django import forms
@@ -15,6 +15,12 @@ from workflows.admin.pages import Page, page_url, whole_number
 from workflows.runner.starting import RunOptions, start_run
 from workflows.services.run_inputs import Input, inputs_of
 from workflows.triggers import schedules, webhooks
+
+SWITCHES: dict[str, tuple[Callable[..., object], str]] = {
+    "arm": (schedules.arm, "Its schedule is switched on."),
+    "disarm": (schedules.disarm, "Its schedule is switched off."),
+    "close-hook": (webhooks.close_hook, "Its webhook is closed."),
+}
 
 
 class RunForm(forms.Form):
@@ -76,22 +82,15 @@ class SwitchPage(Page):
         return ARM
 
     def post(self, request: HttpRequest, switch: str) -> HttpResponse:
-        workflow_id, actor = self.workflow.pk, actor_of(request)
         try:
-            match switch:
-                case "open-hook":
-                    return self._open_hook()
-                case "close-hook":
-                    webhooks.close_hook(workflow_id, actor)
-                    messages.success(request, "Its webhook is closed.")
-                case "arm":
-                    schedules.arm(workflow_id, actor, version=_version_seen(request))
-                    messages.success(request, "Its schedule is switched on.")
-                case "disarm":
-                    schedules.disarm(workflow_id, actor)
-                    messages.success(request, "Its schedule is switched off.")
-                case _:
-                    raise Http404
+            if switch == "open-hook":
+                return self._open_hook()
+            if switch not in SWITCHES:
+                raise Http404
+            apply, message = SWITCHES[switch]
+            seen = {"version": _version_seen(request)} if switch == "arm" else {}
+            apply(self.workflow.pk, actor_of(request), **seen)
+            messages.success(request, message)
         except Refusal as refusal:
             messages.error(request, refusal.message)
         return redirect(page_url("change", self.workflow))

@@ -6,7 +6,7 @@ field shows survives, and the cost of a page hardly grows with the pipeline.
 
 import json
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from django import forms
 from django.http import QueryDict
@@ -22,6 +22,10 @@ from workflows.services.directory import current_directory
 from workflows.validation.shapes import find_unstorable, parse
 
 WINDOW = 12
+MOVE_COMMANDS: dict[str, Callable[[Json, str, int], tuple[int, Json] | None]] = {
+    "raise-move": edits.raise_move,
+    "remove-move": edits.remove_move,
+}
 
 
 def read_draft(text: str) -> Pipeline | None:
@@ -139,14 +143,13 @@ class PipelineForm(forms.Form):
             del self.steps[here]
             self.history.note_deletion(Deleted(index=here, item=step, label=f"“{step['name']}”"))
             self.touched = None
-        elif form and whole_number(number) < len(form.moves.get(trigger, [])) - 1:  # one is spare
-            if verb == "raise-move":
-                edits.raise_move(step, trigger, whole_number(number))
-            elif verb == "remove-move":
-                self._remove_move(step, trigger, whole_number(number))
+        elif verb in MOVE_COMMANDS and form:
+            spare_row = len(form.moves.get(trigger, [])) - 1
+            is_a_move = whole_number(number) < spare_row
+            if is_a_move and (removed := MOVE_COMMANDS[verb](step, trigger, whole_number(number))):
+                self._note_removal(step, trigger, *removed)
 
-    def _remove_move(self, step: Json, trigger: str, number: int) -> None:
-        index, move = edits.remove_move(step, trigger, number)
+    def _note_removal(self, step: Json, trigger: str, index: int, move: Json) -> None:
         label = f"A move of “{step['name']}”"
         self.history.note_deletion(
             Deleted(index=index, item=move, label=label, step_id=step["id"], trigger=trigger)
