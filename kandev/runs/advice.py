@@ -1,6 +1,6 @@
 """What each surface adds to a failure, by its code.
 
-A stored message names no setting and no flag, since a member may read it in the console.
+A model's stored failure names no setting, since a member may read it in the console.
 """
 
 from typing import NamedTuple

@@ -60,7 +60,7 @@ def start_checked(
     size = len(json.dumps(options.inputs, ensure_ascii=False).encode())
     if size > MAX_INPUT_BYTES and options.cause != Cause.WEBHOOK:  # which has a request's limit
         raise TooLarge("too_large", f"A run's inputs are limited to {MAX_INPUT_BYTES >> 10} kB.")
-    in_console = not (options.in_foreground or actor.token_id)
+    in_console = actor.user is not None and not (options.in_foreground or actor.token_id)
     if problems := list(obstacles(ir, options.model, options.in_foreground, in_console)):
         raise WorkflowInvalid(problems)
     working_copy = _working_copy(options.repository)

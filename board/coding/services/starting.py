@@ -58,7 +58,7 @@ def start(
     with _vcs_errors_as_conflicts():
         vcs, root = find_root(folder, order.vcs)
     if settings.KANDEV_HOME.is_relative_to(root):
-        message = f"Kandev's home is inside {root}, so the run's records would count as changes."
+        message = f"KANDEV_HOME is inside {root}, so the run's records would count as changes."
         raise Refusal("home_in_working_copy", f"{message} Work in another folder, or move it.")
     require_unused(root, card_id)
     coding = settings_for(order, root, vcs)

@@ -191,7 +191,7 @@ def take_survey(root: Path, store: Path, selection: Selection) -> Survey:
                 raise VcsError(
                     "store_inside",
                     f"The run's own files ({store}) are inside {root}. "
-                    "Move Kandev's home to a folder outside it, or ignore that folder.",
+                    "Set KANDEV_HOME to a folder outside it, or ignore that folder.",
                 )
             below = _record_folder(survey, selection, tracked_folders, kept, prefix, is_ignored)
             pending += [(f"{prefix}{name}/", ignored) for name, ignored in below.items()]

@@ -102,7 +102,7 @@ def _downloading() -> Iterator[None]:
         yield
     except RepositoryNotFoundError as error:
         raise DownloadFailed(
-            "there is no such folder, and the hub has no such model or it needs a token."
+            "there is no such folder, and the hub has no such model or it needs HF_TOKEN."
         ) from error
     except Exception as error:  # the hub's client, its HTTP library and Xet share no base error
         raise DownloadFailed(

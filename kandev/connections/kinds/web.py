@@ -219,7 +219,7 @@ def network_error(call: Call, url: URL, error: BaseException) -> ToolError:
         return call.error("source_bad_reply", predicate)
     predicate = f"could not reach {url.netloc.decode()}, or was cut off ({cause})."
     if _is_certificate_error(error):
-        advice = "Renew the certificate, or ask whoever runs Kandev to trust its authority."
+        advice = "Renew the certificate, or have whoever runs Kandev trust it in SSL_CERT_FILE."
         return call.error("source_unreachable", f"{predicate} {advice}")
     advice = "Check its address, and that the server is running."
     return call.error("source_unreachable", f"{predicate} {advice}", is_passing=True)
