@@ -22,11 +22,12 @@ class ModelFailed(Refusal):
 
 
 @contextmanager
-def blocking_run(kind: str, actor: Actor) -> Iterator[Claim]:
+def blocking_run(kind: str, actor: Actor, title: str | None = None) -> Iterator[Claim]:
     """Executes the block as a run. A failure or a cancellation is raised as a `Refusal`."""
     if reason := why_paused():
         raise Conflict("paused", f"{reason} Try again when they are resumed.")
-    claim = Claim.open(kind, order={"teammate": DEFAULT_TEAMMATE}, started_by=actor.user)
+    order = {"teammate": DEFAULT_TEAMMATE} | ({"title": title} if title else {})
+    claim = Claim.open(kind, order=order, started_by=actor.user)
     run = claim.run
     try:
         with claim.held():

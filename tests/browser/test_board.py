@@ -53,6 +53,7 @@ def test_from_a_new_card_to_a_delivered_result(page, model):
     page.get_by_role("radio", name="Workflow").check()
     page.get_by_label("What needs doing?").press("Enter")
     expect(cards_in(page, "todo")).to_have_count(1)
+    expect(page.get_by_role("radio", name="Once")).to_be_checked()
     drag(page, cards_in(page, "todo"), "in_progress")
     expect(cards_in(page, "in_progress")).to_contain_text("queued")
     work()

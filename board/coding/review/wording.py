@@ -15,6 +15,7 @@ _REWORDINGS = {
     r"Waiting for `kandev pause_agents --resume`\.": "",
     r"The baseline has drifted\.": "The worktree is no longer on the commit that the run began at.",
     r"\b([Tt])he executor\b": r"\1he agent",
+    r"\b(all \d+|this) cycle": r"\1 turn",
     r" \(PID \d+\)$": "",
 }
 

@@ -46,6 +46,11 @@ function chainCards({ after, step }) {
   relabel();
 }
 
+// Most cards are one-offs, so the next one does not go to the builder unasked.
+document.addEventListener("sent", () => {
+  if (form?.isSending && form.elements.deliverable) form.elements.deliverable.value = "once";
+});
+
 // A search may leave the new card out. The page then says so, and links to it.
 document.addEventListener("sent", ({ detail: card }) => {
   if (!form?.isSending || !document.querySelector(".narrowed")) return;

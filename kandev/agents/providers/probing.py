@@ -66,7 +66,7 @@ class Findings:
 
 def probe(actor: Actor, model: HostedModel) -> Findings:
     """Finds how the model takes a schema, and whether it uses a tool, in up to four calls."""
-    with blocking_run(Kind.TEST, actor) as claim:
+    with blocking_run(Kind.TEST, actor, f"Test of {model.spec}") as claim:
         try:
             mode, reply = _try_schemas(claim, model)
             return Findings(model.spec, reply, mode, _tools_fault(claim, model))
@@ -76,7 +76,7 @@ def probe(actor: Actor, model: HostedModel) -> Findings:
 
 def probe_once(actor: Actor, model: Model) -> str:
     """Proves in one call that the server takes a schema and a tool. Returns the reply."""
-    with blocking_run(Kind.TEST, actor) as claim:
+    with blocking_run(Kind.TEST, actor, f"Test of {model.spec}") as claim:
         try:
             if model.is_local:
                 return _call(claim, model, TEST_PROMPT).text

@@ -11,7 +11,7 @@ from kandev.agents.models import NamedProvider, Outage, Teammate
 from kandev.agents.providers.base import Message, ModelError, Prompt
 from kandev.agents.providers.registry import get_model
 from kandev.models import AuditEntry
-from kandev.runs.models import Usage
+from kandev.runs.models import Run, Usage
 from tests.factories import WorkflowFactory, line
 from tests.support.accounts import browser_of
 from tests.support.model_server import ModelServer
@@ -226,6 +226,7 @@ def test_the_test_finds_that_schemas_are_enforced_and_that_tools_are_not_used(ap
     assert (found["calls_tools"], "does not support tools" in found["message"]) == (False, True)
     assert api.get("providers/work/")["models"] == {"small": {"schema_mode": "json_schema"}}
     assert Usage.objects.count() == 2
+    assert Run.objects.with_titles().get().title == "Test of work:small"
     for name in ("small", "untested"):
         get_model(f"work:{name}").complete(Prompt("", HI.messages, {"type": "object"}), 60)
     assert [format_of(each) for each in stand_in.requests[2:]] == ["json_schema", None]
