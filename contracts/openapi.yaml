@@ -316,6 +316,13 @@ paths:
     post:
       operationId: cards_create
       description: Pieces of work, newest first.
+      parameters:
+      - in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+        description: If a request with this key was carried out in the last 15 minutes,
+          this is 409.
       tags:
       - cards
       requestBody:
@@ -918,6 +925,12 @@ paths:
       description: Start a turn, or queue it behind the one in progress. An agent's
         token only comments.
       parameters:
+      - in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+        description: If a request with this key was carried out in the last 15 minutes,
+          this is 409.
       - in: path
         name: id
         schema:
@@ -1656,6 +1669,13 @@ paths:
     post:
       operationId: chat_create
       description: Open a card from a message. Its first line becomes the title.
+      parameters:
+      - in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+        description: If a request with this key was carried out in the last 15 minutes,
+          this is 409.
       tags:
       - chat
       requestBody:
@@ -1725,6 +1745,14 @@ paths:
           minimum: 0
           format: int64
         description: The one that was seen. If the run is at another, this is 409.
+      - in: query
+        name: revision
+        schema:
+          type: integer
+          maximum: 9223372036854775807
+          minimum: 0
+          format: int64
+        description: The console's count of the run's changes, within a cycle too.
       - in: path
         name: run
         schema:
@@ -1776,6 +1804,14 @@ paths:
           minimum: 0
           format: int64
         description: The one that was seen. If the run is at another, this is 409.
+      - in: query
+        name: revision
+        schema:
+          type: integer
+          maximum: 9223372036854775807
+          minimum: 0
+          format: int64
+        description: The console's count of the run's changes, within a cycle too.
       - in: path
         name: run
         schema:
@@ -1872,6 +1908,14 @@ paths:
           minimum: 0
           format: int64
         description: The one that was seen. If the run is at another, this is 409.
+      - in: query
+        name: revision
+        schema:
+          type: integer
+          maximum: 9223372036854775807
+          minimum: 0
+          format: int64
+        description: The console's count of the run's changes, within a cycle too.
       - in: path
         name: run
         schema:
@@ -2013,6 +2057,14 @@ paths:
           minimum: 0
           format: int64
         description: The one that was seen. If the run is at another, this is 409.
+      - in: query
+        name: revision
+        schema:
+          type: integer
+          maximum: 9223372036854775807
+          minimum: 0
+          format: int64
+        description: The console's count of the run's changes, within a cycle too.
       - in: path
         name: run
         schema:
@@ -2067,6 +2119,14 @@ paths:
           minimum: 0
           format: int64
         description: The one that was seen. If the run is at another, this is 409.
+      - in: query
+        name: revision
+        schema:
+          type: integer
+          maximum: 9223372036854775807
+          minimum: 0
+          format: int64
+        description: The console's count of the run's changes, within a cycle too.
       - in: path
         name: run
         schema:
@@ -2126,6 +2186,14 @@ paths:
           minimum: 0
           format: int64
         description: The one that was seen. If the run is at another, this is 409.
+      - in: query
+        name: revision
+        schema:
+          type: integer
+          maximum: 9223372036854775807
+          minimum: 0
+          format: int64
+        description: The console's count of the run's changes, within a cycle too.
       - in: path
         name: run
         schema:
@@ -2180,6 +2248,14 @@ paths:
           minimum: 0
           format: int64
         description: The one that was seen. If the run is at another, this is 409.
+      - in: query
+        name: revision
+        schema:
+          type: integer
+          maximum: 9223372036854775807
+          minimum: 0
+          format: int64
+        description: The console's count of the run's changes, within a cycle too.
       - in: path
         name: run
         schema:
@@ -2235,6 +2311,14 @@ paths:
           minimum: 0
           format: int64
         description: The one that was seen. If the run is at another, this is 409.
+      - in: query
+        name: revision
+        schema:
+          type: integer
+          maximum: 9223372036854775807
+          minimum: 0
+          format: int64
+        description: The console's count of the run's changes, within a cycle too.
       - in: path
         name: run
         schema:
@@ -3200,6 +3284,13 @@ paths:
     delete:
       operationId: provider_destroy
       description: Delete the stored provider and its key. The local model takes over.
+      parameters:
+      - in: query
+        name: seen
+        schema:
+          type: string
+          minLength: 1
+        description: The console's digest of the settings that it showed.
       tags:
       - provider
       security:
@@ -5002,6 +5093,12 @@ paths:
       operationId: workflows_run_create
       description: Run a graph now, whether or not its schedule is switched on.
       parameters:
+      - in: header
+        name: Idempotency-Key
+        schema:
+          type: string
+        description: If a request with this key was carried out in the last 15 minutes,
+          this is 409.
       - in: path
         name: id
         schema:
