@@ -57,7 +57,7 @@ def test_lists_show_names_in_any_script_and_not_their_ids(transactional_db, api,
     channel, other = (api.create("channels/", {"name": name})["id"] for name in ("経理", "総務"))
     workflow = WorkflowFactory(**digest("週報", agent=teammate, channel=channel))
     model.default = "Done."
-    api.add_card(assignee=teammate)
+    card = api.add_card(assignee=teammate, step="in_progress")
     run = api.post(f"workflows/{workflow.pk}/run/", expect=202)
     work()
     pictured = (f"/workflows/{workflow.pk}/", f"/runs/{run['id']}/")
@@ -70,5 +70,6 @@ def test_lists_show_names_in_any_script_and_not_their_ids(transactional_db, api,
         captions = [node["caption"] for node in json.loads(html.unescape(drawn))["nodes"]]
         assert captions[1:] == ["teammate · 営業", "end · 経理"]
     assert "Delivered to 経理" in Page.open(viewer, pictured[1]).text
-    assert teammate not in Page.open(viewer, "/").text
+    for path in ("/", f"/cards/{card.id}/"):
+        assert teammate not in Page.open(viewer, path).text, path
     assert did_you_mean(channel, [other]) == ""
