@@ -58,7 +58,8 @@ def test_a_long_reply_is_stored_whole(model):
 
 
 def test_work_that_is_built_into_another_runner_never_passes_for_done(monkeypatch):
-    body = 'start [shape=Mdiamond]; on_failure=route; a [type="vault.unseal"]; start -> a -> exit'
+    theirs = "default_max_retry=0; start [shape=Mdiamond]; on_failure=route"
+    body = f'{theirs}; a [type="vault.unseal"]; start -> a -> exit'
     with pytest.raises(WorkflowInvalid) as refusal:
         finish(body)
     assert [(each.code, each.node_id) for each in refusal.value.problems] == [
