@@ -81,15 +81,17 @@ def zone_in_words(name: str) -> str:
 
 def known_zone(name: str) -> str:
     """Returns the name if it is an IANA zone's, else ""."""
-    return name if name and not zone_fault(name) else ""
-
-
-def zone_fault(name: str) -> str | None:
     # ZoneInfo treats the name as a path, and the system's zone folder holds other files too.
     if _ZONE_NAME.fullmatch(name) and len(name) <= MAX_ZONE_LENGTH:
         with suppress(KeyError, ValueError, OSError):
             ZoneInfo(name)
-            return None
+            return name
+    return ""
+
+
+def zone_fault(name: str) -> str | None:
+    if known_zone(name):
+        return None
     zones = sorted(filter(_ZONE_NAME.fullmatch, available_timezones()))
     cities = {zone.rpartition("/")[2].casefold(): zone for zone in zones}
     hint = did_you_mean(cities.get(name.casefold().replace(" ", "_"), name), zones, close=0.75)
