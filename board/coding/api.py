@@ -16,7 +16,7 @@ from board.coding.models import CodingRun
 from board.coding.repositories.api import RepositoryViewSet  # noqa: F401 (a released name)
 from board.coding.schemas.decisions import parse_decision
 from board.coding.schemas.plans import parse_plan
-from board.coding.selectors import latest_run, latest_run_id
+from board.coding.selectors import latest_run, progress_of
 from board.coding.serializers import (
     AbortRequest,
     DiffQuery,
@@ -71,9 +71,7 @@ class StartQuery(Form):
 
 
 def _require_card_as_seen(card: Card, seen: Mapping[str, int]) -> None:
-    coding = latest_run(card)
-    now = {"latest_run": latest_run_id(card.pk), "cycle": coding.cycle.number if coding else 0}
-    if any(now[name] != value for name, value in seen.items()):
+    if seen and not seen.items() <= progress_of(card.pk, latest_run(card)).items():
         message = "This card has been worked on since you saw it, so no run was started."
         raise Conflict("stale_question", f"{message} Look at it again.")
 

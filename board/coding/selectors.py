@@ -9,9 +9,10 @@ def latest_run(card: Card) -> CodingRun | None:
     return CodingRun.objects.select_related("run").filter(run__card_id=card.pk).first()
 
 
-def latest_run_id(card_id: int) -> int:
-    """Returns the id of the card's newest run of any kind, or 0 if it has had none."""
-    return Run.objects.filter(card_id=card_id).values_list("pk", flat=True).first() or 0
+def progress_of(card_id: int, coding: CodingRun | None) -> dict[str, int]:
+    """Returns the card's newest run of any kind, and its coding run's cycle. 0 stands for none."""
+    newest = Run.objects.filter(card_id=card_id).values_list("pk", flat=True).first()
+    return {"latest_run": newest or 0, "cycle": coding.cycle.number if coding else 0}
 
 
 def verified_run(card: Card) -> CodingRun | None:

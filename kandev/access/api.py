@@ -42,10 +42,8 @@ class PersonViewSet(viewsets.ReadOnlyModelViewSet[User]):
     @extend_schema(request=serializers.PersonChangeSerializer)
     def partial_update(self, request: Request, pk: str) -> Response:
         """Change a role, or deactivate an account, which ends its sessions, tokens and links."""
-        given = serializers.PersonChangeSerializer(data=request.data)
-        given.is_valid(raise_exception=True)
-        person, actor = self.get_object(), actor_of(request)
-        people.change_person(person, actor, **given.validated_data, seen=given.seen)
+        given = serializers.PersonChangeSerializer(data=request.data).read_edit()
+        people.change_person(self.get_object(), actor_of(request), **given)
         return self.retrieve(request)
 
     @extend_schema(request=None, responses=serializers.LinkSerializer)

@@ -111,6 +111,11 @@ class EditSerializer(serializers.Serializer[Any]):
         self.seen = values.pop("seen", {})
         return values
 
+    def read_edit(self) -> dict[str, Any]:
+        """Returns the valid values with `seen`, for a service that checks it."""
+        self.is_valid(raise_exception=True)
+        return {**self.validated_data, "seen": self.seen}
+
 
 @extend_schema_field({"type": "object", "additionalProperties": {"type": "string"}})
 class Digests(serializers.ReadOnlyField):

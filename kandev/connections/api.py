@@ -41,7 +41,7 @@ class ConnectionViewSet(viewsets.ModelViewSet[Connection]):
         )
 
     def perform_update(self, serializer: Any) -> None:
-        given = {**serializer.validated_data, "seen": serializer.seen}
+        given = serializer.read_edit()
         given.pop("id", None)
         actor = actor_of(self.request)
         serializer.instance = services.update_connection(self.kwargs["pk"], actor, **given)

@@ -23,18 +23,21 @@ def deliverable_channels() -> dict[str, str]:
     return dict(Channel.objects.values_list("id", "name"))
 
 
+def _teammate_names() -> dict[str, str]:
+    return dict(Teammate.objects.values_list("id", "name"))
+
+
 def names_for_pictures() -> dict[str, dict[str, str]]:
     return {
-        "agent": dict(Teammate.objects.values_list("id", "name")),
+        "agent": _teammate_names(),
         "output": deliverable_channels(),
         "workflow": dict(Workflow.objects.values_list("id", "name")),
     }
 
 
 def current_directory() -> Directory:
-    teammates = dict(Teammate.objects.values_list("id", "name"))
     return Directory(
-        teammates,
+        _teammate_names(),
         deliverable_channels(),
         cache(all_tools),
         cache(_is_coding_agent),

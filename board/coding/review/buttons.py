@@ -8,7 +8,7 @@ from django.urls import reverse
 
 from board.coding.models import CodingRun
 from board.coding.review.changes import as_seen
-from board.coding.selectors import latest_run_id
+from board.coding.selectors import progress_of
 from kandev.access.roles import RUN_PROGRAMS
 
 MORE_TURNS = 2
@@ -115,8 +115,7 @@ def download(coding: CodingRun, change: str) -> Button:
 
 def card_as_seen(card_id: int, coding: CodingRun | None) -> str:
     """Returns the query by which a stale page starts no run in place of newer work."""
-    cycle = coding.cycle.number if coding else 0
-    return urlencode({"latest_run": latest_run_id(card_id), "cycle": cycle})
+    return urlencode(progress_of(card_id, coding))
 
 
 def _on_card(coding: CodingRun, route: str) -> str:

@@ -68,9 +68,8 @@ class ProviderViewSet(viewsets.GenericViewSet[Provider]):
     @extend_schema(request=ProviderChangeSerializer)
     def update(self, request: Request) -> Response:
         """Connect a provider. The next call uses it. A 409 while KANDEV_MODEL is set."""
-        given = ProviderChangeSerializer(data=request.data)
-        given.is_valid(raise_exception=True)
-        connect_provider(actor_of(request), **given.validated_data, seen=given.seen)
+        given = ProviderChangeSerializer(data=request.data).read_edit()
+        connect_provider(actor_of(request), **given)
         return self.retrieve(request)
 
     @extend_schema(parameters=[DisconnectQuery])

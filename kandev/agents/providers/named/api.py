@@ -103,10 +103,7 @@ class NamedProviderViewSet(viewsets.ModelViewSet[NamedProvider]):
         serializer.instance = services.add_provider(actor, **serializer.validated_data)
 
     def perform_update(self, serializer: Any) -> None:
-        actor, given = (
-            actor_of(self.request),
-            {**serializer.validated_data, "seen": serializer.seen},
-        )
+        actor, given = actor_of(self.request), serializer.read_edit()
         serializer.instance = services.change_provider(self.kwargs["pk"], actor, **given)
 
     def perform_destroy(self, instance: NamedProvider) -> None:
