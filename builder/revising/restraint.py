@@ -75,7 +75,7 @@ def as_asked(
 
 
 def _understood(requests: tuple[str, ...], graph: Data, grounding: Grounding) -> set[str]:
-    """Changes `graph` by the rules, and returns the subjects. None, if any word is beyond them."""
+    """Changes `graph` by the rules, and returns the subjects. Empty if any word is beyond them."""
     subjects: set[str] = set()
     for words in requests:
         wishes = read_wishes(words, grounding, trigger_of(graph).get("schedule"))

@@ -99,7 +99,5 @@ def _needs_success(condition: Condition | None) -> bool:
         case Combination(op="or"):
             return all(map(_needs_success, condition.of))
         case Comparison(key="outcome", op="=" | "!="):
-            return (condition.op == "=") != (condition.value == FAILED) and not means_failure(
-                condition
-            )
+            return (condition.op == "=") != (condition.value == FAILED)
     return False

@@ -22,8 +22,8 @@ from workflows.definitions.tool_call import ToolCall
 from workflows.formats import json_text
 from workflows.formats.children import INLINE_SOURCE
 from workflows.formats.dot.drawing import Attributes, Value
-from workflows.formats.dot.other_runners import kind_meant, renamed_script
-from workflows.validation.problems import UnreadableError, did_you_mean
+from workflows.formats.dot.other_runners import is_likely_typo, kind_meant, renamed_script
+from workflows.validation.problems import UnreadableError
 
 # A JSON object of the fields that DOT's text cannot express, such as an unknown one's list.
 OVERFLOW = "kandev_json"
@@ -214,7 +214,7 @@ def _falls_back(shape: str, values: dict[str, Any]) -> bool:
     if "script" not in values and SHAPE_KINDS.get(shape) not in _PLAIN_KINDS:
         return False
     # A likely typo stays an error, unless a prompt would make an agent of it.
-    return "prompt" in values or not did_you_mean(written, KIND_ALIASES, close=0.75)
+    return "prompt" in values or not is_likely_typo(written)
 
 
 def _has_meaning(shape: str, values: dict[str, Any]) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 
 from workflows.definitions.graph import KIND_ALIASES, OWN_TYPE, SHAPE_KINDS
 from workflows.formats.children import INLINE_SOURCE
-from workflows.validation.problems import Notice, did_you_mean
+from workflows.validation.problems import Location, Notice, did_you_mean
 from workflows.validation.shapes import field_path, shorten
 
 INCLUDE = "include"
@@ -43,13 +43,21 @@ def kind_meant(kind: str, values: dict[str, Any], names_child: bool) -> str:
     return "condition" if kind == "point" else kind
 
 
+def is_likely_typo(kind: str) -> bool:
+    return bool(did_you_mean(kind, KIND_ALIASES, close=0.75))
+
+
+def lacks_child(node: dict[str, Any]) -> bool:
+    return node.get("kind") == "workflow" and not node.keys() & {"workflow", INLINE_SOURCE}
+
+
 def keep_own_work(node: dict[str, Any], has_type: bool) -> None:
     """Makes a command with no script of a node whose work is built into another runner.
 
     The graph can then be checked, stored and edited, but no run of it starts.
     """
     kind = node.get("kind")
-    if kind == "workflow" and not node.keys() & {"workflow", INLINE_SOURCE}:
+    if lacks_child(node):
         own_type = "stack.manager_loop"
         if "prompt" in node:  # which would make an agent of it
             node.setdefault("summary", node.pop("prompt"))
@@ -59,29 +67,26 @@ def keep_own_work(node: dict[str, Any], has_type: bool) -> None:
         own_type = node.get("tool") or node.get("tool_name") or ""
     else:
         is_own = has_type and kind not in KIND_ALIASES
-        own_type = kind if is_own and not did_you_mean(kind, KIND_ALIASES, close=0.75) else ""
+        own_type = kind if is_own and not is_likely_typo(kind) else ""
     if own_type:
         node.update({"kind": "command", OWN_TYPE: own_type})
 
 
 def drop_unusable(data: dict[str, Any]) -> Iterator[Notice]:
     """Removes the values that another runner lets pass, and yields a notice of each."""
-    ids = [node["id"] for node in data["nodes"]]
-    known = set(ids)
-    for index, holder in enumerate([data, *data["nodes"]], -1):
-        # A node's own target was meant to be reached, so one that is missing stays an error.
-        targets = ("retry_target", "fallback_retry_target") if holder is data else ()
-        reasons = {
-            key: f"there is no node '{shorten(holder[key])}'"
-            for key in targets
-            if isinstance(holder.get(key), str) and holder[key] not in known and INCLUDE not in data
-        }
-        if index >= 0 and holder.get("join_policy") in _COUNTING_POLICIES:
-            reasons["join_policy"] = "Kandev waits for every branch, and counts none"
-        for key, reason in reasons.items():
-            del holder[key]
-            node_id = ids[index] if index >= 0 else None
-            owner = "the graph" if node_id is None else f"node '{shorten(node_id)}'"
-            place = (key,) if node_id is None else ("nodes", index, key)
-            message = f"The {key} of {owner} is ignored, and not stored: {reason}."
-            yield Notice("ignored_attribute", message, node_id, field_path(place), location=place)
+    ids = {node["id"] for node in data["nodes"]}
+    # Only the graph's: a node's own target was meant to be reached, so it stays an error.
+    for key in ("retry_target", "fallback_retry_target"):
+        if isinstance(data.get(key), str) and data[key] not in ids and INCLUDE not in data:
+            yield _dropped((key,), None, f"there is no node '{shorten(data.pop(key))}'")
+    for index, node in enumerate(data["nodes"]):
+        if node.get("join_policy") in _COUNTING_POLICIES:
+            del node["join_policy"]
+            reason = "Kandev waits for every branch, and counts none"
+            yield _dropped(("nodes", index, "join_policy"), node["id"], reason)
+
+
+def _dropped(place: Location, node_id: str | None, reason: str) -> Notice:
+    owner = "the graph" if node_id is None else f"node '{shorten(node_id)}'"
+    message = f"The {place[-1]} of {owner} is ignored, and not stored: {reason}."
+    return Notice("ignored_attribute", message, node_id, field_path(place), location=place)

@@ -19,7 +19,7 @@ from workflows.definitions.graph import (
 from workflows.formats.children import INLINE_SOURCE
 from workflows.formats.dot.attributes import Fields, edge_fields, graph_fields, node_fields
 from workflows.formats.dot.drawing import Drawing
-from workflows.formats.dot.other_runners import drop_unusable, keep_own_work
+from workflows.formats.dot.other_runners import drop_unusable, keep_own_work, lacks_child
 from workflows.formats.dot.parser import parse
 from workflows.validation.problems import Location, Notice, Problem
 from workflows.validation.shapes import field_path, shorten
@@ -42,6 +42,7 @@ _OTHER_NAMES = frozenset({"default_max_retry", "dot_file", "stack.child_dotfile"
 _NODES_ATTRIBUTES = frozenset({*Node.model_fields, *QUESTION_KEYS, "language", "question"})
 _ATTRACTORS_OUTCOME = re.compile(r"outcome\W+(?:success|fail)\b")
 _TYPE_KEYS = frozenset({"type", "node_type"})
+_PEERS = ("attractor", "fabro")
 _GRAPHS_CHILD = "stack.child_dotfile"
 
 
@@ -71,7 +72,7 @@ def _draft(drawing: Drawing) -> Draft:
     _hand_down_child(data, lines)
     dialect, notices = _dialect(drawing, data), _misplaced(drawing)
     # A slip in a graph of Kandev's own stays an error, so a drawing's look is no sign here.
-    is_theirs = _dialect(drawing, data, weak_signs=False) in ("attractor", "fabro")
+    is_theirs = dialect in _PEERS and _dialect(drawing, data, weak_signs=False) in _PEERS
     if is_theirs and not any(map(_is_kandevs, nodes)):
         for values, node in zip(nodes, drawing.nodes.values(), strict=True):
             keep_own_work(values, has_type=not _TYPE_KEYS.isdisjoint(node.inherited | node.own))
@@ -90,7 +91,7 @@ def _hand_down_child(data: dict[str, Any], lines: dict[Location, int]) -> None:
     if not (path := data.get(_GRAPHS_CHILD)):
         return
     for index, node in enumerate(data["nodes"]):
-        if node.get("kind") == "workflow" and not node.keys() & {"workflow", INLINE_SOURCE}:
+        if lacks_child(node):
             node["workflow"], lines["nodes", index, "workflow"] = path, lines[_GRAPHS_CHILD,]
             data.pop(_GRAPHS_CHILD, None)
 
