@@ -72,3 +72,25 @@ def test_an_address_form_from_before_the_password_says_what_to_do(open_page, mem
     expect(page.locator("#toast")).to_contain_text("Your password is set")
     page.get_by_role("button", name="Save address").click()
     expect(page.locator("#toast")).to_contain_text("Reload it, and confirm with that password")
+
+
+def test_an_update_that_is_overtaken_does_not_put_the_page_back(page):
+    CardFactory.create_batch(21)
+    page.route("**/events/", lambda route: route.abort())
+    page.goto("/")
+    CardFactory()
+    held = []
+    page.route(page.url, lambda route: held.append(route), times=1)
+    # After each update htmx sets the element up again, and forgets the request that is under way.
+    page.evaluate("""() => {
+        htmx.trigger(document.body, "changed");
+        live.dataset.seen = "";
+        htmx.process(live);
+        window.answers = 0;
+        live.addEventListener("htmx:afterRequest", () => window.answers++);
+    }""")
+    page.get_by_role("link", name="Show more").click()
+    expect(page.locator(".card")).to_have_count(22)
+    held[0].continue_()
+    page.wait_for_function("() => window.answers === 2")
+    assert page.locator(".card").count() == 22

@@ -65,8 +65,15 @@ document.addEventListener("htmx:configRequest", ({ detail }) => {
   if (detail.elt.id === "live") detail.path = location.pathname + location.search;
 });
 
+// htmx forgets a request under way when it sets a changed element up again, so answers can cross.
+const turns = new WeakMap(); // by request, its number; by element, that of its newest answer
+let requests = 0;
+document.addEventListener("htmx:beforeRequest", ({ detail }) => turns.set(detail.xhr, ++requests));
+
 document.addEventListener("htmx:beforeSwap", (event) => {
-  const { xhr, pathInfo } = event.detail;
+  const { xhr, pathInfo, target } = event.detail;
+  if (turns.get(xhr) < turns.get(target)) return event.preventDefault();
+  turns.set(target, turns.get(xhr));
   const answeredAt = new URL(xhr.responseURL).pathname;
   const wasRedirected = answeredAt !== pathInfo.finalRequestPath.split("?")[0];
   signedOut.hidden = answeredAt !== signedOut.querySelector("a").pathname;
