@@ -28,13 +28,10 @@ _FOREIGN_KEY = re.compile(
     r"|failure_(?:class|signature)|last_(?:stage|response)|current_node"
 )
 _HUMAN_KEY = re.compile(r"human\.gate\.(?:selected|label|text|.+\.(?:label|answer))")
-_OUR_KEYS = {
-    "tool.output",
-    "tool.items",
-    "tool.last_line",
-    "command.output",
-    "internal.node_visit_count",
-}
+_OUTPUT_KEYS = {"tool_stdout", "tool.output", "tool.last_line", "command.output"}
+_OUR_KEYS = {*_OUTPUT_KEYS, "tool.items", "internal.node_visit_count"}
+# Other runners give these outcomes by themselves.
+_THEIR_OUTCOMES = {"error", "timeout", "exhausted", "skipped"}
 
 
 def dialect_notices(review: RuleContext) -> Iterator[Notice]:
@@ -76,6 +73,9 @@ def _command_notices(review: RuleContext) -> Iterator[Notice]:
                 "diamond only routes."
             )
             yield place.notice("unknown_kind", message, "prompt")
+        elif re.fullmatch(r"@\S++", script):
+            message = f"The script of {place.title} is run as written: no @ file is read for it."
+            yield place.notice("template_in_script", message, "script")
         elif not _CALLS_BASH.search(script) and (words := named(_BASH.findall(script))):
             message = (
                 f"The script of {place.title} has {words}, which may need Bash, and it runs under "
@@ -121,7 +121,9 @@ def _label_notices(review: RuleContext) -> Iterator[Notice]:
     """Some runners take an edge's label for its condition."""
     for place, edge in review.edges:
         if not edge.is_conditional and _TEST_AS_LABEL.fullmatch(edge.label or ""):
-            message = f"The label of {place.title} is not tested. Write it as its condition."
+            is_choice = review.topology.roles.get(edge.source) == "human"
+            advice = "It only names a choice" if is_choice else "Write it as its condition"
+            message = f"The label of {place.title} is not tested. {advice}."
             yield place.notice("doubtful_condition", message, "label")
 
 
@@ -153,6 +155,22 @@ def _key_notices(review: RuleContext) -> Iterator[Notice]:
                 message = (
                     f"The condition on {place.title} tests '{shorten(test.key)}', which Kandev "
                     "does not set. It is empty, unless an input or a verdict gives it."
+                )
+                if test.key in review.asked_keys:
+                    message += " An agent is asked for it, and may guess."
+                yield place.notice("doubtful_condition", message, "condition")
+            elif test.key in _OUTPUT_KEYS and review.topology.roles.get(edge.source) == "agent":
+                message = (
+                    f"A condition after node '{shorten(edge.source)}' tests '{test.key}', which is "
+                    "the latest command's output, and never an agent's reply."
+                )
+                yield place.notice("doubtful_condition", message, "condition")
+            elif review.dialect and test.key == "outcome" and test.value in _THEIR_OUTCOMES - seen:
+                seen.add(test.value)
+                message = (
+                    f"Only a verdict gives the outcome '{test.value}', which is first tested on "
+                    f"{place.title}. An error or a timeout is 'failed', and a spent visit limit "
+                    "fails the run."
                 )
                 yield place.notice("doubtful_condition", message, "condition")
 

@@ -59,6 +59,10 @@ def _kind_problems(review: RuleContext, place: Place, node: Node) -> Iterator[Pr
             "merge": "a join, which waits for the branches of a fork. Edges from alternative "
             "routes need no node to meet at",
             "switch": "a condition, and give each edge from it a label or a condition",
+            **dict.fromkeys(
+                ("trapezium", "invtrapezium"),
+                "a diamond, and draw its loop as an edge with a condition and max_visits",
+            ),
         }
         if advice := in_its_place.get((node.kind or "").casefold()):
             hint = f" Make it {advice}."

@@ -48,10 +48,11 @@ _INSTEAD = {
     "stdin_source": "A command's standard input is the latest text.",
     "auto_status": "A node that fails stays failed.",
     "allow_partial": "A node that runs out of retries fails.",
-    "loop_restart": "The edge is followed in the same run, with its context and visit counts.",
+    "loop_restart": "The edge is followed in the same run, with its context and visit counts, "
+    "whatever kind of failure led there.",
     "selection": "Of the edges that fit, the heaviest is always taken.",
-    "error_policy": "The other branches go on after a failure, and one that fails with no edge to "
-    "take fails the fork.",
+    "error_policy": "In a fork, the other branches go on after a failure, and one that fails with "
+    "no edge to take fails the fork.",
     "prompt_file": 'To use that file, write prompt="@path".',
     "terminal_status": "A run that reaches an output succeeds. To fail there, end in a command "
     "such as 'exit 1', with no edge.",
@@ -191,6 +192,8 @@ def _is_read(subject: object, key: str, value: object) -> bool:
         return key in ToolCall.model_fields
     if subject.role == "workflow":
         return key in Child.model_fields
+    if key == "concurrent_id":  # which makes a fork and a join of Kilroy's shapes
+        return subject.role in ("fork", "join")
     if key == "question":
         return bool(subject.question)
     if key == "output_schema":  # Fabro's way to ask for a verdict, which Kandev always reads

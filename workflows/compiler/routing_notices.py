@@ -63,7 +63,7 @@ def _shadowed_branches(
         more = f" and {len(lost) - MAX_NAMED} more" if lost[MAX_NAMED:] else ""
         message = (
             f"The edges of {place.title} cannot be told apart, so it never goes to {names}{more}. "
-            "Give them conditions or labels, or put a fork there to run them all."
+            "Give each a condition or a label of its own, or put a fork there to run them all."
         )
         yield place.notice("branch_never_runs", message)
     winners = {review.topology.condition_of(edge): edge for edge in live if edge.is_conditional}

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
+from workflows.compiler.ir import Verdict
 from workflows.compiler.stylesheet import Stylesheet, parse_stylesheet
 from workflows.compiler.tool_calls import ToolCalls
 from workflows.compiler.verdicts import Verdicts
@@ -12,6 +13,8 @@ from workflows.definitions.graph import Edge, Graph, Node
 from workflows.definitions.topology import Topology
 from workflows.validation.problems import Location, Notice, Problem, Suggestions
 from workflows.validation.shapes import field_path, named, shorten
+
+MAX_NAMED = 20
 
 
 class Place(NamedTuple):
@@ -86,11 +89,20 @@ class RuleContext:
     @cached_property
     def must_give_verdict(self) -> set[str]:
         """The ids of the agents whose reply is an error without a verdict."""
+        return {node_id for node_id, verdict in self._verdicts.items() if verdict.required}
+
+    @cached_property
+    def asked_keys(self) -> set[str]:
+        """The context keys that some agent is asked to set."""
+        return {key for verdict in self._verdicts.values() for key in verdict.keys}
+
+    @cached_property
+    def _verdicts(self) -> dict[str, Verdict]:
         verdicts = Verdicts(self.topology)
         return {
-            node.id
+            node.id: verdict
             for _, node in self.nodes
-            if node.role == "agent" and (verdict := verdicts.of(node)) and verdict.required
+            if node.role == "agent" and (verdict := verdicts.of(node))
         }
 
     def place_of(self, edge: Edge) -> Place:
@@ -104,4 +116,4 @@ class RuleContext:
 def one_notice(code: str, message: str, nodes: list[tuple[Place, Node]]) -> Iterator[Notice]:
     """Yields a notice at the first of the nodes, which names them all."""
     if nodes:
-        yield nodes[0][0].notice(code, message.format(named(node.id for _, node in nodes)))
+        yield nodes[0][0].notice(code, message.format(named((n.id for _, n in nodes), MAX_NAMED)))

@@ -17,6 +17,10 @@ MAX_CONDITIONS_AHEAD = 20
 MAX_WORDS = 100
 
 
+def is_set_by_kandev(key: str) -> bool:
+    return key in RUNNER_KEYS or key.startswith(RUNNER_PREFIXES)
+
+
 class _Needs(NamedTuple):
     """What one node's edges need from a verdict."""
 
@@ -90,11 +94,7 @@ def _needs_of(node: Node, topology: Topology) -> _Needs:
         labels=_first(labels | (offered if has_several else set())),
         lone_labels=_first(offered) if "" in plain else [],
         fields=fields,
-        keys=_first(
-            k
-            for k in tested | goal_keys
-            if k not in RUNNER_KEYS and not k.startswith(RUNNER_PREFIXES)
-        ),
+        keys=_first(key for key in tested | goal_keys if not is_set_by_kandev(key)),
         conditions_ahead=sorted(ahead)[: MAX_CONDITIONS_AHEAD + 1],
     )
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 from workflows.definitions.draft import Draft
 from workflows.formats.dot.other_runners import INCLUDE
@@ -27,13 +28,18 @@ def with_included(draft: Draft, read: Callable[[str], list[Draft]]) -> Draft:
         if mine := own.get(node["id"]):
             is_default = mine["kind"] == "agent" and "prompt" not in mine
             mine.update(node | mine | ({"kind": node["kind"]} if is_default else {}))
-    added = [node for node in part.data["nodes"] if node["id"] not in own]
-    for key, items in (("nodes", added), ("edges", part.data["edges"])):
+    added = [node for node in _written(part, "nodes") if node["id"] not in own]
+    for key, items in (("nodes", added), ("edges", _written(part, "edges"))):
         for item in items:
             lines[key, len(data[key])] = lines[INCLUDE,]
             data[key].append(item)
     del data[INCLUDE]
     return replace(draft, lines=lines, source_text="")
+
+
+def _written(part: Draft, key: str) -> list[dict[str, Any]]:
+    """Leaves out the ends that the reader drew, since the including graph may go on from there."""
+    return [item for index, item in enumerate(part.data[key]) if (key, index) in part.lines]
 
 
 def _only_graph(drafts: list[Draft]) -> Draft:

@@ -45,7 +45,7 @@ def test_a_last_command_ends_the_run_either_way():
 def test_a_fan_in_is_said_to_pick_no_branch():
     [notice] = attractor(f"{FORK}; on_failure=route").notices
     assert (notice.code, notice.node_id) == ("differs_from_attractor", "j")
-    assert "picks the best" in notice.message
+    assert "pick the best" in notice.message
 
 
 @pytest.mark.parametrize(

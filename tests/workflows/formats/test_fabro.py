@@ -59,7 +59,7 @@ def test_there_is_a_notice_just_where_a_failure_routes_otherwise(body, fabro_goe
 def test_one_notice_names_the_nodes_and_kandevs_own_files_get_none():
     body = "start -> a -> b -> c -> d -> e -> exit"
     [notice] = fabro(body).notices
-    assert "'a', 'b', 'c' and 2 more" in notice.message
+    assert "'a', 'b', 'c', 'd' and 'e'" in notice.message
     assert graph(f"{body}; start [shape=Mdiamond]").notices == ()
     assert "differs_from_fabro" in codes(
         graph(f"{body}; start [shape=Mdiamond]; a [fidelity=full, script=lint]").notices
@@ -168,8 +168,11 @@ def test_the_notices_of_a_childs_file_are_shown_once(tmp_path):
             start -> one -> two -> exit }""",
     }
     notices = checked_in(tmp_path, files, "all.fabro")["all.fabro"].notices
-    assert codes(notices) == ["ignored_attribute", "template_not_filled", "differs_from_fabro"]
-    assert notices[1].message.startswith("In the child 'part.fabro': The prompt of node 'a'")
+    assert codes(notices) == [
+        *("ignored_attribute", "differs_from_fabro"),
+        *("template_not_filled", "differs_from_fabro"),
+    ]
+    assert notices[2].message.startswith("In the child 'part.fabro': The prompt of node 'a'")
 
 
 AGAIN = 'a -> exit; a -> a [condition="again"]'

@@ -249,10 +249,10 @@ def test_a_failure_that_leaves_the_loop_is_not_said_to_recur(ways):
     assert (report.problems, says(report, "third such failure")) == ((), False)
 
 
-def test_fabro_requires_a_verdict_too_where_there_is_a_schema():
-    body = f'{LINE}; a -> end [condition="preferred_label=no"]'
-    assert "verdict_required" in codes(fabro(body).notices)
-    assert "verdict_required" not in codes(fabro(f"{body}; a [output_schema=routing]").notices)
+@pytest.mark.parametrize("schema", ["", "a [output_schema=routing]"])
+def test_a_word_that_was_not_offered_is_said_to_be_an_error(schema):
+    body = f'{LINE}; a -> end [condition="preferred_label=no"]; {schema}'
+    assert says(fabro(body), "a word that it was not offered")
 
 
 def test_attractors_spelling_is_sign_enough_without_its_shapes():

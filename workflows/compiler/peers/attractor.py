@@ -4,17 +4,27 @@ from collections.abc import Iterator
 
 from workflows.compiler.ir import Combination, Comparison, Condition
 from workflows.compiler.peers.failures import (
+    DRAW_ONE,
     SILENCE,
     after_failure,
+    failure_notice,
     nodes_that_fail,
     takes_every_failure,
 )
+from workflows.compiler.peers.forks import takes_first_success
 from workflows.compiler.rule_context import RuleContext, one_notice
 from workflows.compiler.spelling import SUCCEEDED
 from workflows.definitions.graph import Node
 from workflows.definitions.topology import Topology
 from workflows.guard.components import cyclic_components
 from workflows.validation.problems import Notice
+
+_DIFFERENCES = {
+    "stops": "After a failure at {}, Kandev does not take the edge with no condition, and some "
+    f"Attractor runners do. {SILENCE}",
+    "labels": "After a failure at {}, Kandev takes none of its labelled edges, unless a verdict "
+    f"names one. Some Attractor runners take the first. {DRAW_ONE}",
+}
 
 
 def attractor_notices(review: RuleContext) -> Iterator[Notice]:
@@ -24,18 +34,12 @@ def attractor_notices(review: RuleContext) -> Iterator[Notice]:
     be Kandev's own, an agent counts only at a branch's end, which a fan-in outlives (4.9).
     """
     topology, failing = review.topology, nodes_that_fail(review)
-    waiting = {
-        join
-        for fork, join in topology.joins.items()
-        if join
-        and "first_success" not in (topology.nodes[each].join_policy for each in (fork, join))
-    }
+    waiting = {j for fork, j in topology.joins.items() if not takes_first_success(topology, fork)}
     stopping = [
         (place, node)
         for place, node in review.nodes
         if node.id in failing
         and not node.retry_target
-        and after_failure(review, node) == "stops"
         and (
             node.is_goal_gate
             or ((review.is_foreign or node.role != "agent") and _has_work_after(topology, node))
@@ -43,12 +47,9 @@ def attractor_notices(review: RuleContext) -> Iterator[Notice]:
             or any(edge.target in waiting for edge in topology.edges_from[node.id])
         )
     ]
-    message = (
-        "After a failure at {}, Kandev does not take the edge with no condition, and some "
-        f"Attractor runners do. {SILENCE}"
-    )
-    yield from one_notice("differs_from_attractor", message, stopping)
-    yield from _fan_in_notices(review)
+    for difference, message in _DIFFERENCES.items():
+        found = [each for each in stopping if after_failure(review, each[1]) == difference]
+        yield from failure_notice("differs_from_attractor", message, found)
     if review.is_foreign:
         yield from _fallback_notices(review, failing)
         yield from _any_edge_notices(review)
@@ -67,7 +68,7 @@ def _fallback_notices(review: RuleContext, failing: set[str]) -> Iterator[Notice
         "After an error at {}, such as a timeout or an outcome of retry that no edge names, Kandev "
         f"does not take the edge with no condition, and some Attractor runners do. {SILENCE}"
     )
-    yield from one_notice("differs_from_attractor", message, catching)
+    yield from failure_notice("differs_from_attractor", message, catching)
 
 
 def _limit_notices(review: RuleContext) -> Iterator[Notice]:
@@ -124,19 +125,10 @@ def _retry_notices(review: RuleContext) -> Iterator[Notice]:
     ]
     message = (
         "Kandev retries {} after an error, such as a timeout, and some Attractor runners also "
-        "after a failure. For that, give the node itself as its retry_target, and max_visits."
+        "after a failure. For that, lead its failure back to the node itself, and set max_visits."
     )
     yield from one_notice("differs_from_attractor", message, repeated)
 
 
 def _has_work_after(topology: Topology, node: Node) -> bool:
     return any(topology.roles[edge.target] != "output" for edge in topology.edges_from[node.id])
-
-
-def _fan_in_notices(review: RuleContext) -> Iterator[Notice]:
-    joins = [(place, node) for place, node in review.nodes if node.role == "join"]
-    message = (
-        "At {}, Kandev passes on the text of every branch. Attractor's fan-in "
-        "also picks the best one: for that, put an agent after the join and ask it to choose."
-    )
-    yield from one_notice("differs_from_attractor", message, joins)

@@ -5,7 +5,11 @@ from collections.abc import Iterator
 
 from workflows.compiler.conditions import means_failure
 from workflows.compiler.rule_context import RuleContext, one_notice
+from workflows.compiler.traversal import post_order
+from workflows.definitions.topology import Topology
 from workflows.validation.problems import Notice
+
+MAX_GATES = 20
 
 _UNHAPPY_END = re.compile(r"fail|error|abort|attention|reject|blocked|escalat|halt", re.IGNORECASE)
 
@@ -30,6 +34,7 @@ def ending_notices(review: RuleContext) -> Iterator[Notice]:
         "edge, or make the node a goal_gate."
     )
     yield from one_notice(f"differs_from_{review.dialect}", message, giving_up)
+    yield from _skipped_gate_notices(review)
     unhappy = [
         (place, node)
         for place, node in review.nodes
@@ -41,3 +46,26 @@ def ending_notices(review: RuleContext) -> Iterator[Notice]:
         "that a command such as 'exit 1', with no edge."
     )
     yield from one_notice("output_succeeds", message, unhappy)
+
+
+def _skipped_gate_notices(review: RuleContext) -> Iterator[Notice]:
+    topology = review.topology
+    # A fork runs every branch, so one branch is no way round a gate in another.
+    ends: dict[str, list[str]] = {join: [] for join in topology.joins.values() if join}
+    in_branches = set(post_order(topology.joins, topology.successors | ends)) - ends.keys()
+    gates = [
+        (place, node)
+        for place, node in review.nodes
+        if node.is_goal_gate and node.role != "output" and node.id not in in_branches
+    ]
+    skipped = [each for each in gates[:MAX_GATES] if _has_way_round(topology, each[1].id)]
+    message = (
+        "A run that ends without having visited the goal gate {} fails, if some step's last "
+        "outcome is a failure. Other runners check only the gates that ran."
+    )
+    yield from one_notice(f"differs_from_{review.dialect}", message, skipped)
+
+
+def _has_way_round(topology: Topology, gate: str) -> bool:
+    reached = post_order(topology.reachable[:1], topology.successors | {gate: []})
+    return any(topology.roles[each] == "output" for each in reached)

@@ -5,9 +5,11 @@ from collections.abc import Iterator
 
 from workflows.compiler.conditions import comparisons
 from workflows.compiler.peers.failures import (
+    DRAW_ONE,
     SILENCE,
     after_failure,
     failing_in_circles,
+    failure_notice,
     nodes_that_fail,
     routes_failure,
 )
@@ -25,9 +27,9 @@ _DIFFERENCES = {
     "stops on error": "After a timeout or another error at {}, Kandev does not take the edge with "
     f"no condition, and Fabro does. {SILENCE}",
     "labels": "After a failure at {}, Kandev takes none of its labelled edges, and Fabro takes the "
-    'first. Draw an edge with condition="outcome=failed".',
+    f"first. {DRAW_ONE}",
     "goes on": 'Despite on_failure="exit", a failure at {} takes the edge with no condition, since '
-    "that leads to a condition or stands beside one. Give that edge a condition.",
+    "that leads to a condition, stands beside one or is labelled 'fail'. Give it a condition.",
     "no retry": "After a failure at {}, Fabro goes to a fallback_retry_target or the graph's "
     "retry_target. Kandev uses those only for goal gates: give each node a retry_target.",
 }
@@ -46,7 +48,7 @@ def fabro_notices(review: RuleContext) -> Iterator[Notice]:
             )
             yield place.notice("differs_from_fabro", message, "script")
     for difference, message in _DIFFERENCES.items():
-        yield from one_notice("differs_from_fabro", message, found[difference])
+        yield from failure_notice("differs_from_fabro", message, found[difference])
     loops = cyclic_components(review.topology.successors)
     yield from _limit_notices(review, set().union(*loops))
     yield from _recurrence_notices(review, failing & failing_in_circles(review.topology, loops))
@@ -79,8 +81,8 @@ def _recurrence_notices(review: RuleContext, failing: set[str]) -> Iterator[Noti
         and (node.retry_target or after_failure(review, node) not in ("stops", "labels"))
     ]
     message = (
-        "If the same failure recurs at {}, Kandev goes on until a visit limit. By "
-        "default Fabro ends the run at the third such failure. Set max_visits to stop sooner."
+        "Kandev limits a loop only by its visits, however often a failure at {} recurs. Fabro ends "
+        "the run at the third such failure, unless loop_restart_signature_limit says otherwise."
     )
     yield from one_notice("differs_from_fabro", message, recurring)
 

@@ -1,14 +1,18 @@
 """Where a failure leads, by Kandev's rules and by Fabro's."""
 
+from collections.abc import Iterator
+
 from workflows.compiler.conditions import means_failure
 from workflows.compiler.ir import Combination, Comparison, Condition
-from workflows.compiler.rule_context import RuleContext
-from workflows.compiler.spelling import FAILED, fold
+from workflows.compiler.rule_context import Place, RuleContext, one_notice
+from workflows.compiler.spelling import FAILED, fold, outcome_of, split_label
 from workflows.compiler.traversal import post_order
-from workflows.definitions.graph import Node
+from workflows.definitions.graph import Edge, Node
 from workflows.definitions.topology import Topology
+from workflows.validation.problems import Notice
 
 SILENCE = 'Set on_failure="route" to go on, or "exit" to stop, on the graph or a node.'
+DRAW_ONE = 'Draw an edge with condition="outcome=failed".'
 
 
 def nodes_that_fail(review: RuleContext) -> set[str]:
@@ -33,25 +37,51 @@ def nodes_that_fail(review: RuleContext) -> set[str]:
 
 
 def after_failure(review: RuleContext, node: Node) -> str:
-    """Compares `runner.machine.routing.choose` with Fabro's rules. Returns nothing if alike."""
+    """Compares Kandev's way after a failure with Fabro's. Returns nothing if they are alike."""
     graph, topology = review.graph, review.topology
-    edges, policy = topology.edges_from[node.id], graph.failure_policy(node)
+    edges = topology.edges_from[node.id]
     if any(takes_every_failure(topology.condition_of(edge)) for edge in edges):
         return ""
-    plain = defaults = [edge for edge in edges if not edge.is_conditional]
-    if len({fold(edge.label) for edge in plain if edge.label}) > 1:
-        defaults = [edge for edge in plain if not edge.label]
-    kinds = {topology.nodes[edge.target].declared_kind for edge in defaults}
-    goes_on = "condition" in kinds or (bool(kinds) and graph.continues_on_failure(node))
-    falls_back = len(plain) < len(edges) and bool(kinds - {"output"})
-    if plain and policy != "exit":
-        if goes_on:
+    plain = [edge for edge in edges if not edge.is_conditional]
+    on_failure, on_error = (plain_way(topology, node, erred) for erred in (False, True))
+    if plain and graph.failure_policy(node) != "exit":
+        if on_error or node.retry_target == min(plain, key=lambda edge: edge.rank).target:
             return ""
-        return "labels" if policy else "stops on error" if falls_back else "stops"
-    if goes_on or falls_back:
+        return "stops on error" if on_failure else "stops" if _defaults(node, plain) else "labels"
+    if on_failure:
         return "goes on"
     others = (node.fallback_retry_target, graph.retry_target, graph.fallback_retry_target)
     return "no retry" if any(others) and not node.retry_target else ""
+
+
+def plain_way(topology: Topology, node: Node, erred: bool) -> Edge | None:
+    """Returns the edge that `routing.choose` takes after a failure, if no condition holds."""
+    edges = sorted(topology.edges_from[node.id], key=lambda edge: edge.rank)
+    plain = [edge for edge in edges if not edge.is_conditional]
+    for edge in plain:
+        if outcome_of(split_label(edge.label or "")[1]) == FAILED:
+            return edge
+    may_fall_back = len(plain) < len(edges) and not erred
+    for edge in _defaults(node, plain):
+        target = topology.nodes[edge.target]
+        if topology.graph.continues_on_failure(node) or target.declared_kind == "condition":
+            return edge
+        if target.goal_condition if target.role == "output" else may_fall_back:
+            return edge
+    return None
+
+
+def _defaults(node: Node, plain: list[Edge]) -> list[Edge]:
+    decides = node.role in ("agent", "command", "condition")
+    if decides and len({fold(edge.label) for edge in plain if edge.label}) > 1:
+        return [edge for edge in plain if not edge.label]
+    return plain
+
+
+def failure_notice(code: str, message: str, nodes: list[tuple[Place, Node]]) -> Iterator[Notice]:
+    if any(node.role == "condition" for _, node in nodes):
+        message += " A diamond has the outcome of the step before it."
+    return one_notice(code, message, nodes)
 
 
 def failing_in_circles(topology: Topology, loops: list[set[str]]) -> set[str]:

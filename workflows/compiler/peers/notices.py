@@ -3,21 +3,16 @@
 import re
 from collections.abc import Iterator
 
-from workflows.compiler.conditions import comparisons
-from workflows.compiler.lowering import DEFAULT_MAX_PARALLEL
 from workflows.compiler.peers.attractor import attractor_notices
 from workflows.compiler.peers.endings import ending_notices
 from workflows.compiler.peers.fabro import fabro_notices
+from workflows.compiler.peers.forks import fork_notices
+from workflows.compiler.peers.prompts import prompt_notices
 from workflows.compiler.rule_context import RuleContext, one_notice
-from workflows.compiler.traversal import post_order
+from workflows.compiler.spelling import fold
+from workflows.definitions.graph import read_switch
 from workflows.validation.problems import Notice
-from workflows.validation.shapes import named
 
-PEERS_MAX_PARALLEL = 4
-_FAILURE_MARKER = re.compile(
-    r"<abort>|\babort`? (?:with|tool)\b|\bSTATUS: ?(?i:fail)|\breport_outcome\b"
-    r"""|"status" ?: ?"(?:success|fail)"""
-)
 _DETACHES = re.compile(r"\b(?:setsid|nohup|disown)\b|(?<![&|>])&[ \t]*+$", re.MULTILINE)
 _WAITS = re.compile(r"\b(?:wait|kill)\b")
 _RETRY = re.compile(r"\bRETRY\b|\b(?:outcome|status)\W{1,5}retry\b")
@@ -28,42 +23,14 @@ def peer_notices(review: RuleContext) -> Iterator[Notice]:
         return
     yield from fabro_notices(review) if review.dialect == "fabro" else attractor_notices(review)
     yield from _verdict_notices(review)
-    yield from _width_notices(review)
+    yield from fork_notices(review)
     if review.is_foreign:
-        yield from _merge_notices(review)
         yield from _default_retry_notices(review)
-        yield from _marker_notices(review)
+        yield from prompt_notices(review)
         yield from ending_notices(review)
-        yield from _unasked_notices(review)
-        yield from _folder_notices(review)
         yield from _background_notices(review)
-
-
-def _unasked_notices(review: RuleContext) -> Iterator[Notice]:
-    """Some runners make a human node by its class, and an agent must not approve in silence."""
-    agents = [
-        (place, node)
-        for place, node in review.nodes
-        if node.role == "agent" and any("human" in each.lower() for each in node.classes or ())
-    ]
-    message = (
-        "The class of {} speaks of a human, but an agent does the step, and nobody is asked. To "
-        "ask, give it shape=hexagon."
-    )
-    yield from one_notice("unknown_kind", message, agents)
-
-
-def _folder_notices(review: RuleContext) -> Iterator[Notice]:
-    forks = [
-        (place, node)
-        for place, node in review.nodes
-        if node.role == "fork" and len(review.topology.edges_from[node.id]) > 1
-    ]
-    message = (
-        "The branches of {} work in the same folder at the same time. Some runners give each a "
-        "copy of its own."
-    )
-    yield from one_notice("shared_folder", message, forks)
+        yield from _unsteered_notices(review)
+        yield from _child_notices(review)
 
 
 def _background_notices(review: RuleContext) -> Iterator[Notice]:
@@ -82,16 +49,6 @@ def _background_notices(review: RuleContext) -> Iterator[Notice]:
     yield from one_notice("background_process", message, detaching)
 
 
-def _marker_notices(review: RuleContext) -> Iterator[Notice]:
-    marking = [each for each in review.nodes if _FAILURE_MARKER.search(each[1].prompt or "")]
-    message = (
-        "The prompt of {} asks for another runner's sign of its outcome, such as <abort>, a status "
-        "or a call of report_outcome. Kandev does not read it: a step fails only by ending with "
-        '{{"outcome": "failed"}}.'
-    )
-    yield from one_notice("status_marker", message, marking)
-
-
 def _default_retry_notices(review: RuleContext) -> Iterator[Notice]:
     """A node that speaks of retries, and is given no number of them, counts on a default."""
     counting = [
@@ -100,7 +57,10 @@ def _default_retry_notices(review: RuleContext) -> Iterator[Notice]:
         if node.role in ("agent", "command")
         and node.max_retries is None
         and review.graph.default_max_retries is None
-        and ("allow_partial" in (node.model_extra or {}) or _RETRY.search(node.prompt or ""))
+        and (
+            read_switch((node.model_extra or {}).get("allow_partial"))
+            or _RETRY.search(node.prompt or "")
+        )
     ]
     message = (
         f"No max_retries is written for {{}}, so Kandev makes one attempt. "
@@ -109,50 +69,43 @@ def _default_retry_notices(review: RuleContext) -> Iterator[Notice]:
     yield from one_notice(f"differs_from_{review.dialect}", message, counting)
 
 
-def _merge_notices(review: RuleContext) -> Iterator[Notice]:
-    topology = review.topology
-    joins = {join for join in topology.joins.values() if join}
-    tested = [
-        test.key
-        for node_id in post_order(sorted(joins), topology.successors)
-        for edge in topology.edges_from[node_id]
-        if (condition := topology.condition_of(edge))
-        for test in comparisons(condition)
-        if test.key not in ("outcome", "preferred_label")
-    ]
-    if tested:
-        place = next(place for place, node in review.nodes if node.id in joins)
-        message = (
-            f"A condition after a fork tests {named(tested)}. Kandev merges what the branches set "
-            f"in the context, and {review.dialect.title()} keeps it apart."
-        )
-        yield place.notice(f"differs_from_{review.dialect}", message)
-
-
 def _verdict_notices(review: RuleContext) -> Iterator[Notice]:
-    deciding = [
-        (place, node)
-        for place, node in review.nodes
-        if node.id in review.must_give_verdict
-        and (node.model_extra or {}).get("output_schema") != "routing"  # then Fabro needs one too
-    ]
+    deciding = [each for each in review.nodes if each[1].id in review.must_give_verdict]
     message = (
-        "Kandev asks for a verdict at {}, and a reply without one is an error. Attractor and Fabro "
-        "take such a reply for a success, and follow the heaviest edge that fits."
+        "Kandev asks for a verdict at {}. A reply without one, or with a word that it was not "
+        "offered, can be an error even beside an edge with no condition. Attractor and Fabro may "
+        "instead follow the heaviest edge that fits."
     )
     yield from one_notice("verdict_required", message, deciding)
 
 
-def _width_notices(review: RuleContext) -> Iterator[Notice]:
-    wide = [
+def _unsteered_notices(review: RuleContext) -> Iterator[Notice]:
+    """Finds the labelled choices for which no agent is asked, and which so go one way."""
+    topology = review.topology
+    agents = {
+        edge.target
+        for node_id, edges in topology.edges_from.items()
+        for edge in edges
+        if topology.roles[node_id] == "agent"
+    }
+    unsteered = [
         (place, node)
         for place, node in review.nodes
-        if node.role == "fork"
-        and not node.max_parallel
-        and len(review.topology.edges_from[node.id]) > PEERS_MAX_PARALLEL
+        if (node.role == "command" or (node.role == "condition" and node.id not in agents))
+        and not (node.field or node.lacks_work)
+        and len({fold(e.label or "") for e in topology.edges_from[node.id] if not e.condition}) > 1
     ]
     message = (
-        f"At {{}}, Kandev runs up to {DEFAULT_MAX_PARALLEL} branches at once, and "
-        f"{review.dialect.title()} {PEERS_MAX_PARALLEL}. Set max_parallel to choose."
+        "The labels on the edges of {} are not tested. Unless the last step's verdict, outcome or "
+        "answer is one of them, a success always takes the same edge. Write them as conditions."
     )
-    yield from one_notice(f"differs_from_{review.dialect}", message, wide)
+    yield from one_notice("doubtful_condition", message, unsteered)
+
+
+def _child_notices(review: RuleContext) -> Iterator[Notice]:
+    message = (
+        "At {}, the child runs once, as a workflow of its own: with its own goal if it has one, "
+        "and its own retries and visit limits. If it fails anywhere, that node fails."
+    )
+    callers = [each for each in review.nodes if each[1].id in review.topology.children]
+    yield from one_notice(f"differs_from_{review.dialect}", message, callers)

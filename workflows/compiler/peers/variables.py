@@ -8,7 +8,7 @@ from workflows.compiler.stylesheet import PROPERTIES
 from workflows.compiler.templates import PLACEHOLDER, PLAIN_INPUT_NAME, has_placeholder
 from workflows.definitions.graph import Node
 from workflows.validation.problems import Notice
-from workflows.validation.shapes import named
+from workflows.validation.shapes import named, shorten
 
 MAX_NAMED = 10
 
@@ -95,9 +95,10 @@ def _template_notices(review: RuleContext) -> Iterator[Notice]:
         told = {_name(each).partition(".")[0] for each in variables}
         if review.is_foreign and (unset := named(_unset(node.script, told), MAX_NAMED)):
             message = (
-                f"The script of {place.title} reads {unset}, which Kandev does not set. The latest "
-                'text is "$previous_output", a lowercase name may be an input of the run, and '
-                "KANDEV_COMMAND_ENV passes on others."
+                f"The script of {place.title} has {unset}, which Kandev neither sets nor fills in. "
+                "If the shell is to expand one, keep it out of single quotes, and give a lowercase "
+                "name as an input of the run and any other by KANDEV_COMMAND_ENV. The latest text "
+                'is "$previous_output".'
             )
             yield place.notice("unset_variable", message, "script")
         if review.is_foreign and "run_id" in set(_READ.findall(node.script)) - words:
@@ -146,6 +147,14 @@ def _setting_notices(review: RuleContext) -> Iterator[Notice]:
         if text and (unfilled := _named([*templates, *_VARIABLE.finditer(text)])):
             message = f"The {key} of {place.title} has {unfilled}, which is never filled in."
             yield place.notice("template_not_filled", message, key)
+    for place, node in review.nodes:
+        model = review.stylesheet.resolve(node).get("model", "") if node.role == "agent" else ""
+        if "*" in model:
+            message = (
+                f"The model of {place.title} is the pattern '{shorten(model)}', which Kandev "
+                "sends as written. Name one model."
+            )
+            yield place.notice("template_not_filled", message, "model")
 
 
 def _variables(text: str) -> Iterator[re.Match[str]]:

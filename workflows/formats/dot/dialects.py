@@ -9,6 +9,7 @@ from workflows.definitions.graph import KIND_ALIASES, QUESTION_KEYS, Edge, Graph
 from workflows.formats.children import INLINE_SOURCE
 from workflows.formats.dot.drawing import Drawing
 from workflows.formats.dot.harmonik import is_harmoniks
+from workflows.formats.dot.other_runners import is_likely_typo
 
 _PEERS = ("attractor", "fabro")
 # Attributes that Kandev lacks: Fabro's own, and those that it has from Attractor.
@@ -21,6 +22,7 @@ _SHARED_ATTRIBUTES = frozenset(
 _ATTRACTORS_SPELLINGS = frozenset(
     {"tool_command", "llm_model", "llm_provider", "llm_prompt", "node_type"}
 )
+_FABROS_TYPES = frozenset({*KIND_ALIASES, "prompt", "agent_loop", "one_shot", ""})
 _ATTRACTORS_TYPES = frozenset({("type", "codergen"), ("type", "wait.human")})
 # Both tools' files have one of these, which Kandev's own files need not.
 _ATTRACTORS_MARKS = frozenset({("shape", "Mdiamond"), ("type", "start"), ("type", "codergen")})
@@ -52,7 +54,9 @@ def dialect_of(drawing: Drawing, data: dict[str, Any], weak_signs: bool = True) 
     signs = _FABROS_ATTRIBUTES
     if any(key == "script" for key, _ in written):  # Fabro's spelling
         signs |= _SHARED_ATTRIBUTES
-    if keys & signs and not is_attractors:
+    # Fabro has no node types but its own.
+    has_own_type = any(key == "type" and kind not in _FABROS_TYPES for key, kind in written)
+    if keys & signs and not (is_attractors or has_own_type):
         return "fabro"
     has_signs = (
         is_attractors
@@ -66,7 +70,7 @@ def dialect_of(drawing: Drawing, data: dict[str, Any], weak_signs: bool = True) 
 def _has_strange_words(data: dict[str, Any], weak_signs: bool) -> bool:
     """Whether it has an attribute that Kandev lacks, or Attractor's outcomes.
 
-    The weak signs are Graphviz's own attributes, and an unknown kind.
+    The weak signs are Graphviz's own attributes, and one or two unknown kinds.
     """
     nodes = [node for node in data["nodes"] if not node.keys() & {"workflow", INLINE_SOURCE}]
     attributes = (
@@ -74,10 +78,11 @@ def _has_strange_words(data: dict[str, Any], weak_signs: bool) -> bool:
         | (set().union(*nodes) - _NODES_ATTRIBUTES)
         | (set().union(*data["edges"]) - {*Edge.model_fields, "from", "to"})
     )
-    has_own_kind = any(str(node.get("kind")) not in KIND_ALIASES for node in nodes)
+    own_kinds = {str(node.get("kind")) for node in nodes} - KIND_ALIASES.keys()
     return bool(
         attributes - DRAWING_ATTRIBUTES
-        or (weak_signs and (attributes or has_own_kind))
+        or sum(not is_likely_typo(kind) for kind in own_kinds) > 2
+        or (weak_signs and (attributes or own_kinds))
         or any(_ATTRACTORS_OUTCOME.search(str(edge.get("condition"))) for edge in data["edges"])
     )
 

@@ -10,6 +10,7 @@ _OTHER_SPELLING = re.compile(
                   | (?<![\w.=-])(?ai:and|or|not)(?=[\s(])(?={_TEST}) )""",
     re.VERBOSE,
 )
+_FAILURE = re.compile(r"((?<![\w.])outcome ?[=!]{1,3} ?)failure(?![\w-])")
 _OUR_SPELLINGS = {"===": "==", "!==": "!=", "ctx.": "context.", "and": "&&", "or": "||", "not": "!"}
 
 
@@ -17,6 +18,7 @@ def respelt(condition: str, command_id: str | None) -> str:
     """Returns the condition in Kandev's spelling. `command_id` is the command that it follows."""
     if command_id:
         condition = condition.replace(f"steps.{command_id}.output", "tool.output")
+    condition = _FAILURE.sub(r"\1failed", condition)
     return _OTHER_SPELLING.sub(_our_spelling, condition)
 
 

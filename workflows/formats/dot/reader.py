@@ -11,7 +11,8 @@ from workflows.formats.dot.attributes import Fields, edge_fields, graph_fields, 
 from workflows.formats.dot.dialects import dialect_of, is_surely_foreign
 from workflows.formats.dot.drawing import Drawing
 from workflows.formats.dot.leniencies import tolerate
-from workflows.formats.dot.other_runners import lacks_child
+from workflows.formats.dot.loose_ends import draw_ends
+from workflows.formats.dot.other_runners import INCLUDE, lacks_child
 from workflows.formats.dot.parser import WRONG_QUOTE, parse
 from workflows.formats.errors import syntax_error
 from workflows.validation.problems import Location, Notice, Problem
@@ -52,6 +53,8 @@ def _draft(drawing: Drawing, is_fabros: bool) -> Draft:
         if harmonik.is_harmoniks(data):
             harmonik.translate(data)
         notices += tuple(tolerate(drawing, data, is_fabros))
+        if INCLUDE not in data:  # whose edges may go on from any node
+            notices += tuple(draw_ends(data, dialect))
     elif drawing.single_quoted_line:
         raise syntax_error("DOT", WRONG_QUOTE.format("'"), drawing.single_quoted_line)
     return Draft(

@@ -1,0 +1,118 @@
+"""A notice about another runner's file must be true of what Kandev then does."""
+
+import random
+
+import pytest
+
+from tests.workflows.formats.test_dialects import codes, graph
+from tests.workflows.formats.test_fabro import fabro
+from tests.workflows.formats.test_other_runners import LINE, THEIRS, foreign, says
+from tests.workflows.runner.walking import Walk
+from workflows.compiler.peers.failures import plain_way
+from workflows.definitions.topology import Topology
+from workflows.runner.machine.program import Program
+from workflows.runner.machine.routing import Facts, choose
+from workflows.runner.machine.state import Result
+
+FORK = "f [shape=component]; j [shape=tripleoctagon]; start -> f -> {a b} -> j"
+LOOP = 'a [script=t]; start -> a; a -> exit [condition="outcome=success"]; fix -> a'
+
+
+def test_the_way_that_notices_expect_a_failure_to_take_is_the_runners():
+    dice = random.Random(7)
+    marks = ["", "", "label=Go", "label=Stop", "label=Fail", 'condition="never"', "weight=2"]
+    for _ in range(150):
+        ends = dice.sample(["b", "c", "d", "exit"], dice.randint(1, 3))
+        policy = dice.choice(["", "", "on_failure=route", "on_failure=exit"])
+        edges = "; ".join(f"a -> {end} [{dice.choice(marks)}]" for end in ends)
+        report = graph(
+            f"d [shape=diamond]; start -> {{a b c d}}; {{b c d}} -> exit; {edges}; {policy}"
+        )
+        topology, program = Topology(report.definition), Program(report.ir)
+        for erred in (False, True):
+            facts = Facts(Result(outcome="failed", erred=erred), {}, 1)
+            jump = choose(program, program.steps["a"], facts)
+            expected = plain_way(topology, topology.nodes["a"], erred)
+            assert (expected and expected.target) == (jump and jump.jump_to), (edges, policy)
+
+
+@pytest.mark.parametrize("way", ["a -> fix [label=Fail]", "a -> fix; a [retry_target=fix]"])
+def test_no_difference_is_claimed_where_an_error_goes_the_same_way(way):
+    assert not says(fabro(f"{LOOP}; {way}"), "error at 'a'")
+    assert says(fabro(f"{LOOP}; a -> fix"), "error at 'a'")
+
+
+@pytest.mark.parametrize("read", [foreign, fabro])
+@pytest.mark.parametrize("policy", ["", "on_failure=route"])
+def test_a_failure_among_labels_is_told_to_get_an_edge(read, policy):
+    report = read(f"start -> a; a -> b [label=Go]; a -> exit [label=Stop]; b -> exit; {policy}")
+    assert says(report, "After a failure at 'a', Kandev takes none of its labelled edges")
+
+
+@pytest.mark.parametrize(
+    ("body", "words", "harmless"),
+    [
+        (f"{FORK} -> exit", "every branch", "j [join_policy=first_success]"),
+        (
+            f"{FORK} -> exit; j [join_policy=first_success]; f [max_parallel=1]",
+            "by weight and then by id",
+            "f [max_parallel=2]",
+        ),
+        (f'{LINE}; a [prompt="Use web_search."]', "'web_search'", "a [prompt=Look]"),
+        (f'{LINE}; a [shape=hexagon, label="Describe it"]', "only pick", "a [mode=freeform]"),
+        (f'{LINE}; a [script="@run.sh"]', "no @ file", 'a [script="./run.sh"]'),
+        (f'{LINE}; a [model="large-*"]', "pattern", "a [model=large]"),
+        (
+            f'{LINE}; a -> end [condition="tool.last_line=ok"]',
+            "never an agent's reply",
+            "a [script=t]",
+        ),
+        (
+            "d [shape=diamond]; a [shape=hexagon]; start -> a -> d; d -> exit [label=Yes]; "
+            "d -> end [label=No]",
+            "The labels on the edges of 'd' are not tested",
+            "a [shape=box]",
+        ),
+        (
+            f'{LINE}; g [goal_gate=true]; a -> g [condition="outcome=success"]; g -> exit',
+            "without having visited the goal gate 'g'",
+            "g [goal_gate=false]",
+        ),
+    ],
+)
+def test_a_difference_is_named_only_where_it_arises(body, words, harmless):
+    assert says(foreign(body), words)
+    assert not says(foreign(f"{body}; {harmless}"), words)
+
+
+def test_a_gate_in_a_branch_cannot_be_gone_round():
+    assert not says(foreign(f"{FORK} -> exit; a [goal_gate=true]"), "without having visited")
+
+
+@pytest.mark.parametrize(("key", "is_told"), [("ok", True), ("internal.node_visit_count", False)])
+def test_merged_contexts_matter_only_for_keys_that_a_branch_may_set(key, is_told):
+    body = f'{FORK} -> c -> exit; c -> end [condition="{key}=2"]'
+    assert says(foreign(body), "merges") == is_told
+
+
+def test_an_outcome_or_a_key_that_only_the_other_runner_sets_is_named():
+    assert says(foreign(f'{LINE}; a -> end [condition="outcome=exhausted"]'), "Only a verdict")
+    assert says(foreign(f'{LINE}; a -> end [condition="nodes.a.generation>2"]'), "may guess")
+
+
+def test_the_outcome_failure_is_a_failure():
+    report = foreign(f'{LINE}; a [script=t]; a -> b [condition="outcome=failure"]; b -> exit')
+    assert Walk(report.ir, report.ceiling).play(a=(1, "")).starts == "a b"
+
+
+def test_types_of_its_own_show_that_a_file_is_not_fabros_or_kandevs():
+    assert "differs_from_fabro" not in codes(
+        graph(f"{THEIRS}; a [backend=cli]; b [type=holdout]; start -> a -> b -> exit").notices
+    )
+    own = "a [type=holdout]; b [type=diagnosis]; c [type=scorer]; start -> a -> b -> c -> exit"
+    assert "cannot_run" in codes(graph(f"start [shape=Mdiamond]; {own}").notices)
+
+
+@pytest.mark.parametrize("switch", ["true", "false"])
+def test_only_a_node_that_allows_a_partial_result_counts_on_retries(switch):
+    assert says(fabro(f"{LINE}; a [allow_partial={switch}]"), "one attempt") == (switch == "true")

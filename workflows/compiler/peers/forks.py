@@ -1,0 +1,104 @@
+"""Notices for the forks and joins of a graph written for Attractor or Fabro."""
+
+from collections.abc import Iterator
+
+from workflows.compiler.conditions import comparisons
+from workflows.compiler.lowering import DEFAULT_MAX_PARALLEL
+from workflows.compiler.rule_context import RuleContext, one_notice
+from workflows.compiler.traversal import post_order
+from workflows.compiler.verdicts import is_set_by_kandev
+from workflows.definitions.topology import Topology
+from workflows.validation.problems import Notice
+from workflows.validation.shapes import named
+
+PEERS_MAX_PARALLEL = 4
+
+
+def fork_notices(review: RuleContext) -> Iterator[Notice]:
+    yield from _width_notices(review)
+    if review.dialect == "attractor":
+        yield from _fan_in_notices(review)
+    if review.is_foreign:
+        yield from _merge_notices(review)
+        yield from _folder_notices(review)
+        yield from _order_notices(review)
+
+
+def takes_first_success(topology: Topology, fork: str) -> bool:
+    ends = (fork, topology.joins[fork] or fork)
+    return any(topology.nodes[each].join_policy == "first_success" for each in ends)
+
+
+def _width_notices(review: RuleContext) -> Iterator[Notice]:
+    wide = [
+        (place, node)
+        for place, node in review.nodes
+        if node.role == "fork"
+        and not node.max_parallel
+        and len(review.topology.edges_from[node.id]) > PEERS_MAX_PARALLEL
+    ]
+    message = (
+        f"At {{}}, Kandev runs up to {DEFAULT_MAX_PARALLEL} branches at once, and "
+        f"{review.dialect.title()} {PEERS_MAX_PARALLEL}. Set max_parallel to choose."
+    )
+    yield from one_notice(f"differs_from_{review.dialect}", message, wide)
+
+
+def _fan_in_notices(review: RuleContext) -> Iterator[Notice]:
+    topology = review.topology
+    waiting = {j for fork, j in topology.joins.items() if not takes_first_success(topology, fork)}
+    joins = [each for each in review.nodes if each[1].role == "join" and each[1].id in waiting]
+    message = (
+        "At {}, Kandev passes on the text of every branch. Some Attractor runners "
+        "pick the best one: for that, put an agent after the join and ask it to choose."
+    )
+    yield from one_notice("differs_from_attractor", message, joins)
+
+
+def _merge_notices(review: RuleContext) -> Iterator[Notice]:
+    topology = review.topology
+    joins = {join for join in topology.joins.values() if join}
+    tested = [
+        test.key
+        for node_id in post_order(sorted(joins), topology.successors)
+        for edge in topology.edges_from[node_id]
+        if (condition := topology.condition_of(edge))
+        for test in comparisons(condition)
+        if not is_set_by_kandev(test.key)
+    ]
+    if tested:
+        place = next(place for place, node in review.nodes if node.id in joins)
+        message = (
+            f"Kandev merges what a fork's branches set in the context, and "
+            f"{review.dialect.title()} keeps it apart. That matters if a branch sets "
+            f"{named(tested)}, which a later condition tests."
+        )
+        yield place.notice(f"differs_from_{review.dialect}", message)
+
+
+def _folder_notices(review: RuleContext) -> Iterator[Notice]:
+    forks = [
+        (place, node)
+        for place, node in review.nodes
+        if node.role == "fork" and len(review.topology.edges_from[node.id]) > 1
+    ]
+    message = (
+        "The branches of {} work in the same folder. Some runners give each a copy of its own."
+    )
+    yield from one_notice("shared_folder", message, forks)
+
+
+def _order_notices(review: RuleContext) -> Iterator[Notice]:
+    topology = review.topology
+    queued = [
+        (place, node)
+        for place, node in review.nodes
+        if node.id in topology.joins
+        and takes_first_success(topology, node.id)
+        and (node.max_parallel or DEFAULT_MAX_PARALLEL) < len(topology.edges_from[node.id])
+    ]
+    message = (
+        "The first branch of {} that succeeds ends the fork, and not all start at once. They start "
+        "by weight and then by id, whatever their order in the file or their labels."
+    )
+    yield from one_notice(f"differs_from_{review.dialect}", message, queued)
