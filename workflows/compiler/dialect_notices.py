@@ -13,7 +13,7 @@ from workflows.validation.shapes import named, shorten
 
 _BASH = re.compile(
     r"\bPIPESTATUS\b|\bBASH_[A-Z]++|-\w{0,9}o pipefail\b|(?<!\S)(?:\[\[(?= )|<<<(?!<)|<\(|&>)"
-    r"|(?:^|(?<=[;&|] ))(?:source|declare|mapfile|shopt)(?= [^=\s])",
+    r"|(?<=\(\()10#|(?:^|(?<=[;&|] ))(?:source|declare|mapfile|shopt)(?= [^=\s])",
     re.MULTILINE,
 )
 _STATUS_FILE = re.compile(r"(?<![\w.-])status\.json\b")
@@ -30,13 +30,20 @@ _FOREIGN_KEY = re.compile(
 _HUMAN_KEY = re.compile(r"human\.gate\.(?:selected|label|text|.+\.(?:label|answer))")
 _OUTPUT_KEYS = {"tool_stdout", "tool.output", "tool.last_line", "command.output"}
 _OUR_KEYS = {*_OUTPUT_KEYS, "tool.items", "internal.node_visit_count"}
-# Other runners give these outcomes by themselves.
-_THEIR_OUTCOMES = {"error", "timeout", "exhausted", "skipped"}
+# Other runners give these outcomes, or act on them, by themselves.
+_THEIR_OUTCOMES = {
+    "error": "After an error the outcome is 'failed'.",
+    "timeout": "After a timeout the outcome is 'failed'.",
+    "exhausted": "A spent visit limit fails the run.",
+    "skipped": "Kandev skips no step by itself.",
+    "retry": "Kandev then takes that edge at once, where other runners may repeat the node.",
+}
 
 
 def dialect_notices(review: RuleContext) -> Iterator[Notice]:
     yield from variable_notices(review)
     yield from _key_notices(review)
+    yield from _outcome_notices(review)
     yield from _unanswered_notices(review)
     yield from _untested_notices(review)
     yield from _retry_notices(review)
@@ -56,7 +63,8 @@ def dialect_notices(review: RuleContext) -> Iterator[Notice]:
         if policy == "succeed":
             message = (
                 f"The on_failure of {place.title} is read as 'continue': after a failure it takes "
-                "an edge with no condition, and its outcome stays failed."
+                "an edge with no condition, and its outcome stays failed, for a later condition, "
+                "goal gate or join too."
             )
             yield place.notice("ignored_attribute", message, "on_failure")
 
@@ -69,8 +77,8 @@ def _command_notices(review: RuleContext) -> Iterator[Notice]:
             yield place.notice("unknown_kind", message, "prompt")
         elif review.dialect and node.declared_kind == "condition" and node.prompt:
             message = (
-                f"{place.opening} has a prompt, so it runs as an agent. In Attractor and Fabro a "
-                "diamond only routes."
+                f"{place.opening} has a prompt, so it runs as an agent, even after a failure, and "
+                "its verdict replaces the outcome. In Attractor and Fabro a diamond only routes."
             )
             yield place.notice("unknown_kind", message, "prompt")
         elif re.fullmatch(r"@\S++", script):
@@ -165,12 +173,17 @@ def _key_notices(review: RuleContext) -> Iterator[Notice]:
                     "the latest command's output, and never an agent's reply."
                 )
                 yield place.notice("doubtful_condition", message, "condition")
-            elif review.dialect and test.key == "outcome" and test.value in _THEIR_OUTCOMES - seen:
-                seen.add(test.value)
+
+
+def _outcome_notices(review: RuleContext) -> Iterator[Notice]:
+    untold = dict(_THEIR_OUTCOMES)
+    for place, edge in review.edges if review.dialect else ():
+        condition = review.topology.condition_of(edge)
+        for test in comparisons(condition) if condition else ():
+            if test.key == "outcome" and (instead := untold.pop(test.value, "")):
                 message = (
                     f"Only a verdict gives the outcome '{test.value}', which is first tested on "
-                    f"{place.title}. An error or a timeout is 'failed', and a spent visit limit "
-                    "fails the run."
+                    f"{place.title}. {instead}"
                 )
                 yield place.notice("doubtful_condition", message, "condition")
 

@@ -53,6 +53,9 @@ _INSTEAD = {
     "selection": "Of the edges that fit, the heaviest is always taken.",
     "error_policy": "In a fork, the other branches go on after a failure, and one that fails with "
     "no edge to take fails the fork.",
+    "parse_json": "A script sets context keys only by a verdict with context_updates, so a "
+    "condition on its other keys finds them empty.",
+    "continue_on_fail": 'For that, write on_failure="continue".',
     "prompt_file": 'To use that file, write prompt="@path".',
     "terminal_status": "A run that reaches an output succeeds. To fail there, end in a command "
     "such as 'exit 1', with no edge.",
@@ -225,9 +228,11 @@ def _hint(review: RuleContext, place: Place, name: str) -> str:
         return f" It holds {named(written)}."
     if isinstance(written, str) and written.endswith((".dot", ".fabro")):
         return " That file is not run: a child needs type=workflow, and its path as workflow."
+    if name in ("command", "cmd") and getattr(place.subject, "role", None) == "agent":
+        return " An agent does the step. Did you mean 'script'?"
     if _OUR_WORDS.get(name) in known:
         return f" Did you mean '{_OUR_WORDS[name]}'?"
-    if name in QUESTION_KEYS or name.startswith("destination."):
+    if name in QUESTION_KEYS or "." in name:
         return ""
     return review.suggest("attribute", name, known, close=0.8)
 

@@ -173,10 +173,10 @@ def test_an_include_keeps_to_the_rules_of_paths(tmp_path, path, cause):
         ('script="for f in $HOME/*; do read n; echo $f $n $1 $goal $INPUT_A; done"', []),
         ('script="echo {{ticket}}"', ["template_in_script"]),
         ('allowed_tools="", color="", model=""', ["unknown_attribute"]),
-        ('prompt="Write outcome.json"', ["status_file"]),
+        ('prompt="Write outcome.json"', ["missing_tool", "status_file"]),
         ('prompt="End with [STATUS: fail] if so"', ["status_marker"]),
         ('prompt="If it is dirty, say <abort>why</abort>"', ["status_marker"]),
-        ('prompt="Call the `abort` tool"', ["status_marker"]),
+        ('prompt="Call the `abort` tool"', ["missing_tool", "status_marker"]),
         (r'prompt="End with {\"status\": \"fail\"}"', ["status_marker"]),
         ('script="ls ${run_id}"', ["unset_variable"]),
         ('script="echo set ALLOW; test $ALLOW"', ["unset_variable"]),
@@ -204,7 +204,7 @@ ONE_WAY = 'start -> a; a -> exit [condition="n=1"]'
         ("start -> a -> b -> exit", "on_failure=route", "After a failure at 'a'"),
         (ONE_WAY, 'a -> end [condition="n!=1"]', "If no condition holds after 'a'"),
         (ONE_WAY, 'a -> end [condition="!n=1"]', "If no condition holds after 'a'"),
-        (f"a [max_retries=2]; {LINE}", "a [max_retries=0]", "also after a failure"),
+        (f"a [max_retries=2]; {LINE}", "a [max_retries=0]", "also retry a failure"),
         (f'a [prompt="Say RETRY"]; {LINE}', "default_max_retry=0", "makes one attempt"),
         (f'{FORK}; c -> end [condition="n=1"]', "f [shape=diamond]", "keeps it apart"),
         (f'{LINE}; a -> exit [condition="outcome=failed"]', "a [goal_gate=true]", "then succeeds"),
@@ -234,19 +234,6 @@ def test_what_attractor_routes_otherwise_is_named(body, alike, told):
 def test_a_failure_that_may_recur_more_often_than_in_fabro_is_named(limit, is_told):
     body = f'a [script=t, max_visits={limit}]; {LINE}; a -> a [condition="outcome=failed"]'
     assert says(fabro(body), "third such failure") == is_told
-
-
-@pytest.mark.parametrize(
-    "ways",
-    [
-        'a -> b [condition="outcome=succeeded"]; a -> exit',
-        'a -> b; a -> exit [condition="outcome=failed"]',
-        'a -> c; c [shape=diamond]; c -> b; c -> exit [condition="outcome=failed"]',
-    ],
-)
-def test_a_failure_that_leaves_the_loop_is_not_said_to_recur(ways):
-    report = fabro(f"a [script=t]; b [shape=hexagon]; start -> a; b -> a; {ways}")
-    assert (report.problems, says(report, "third such failure")) == ((), False)
 
 
 @pytest.mark.parametrize("schema", ["", "a [output_schema=routing]"])

@@ -13,6 +13,7 @@ from workflows.definitions.topology import Topology
 from workflows.runner.machine.program import Program
 from workflows.runner.machine.routing import Facts, choose
 from workflows.runner.machine.state import Result
+from workflows.validation.problems import UnreadableError
 
 FORK = "f [shape=component]; j [shape=tripleoctagon]; start -> f -> {a b} -> j"
 LOOP = 'a [script=t]; start -> a; a -> exit [condition="outcome=success"]; fix -> a'
@@ -58,8 +59,13 @@ def test_a_failure_among_labels_is_told_to_get_an_edge(read, policy):
             "by weight and then by id",
             "f [max_parallel=2]",
         ),
-        (f'{LINE}; a [prompt="Use web_search."]', "'web_search'", "a [prompt=Look]"),
+        (f'{LINE}; a [prompt="Use web_search."]', "coding agent", "a [prompt=Look]"),
         (f'{LINE}; a [shape=hexagon, label="Describe it"]', "only pick", "a [mode=freeform]"),
+        (f'{LINE}; a [script="git push origin HEAD"]', "no branch", 'a [script="git init"]'),
+        (f'{LINE}; a [script="cat a/response.md"]', "writes none", 'a [script="cat a.md"]'),
+        (f'{LINE}; a [script="echo $((10#1))"]', "Bash", 'a [script="echo 10#1"]'),
+        (f"{LINE}; a [llm_provider=local]", "loads itself", "a [llm_provider=other]"),
+        ("start -> blocked -> exit", "ends with 'blocked'", 'blocked [script="exit 1"]'),
         (f'{LINE}; a [script="@run.sh"]', "no @ file", 'a [script="./run.sh"]'),
         (f'{LINE}; a [model="large-*"]', "pattern", "a [model=large]"),
         (
@@ -70,7 +76,7 @@ def test_a_failure_among_labels_is_told_to_get_an_edge(read, policy):
         (
             "d [shape=diamond]; a [shape=hexagon]; start -> a -> d; d -> exit [label=Yes]; "
             "d -> end [label=No]",
-            "The labels on the edges of 'd' are not tested",
+            "labelled edges of 'd'",
             "a [shape=box]",
         ),
         (
@@ -97,6 +103,7 @@ def test_merged_contexts_matter_only_for_keys_that_a_branch_may_set(key, is_told
 
 def test_an_outcome_or_a_key_that_only_the_other_runner_sets_is_named():
     assert says(foreign(f'{LINE}; a -> end [condition="outcome=exhausted"]'), "Only a verdict")
+    assert says(foreign(f'{LINE}; a -> end [condition="outcome=retry"]'), "at once")
     assert says(foreign(f'{LINE}; a -> end [condition="nodes.a.generation>2"]'), "may guess")
 
 
@@ -116,3 +123,37 @@ def test_types_of_its_own_show_that_a_file_is_not_fabros_or_kandevs():
 @pytest.mark.parametrize("switch", ["true", "false"])
 def test_only_a_node_that_allows_a_partial_result_counts_on_retries(switch):
     assert says(fabro(f"{LINE}; a [allow_partial={switch}]"), "one attempt") == (switch == "true")
+
+
+@pytest.mark.parametrize(
+    ("conditions", "is_covered"),
+    [
+        (["outcome=fail && k=v", "outcome=fail && k!=v"], True),
+        (["outcome=fail && k=v", "outcome=fail && k!=w"], False),
+        (["k>1", "!(k>1)"], True),
+        (["outcome!=success"], True),
+        (["preferred_label=a", "preferred_label!=a"], False),  # which an error does not take
+    ],
+)
+def test_conditions_may_take_every_error_between_them(conditions, is_covered):
+    edges = "; ".join(f'a -> fix [condition="{each}"]' for each in conditions)
+    assert says(fabro(f"{LOOP}; a -> fix; {edges}"), "error at 'a'") != is_covered
+
+
+def test_a_child_that_is_named_by_a_variable_cannot_run():
+    report = foreign(f'a [shape=folder, dot_file="$part"]; {LINE}')
+    assert "cannot_run" in codes(report.notices)
+    assert says(report, "$part")
+
+
+def test_a_diamond_may_be_a_goal_gate():
+    report = foreign(
+        "a [script=t]; g [shape=diamond, goal_gate=true]; start -> a -> g; "
+        'g -> exit [condition="outcome=fail"]; g -> exit [condition="outcome=success"]'
+    )
+    assert Walk(report.ir, report.ceiling).play(a=(1, "")).code == "goal_gate"
+
+
+def test_a_quote_inside_a_value_is_told_to_be_escaped():
+    with pytest.raises(UnreadableError, match="Inside quotes, write a quote"):
+        graph('a [prompt="Ask "x=Max Payne" first"]')

@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator
 
-from workflows.compiler.ir import Combination, Comparison, Condition
+from workflows.compiler.ir import Condition
+from workflows.compiler.peers.coverage import covers
 from workflows.compiler.peers.failures import (
     DRAW_ONE,
     SILENCE,
     after_failure,
     failure_notice,
     nodes_that_fail,
-    takes_every_failure,
 )
 from workflows.compiler.peers.forks import takes_first_success
 from workflows.compiler.rule_context import RuleContext, one_notice
-from workflows.compiler.spelling import SUCCEEDED
+from workflows.compiler.spelling import FAILED, SUCCEEDED
 from workflows.definitions.graph import Node
 from workflows.definitions.topology import Topology
 from workflows.guard.components import cyclic_components
@@ -50,10 +50,10 @@ def attractor_notices(review: RuleContext) -> Iterator[Notice]:
     for difference, message in _DIFFERENCES.items():
         found = [each for each in stopping if after_failure(review, each[1]) == difference]
         yield from failure_notice("differs_from_attractor", message, found)
+    yield from _retry_notices(review)
     if review.is_foreign:
         yield from _fallback_notices(review, failing)
         yield from _any_edge_notices(review)
-        yield from _retry_notices(review)
         yield from _limit_notices(review)
 
 
@@ -98,34 +98,27 @@ def _any_edge_notices(review: RuleContext) -> Iterator[Notice]:
     ]
     message = (
         "If no condition holds after {}, the run fails, unless the node failed and has a "
-        "retry_target. Some Attractor runners take the heaviest edge. Draw one with no condition."
+        "retry_target. Some Attractor runners take the heaviest edge. "
+        "For that, draw one with no condition."
     )
     yield from one_notice("differs_from_attractor", message, partial)
 
 
 def _leaves_no_gap(conditions: list[Condition | None], has_way_back: bool) -> bool:
-    """Whether there is an edge for a test and its opposite, or for success and for failure."""
-    tests = {(test.key, test.op, test.value) for test in conditions if isinstance(test, Comparison)}
-    if any((key, "!=", value) in tests for key, op, value in tests if op == "="):
-        return True
-    negated = {
-        each.of[0] for each in conditions if isinstance(each, Combination) and each.op == "not"
-    }
-    if not negated.isdisjoint(conditions):
-        return True
-    takes_failure = has_way_back or any(map(takes_every_failure, conditions))
-    return takes_failure and ("outcome", "=", SUCCEEDED) in tests
+    tests = [each for each in conditions if each]
+    return covers(tests, SUCCEEDED) and (has_way_back or covers(tests, FAILED))
 
 
 def _retry_notices(review: RuleContext) -> Iterator[Notice]:
     repeated = [
         (place, node)
         for place, node in review.nodes
-        if review.graph.retries(node) and (node.max_retries or node.role == "command")
+        if review.graph.retries(node)
+        and (node.role == "command" or (node.max_retries and review.is_foreign))
     ]
     message = (
-        "Kandev retries {} after an error, such as a timeout, and some Attractor runners also "
-        "after a failure. For that, lead its failure back to the node itself, and set max_visits."
+        "Kandev retries {} only after an error, such as a timeout. Some Attractor runners also "
+        "retry a failure, or limit a loop by max_retries: here that takes an edge and max_visits."
     )
     yield from one_notice("differs_from_attractor", message, repeated)
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from workflows.compiler.conditions import means_failure
 from workflows.compiler.rule_context import RuleContext, one_notice
 from workflows.compiler.traversal import post_order
+from workflows.definitions.graph import Node
 from workflows.definitions.topology import Topology
 from workflows.validation.problems import Notice
 
@@ -27,25 +28,31 @@ def ending_notices(review: RuleContext) -> Iterator[Notice]:
         )
     ]
     message = "A failure at {} has an edge to the end" + (
-        ". The run then succeeds only if every goal gate has run and is met. Other runners check "
-        "only the gates that ran, or always fail it."
+        ". The run then succeeds only if every goal gate has run and is met. Other runners may "
+        "judge it otherwise."
         if has_gates
-        else ", so the run then succeeds, and in some other runners it fails. For that, remove the "
-        "edge, or make the node a goal_gate."
+        else ", so the run then succeeds, and in some other runners it fails. For that, lead the "
+        "edge to a command such as 'exit 1', with no edge of its own."
     )
     yield from one_notice(f"differs_from_{review.dialect}", message, giving_up)
     yield from _skipped_gate_notices(review)
     unhappy = [
         (place, node)
         for place, node in review.nodes
-        if node.role == "output" and not node.is_goal_gate and _UNHAPPY_END.search(node.id)
+        if _UNHAPPY_END.search(node.id) and not node.is_goal_gate and _is_an_end(topology, node)
     ]
     unless = " unless a goal gate is unmet or was skipped" if has_gates else ""
     message = (
-        f"A run that ends at {{}} counts as a success{unless}, as at any output. To fail it, make "
-        "that a command such as 'exit 1', with no edge."
+        f"A run that ends with {{}} counts as a success{unless}, as at any output. To fail it, end "
+        "in a command such as 'exit 1', with no edge."
     )
     yield from one_notice("output_succeeds", message, unhappy)
+
+
+def _is_an_end(topology: Topology, node: Node) -> bool:
+    """Whether it is an output, or an agent that leads only to one."""
+    after = {topology.roles[edge.target] for edge in topology.edges_from[node.id]}
+    return node.role == "output" or (node.role == "agent" and after == {"output"})
 
 
 def _skipped_gate_notices(review: RuleContext) -> Iterator[Notice]:
@@ -60,8 +67,8 @@ def _skipped_gate_notices(review: RuleContext) -> Iterator[Notice]:
     ]
     skipped = [each for each in gates[:MAX_GATES] if _has_way_round(topology, each[1].id)]
     message = (
-        "A run that ends without having visited the goal gate {} fails, if some step's last "
-        "outcome is a failure. Other runners check only the gates that ran."
+        "A run that ends without having visited the goal gate {} fails if some step's last outcome "
+        "is a failure, and else succeeds. Some runners fail every such run, and some none."
     )
     yield from one_notice(f"differs_from_{review.dialect}", message, skipped)
 

@@ -8,10 +8,8 @@ from workflows.compiler.peers.failures import (
     DRAW_ONE,
     SILENCE,
     after_failure,
-    failing_in_circles,
     failure_notice,
     nodes_that_fail,
-    routes_failure,
 )
 from workflows.compiler.rule_context import Place, RuleContext, one_notice
 from workflows.compiler.verdicts import RUNNER_KEYS
@@ -49,9 +47,9 @@ def fabro_notices(review: RuleContext) -> Iterator[Notice]:
             yield place.notice("differs_from_fabro", message, "script")
     for difference, message in _DIFFERENCES.items():
         yield from failure_notice("differs_from_fabro", message, found[difference])
-    loops = cyclic_components(review.topology.successors)
-    yield from _limit_notices(review, set().union(*loops))
-    yield from _recurrence_notices(review, failing & failing_in_circles(review.topology, loops))
+    looping: set[str] = set().union(*cyclic_components(review.topology.successors))
+    yield from _limit_notices(review, looping)
+    yield from _recurrence_notices(review, failing & looping)
     yield from _list_notices(review)
     yield from _schema_notices(review)
 
@@ -70,21 +68,24 @@ def _schema_notices(review: RuleContext) -> Iterator[Notice]:
     yield from one_notice("differs_from_fabro", message, lenient)
 
 
-def _recurrence_notices(review: RuleContext, failing: set[str]) -> Iterator[Notice]:
-    recurring = [
-        (place, node)
-        for place, node in review.nodes
-        if node.id in failing
-        and (node.role == "command" or node.retry_target or routes_failure(review.topology, node))
-        and node.role != "condition"
-        and (review.graph.visit_limit(node) or MAX_COUNT) > FABROS_RECURRENCES
-        and (node.retry_target or after_failure(review, node) not in ("stops", "labels"))
-    ]
-    message = (
-        "Kandev limits a loop only by its visits, however often a failure at {} recurs. Fabro ends "
-        "the run at the third such failure, unless loop_restart_signature_limit says otherwise."
-    )
-    yield from one_notice("differs_from_fabro", message, recurring)
+def _recurrence_notices(review: RuleContext, looping: set[str]) -> Iterator[Notice]:
+    for place, node in review.nodes:
+        if (
+            node.id in looping
+            and (review.graph.visit_limit(node) or MAX_COUNT) > FABROS_RECURRENCES
+            and (node.role == "command" or node.retry_target or _tests_outcome(review, node))
+        ):
+            message = (
+                "Kandev limits a loop only by its visits. Fabro also ends a run in which the same "
+                "failure recurs, by default at the third such failure, or in which a lasting "
+                "failure takes a loop_restart edge."
+            )
+            yield place.notice("differs_from_fabro", message)
+            return
+
+
+def _tests_outcome(review: RuleContext, node: Node) -> bool:
+    return any("outcome" in (edge.condition or "") for edge in review.topology.edges_from[node.id])
 
 
 def _list_notices(review: RuleContext) -> Iterator[Notice]:

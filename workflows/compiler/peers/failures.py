@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from workflows.compiler.conditions import means_failure
-from workflows.compiler.ir import Combination, Comparison, Condition
+from workflows.compiler.conditions import comparisons, means_failure
+from workflows.compiler.peers.coverage import covers
 from workflows.compiler.rule_context import Place, RuleContext, one_notice
-from workflows.compiler.spelling import FAILED, fold, outcome_of, split_label
+from workflows.compiler.spelling import FAILED, SUCCEEDED, fold, outcome_of, split_label
 from workflows.compiler.traversal import post_order
 from workflows.definitions.graph import Edge, Node
 from workflows.definitions.topology import Topology
@@ -40,7 +40,7 @@ def after_failure(review: RuleContext, node: Node) -> str:
     """Compares Kandev's way after a failure with Fabro's. Returns nothing if they are alike."""
     graph, topology = review.graph, review.topology
     edges = topology.edges_from[node.id]
-    if any(takes_every_failure(topology.condition_of(edge)) for edge in edges):
+    if _takes_every_failure(topology, edges):
         return ""
     plain = [edge for edge in edges if not edge.is_conditional]
     on_failure, on_error = (plain_way(topology, node, erred) for erred in (False, True))
@@ -84,50 +84,16 @@ def failure_notice(code: str, message: str, nodes: list[tuple[Place, Node]]) -> 
     return one_notice(code, message, nodes)
 
 
-def failing_in_circles(topology: Topology, loops: list[set[str]]) -> set[str]:
-    """Returns the nodes whose failure may lead to another visit."""
-    found = set()
-    for loop in loops:
-        ways = {each: _failure_targets(topology, topology.nodes[each]) & loop for each in loop}
-        # A condition node passes a failure on, so the way back must go on from it too.
-        dead_ends = {
-            each for each in loop if topology.roles[each] == "condition" and not ways[each]
-        }
-        found |= {each for each in loop if ways[each] - dead_ends}
-    return found
-
-
-def _failure_targets(topology: Topology, node: Node) -> set[str]:
-    edges = [(edge.target, topology.condition_of(edge)) for edge in topology.edges_from[node.id]]
-    if sure := {target for target, condition in edges if takes_every_failure(condition)}:
-        return sure
-    possible = {target for target, condition in edges if not _needs_success(condition)}
-    return possible | {node.retry_target or ""}
-
-
-def routes_failure(topology: Topology, node: Node) -> bool:
-    """Whether its edges test the outcome, or lead to a condition node, which may."""
-    return any(
-        topology.roles[edge.target] == "condition" or "outcome" in (edge.condition or "")
-        for edge in topology.edges_from[node.id]
-    )
-
-
-def takes_every_failure(condition: Condition | None) -> bool:
-    match condition:
-        case Combination(op="and"):
-            return all(map(takes_every_failure, condition.of))
-        case Combination(op="or"):
-            return any(map(takes_every_failure, condition.of))
-    return means_failure(condition)
-
-
-def _needs_success(condition: Condition | None) -> bool:
-    match condition:
-        case Combination(op="and"):
-            return any(map(_needs_success, condition.of))
-        case Combination(op="or"):
-            return all(map(_needs_success, condition.of))
-        case Comparison(key="outcome", op="=" | "!="):
-            return (condition.op == "=") != (condition.value == FAILED)
-    return False
+def _takes_every_failure(topology: Topology, edges: list[Edge]) -> bool:
+    """After an error, a test of a verdict counts only if it tells failure from success."""
+    conditions = [
+        condition
+        for edge in edges
+        if (condition := topology.condition_of(edge))
+        and (
+            means_failure(condition)
+            or not {"outcome", "preferred_label"} & {each.key for each in comparisons(condition)}
+            or (covers([condition], FAILED) and not covers([condition], SUCCEEDED))
+        )
+    ]
+    return covers(conditions, FAILED)

@@ -5,16 +5,14 @@ from collections.abc import Iterator
 
 from workflows.compiler.peers.attractor import attractor_notices
 from workflows.compiler.peers.endings import ending_notices
+from workflows.compiler.peers.expectations import expectation_notices
 from workflows.compiler.peers.fabro import fabro_notices
 from workflows.compiler.peers.forks import fork_notices
-from workflows.compiler.peers.prompts import prompt_notices
 from workflows.compiler.rule_context import RuleContext, one_notice
 from workflows.compiler.spelling import fold
 from workflows.definitions.graph import read_switch
 from workflows.validation.problems import Notice
 
-_DETACHES = re.compile(r"\b(?:setsid|nohup|disown)\b|(?<![&|>])&[ \t]*+$", re.MULTILINE)
-_WAITS = re.compile(r"\b(?:wait|kill)\b")
 _RETRY = re.compile(r"\bRETRY\b|\b(?:outcome|status)\W{1,5}retry\b")
 
 
@@ -26,27 +24,10 @@ def peer_notices(review: RuleContext) -> Iterator[Notice]:
     yield from fork_notices(review)
     if review.is_foreign:
         yield from _default_retry_notices(review)
-        yield from prompt_notices(review)
+        yield from expectation_notices(review)
         yield from ending_notices(review)
-        yield from _background_notices(review)
         yield from _unsteered_notices(review)
         yield from _child_notices(review)
-
-
-def _background_notices(review: RuleContext) -> Iterator[Notice]:
-    detaching = [
-        (place, node)
-        for place, node in review.nodes
-        if node.script
-        and not node.is_python
-        and _DETACHES.search(node.script)
-        and not _WAITS.search(node.script)
-    ]
-    message = (
-        "The script of {} starts a process in the background. Kandev ends it with the script, so "
-        "no later step can use it."
-    )
-    yield from one_notice("background_process", message, detaching)
 
 
 def _default_retry_notices(review: RuleContext) -> Iterator[Notice]:
@@ -96,8 +77,9 @@ def _unsteered_notices(review: RuleContext) -> Iterator[Notice]:
         and len({fold(e.label or "") for e in topology.edges_from[node.id] if not e.condition}) > 1
     ]
     message = (
-        "The labels on the edges of {} are not tested. Unless the last step's verdict, outcome or "
-        "answer is one of them, a success always takes the same edge. Write them as conditions."
+        "No agent is asked to choose among the labelled edges of {}. Kandev takes one that the "
+        "last step's verdict, answer or outcome names, and after any other success always the "
+        "same one. Other runners may match no outcome to a label. Conditions are surer."
     )
     yield from one_notice("doubtful_condition", message, unsteered)
 
@@ -105,7 +87,7 @@ def _unsteered_notices(review: RuleContext) -> Iterator[Notice]:
 def _child_notices(review: RuleContext) -> Iterator[Notice]:
     message = (
         "At {}, the child runs once, as a workflow of its own: with its own goal if it has one, "
-        "and its own retries and visit limits. If it fails anywhere, that node fails."
+        "and its own retries and visit limits. If the child's run fails, so does the node."
     )
     callers = [each for each in review.nodes if each[1].id in review.topology.children]
     yield from one_notice(f"differs_from_{review.dialect}", message, callers)

@@ -42,6 +42,7 @@ _PROVIDED = re.compile(
 def variable_notices(review: RuleContext) -> Iterator[Notice]:
     yield from _template_notices(review)
     yield from _setting_notices(review)
+    yield from _model_notices(review)
 
 
 def _template_notices(review: RuleContext) -> Iterator[Notice]:
@@ -147,14 +148,23 @@ def _setting_notices(review: RuleContext) -> Iterator[Notice]:
         if text and (unfilled := _named([*templates, *_VARIABLE.finditer(text)])):
             message = f"The {key} of {place.title} has {unfilled}, which is never filled in."
             yield place.notice("template_not_filled", message, key)
+
+
+def _model_notices(review: RuleContext) -> Iterator[Notice]:
     for place, node in review.nodes:
-        model = review.stylesheet.resolve(node).get("model", "") if node.role == "agent" else ""
-        if "*" in model:
+        chosen = review.stylesheet.resolve(node) if node.role == "agent" else {}
+        if "*" in (model := chosen.get("model", "")):
             message = (
                 f"The model of {place.title} is the pattern '{shorten(model)}', which Kandev "
                 "sends as written. Name one model."
             )
             yield place.notice("template_not_filled", message, "model")
+        if review.is_foreign and chosen.get("provider") == "local":
+            message = (
+                f"The provider of {place.title} is 'local', which here is a model that Kandev "
+                "loads itself. For a server such as Ollama, add a provider and name its id."
+            )
+            yield place.notice(f"differs_from_{review.dialect}", message, "provider")
 
 
 def _variables(text: str) -> Iterator[re.Match[str]]:

@@ -54,9 +54,10 @@ def dialect_of(drawing: Drawing, data: dict[str, Any], weak_signs: bool = True) 
     signs = _FABROS_ATTRIBUTES
     if any(key == "script" for key, _ in written):  # Fabro's spelling
         signs |= _SHARED_ATTRIBUTES
-    # Fabro has no node types but its own.
+    # Fabro has no node types but its own, and no outcome `failure`.
     has_own_type = any(key == "type" and kind not in _FABROS_TYPES for key, kind in written)
-    if keys & signs and not (is_attractors or has_own_type):
+    has_own_outcome = any("=failure" in str(edge.get("condition")) for edge in data["edges"])
+    if keys & signs and not (is_attractors or has_own_type or has_own_outcome):
         return "fabro"
     has_signs = (
         is_attractors

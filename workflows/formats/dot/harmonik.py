@@ -20,6 +20,8 @@ def translate(data: dict[str, Any]) -> None:
     ends = dict.fromkeys(map(str.strip, data.pop(_ENDS).split(",")), "output")
     ends[data.pop(_START)] = "trigger"
     for node in data["nodes"]:
+        if "role" in node and "prompt" in node:  # either may be the brief
+            node["prompt"] = f"{node.pop('role')}\n\n{node['prompt']}"
         _rename(node, _NODE_KEYS)
         if node.get("handler_ref") == "noop" and "script" not in node:
             del node["handler_ref"]

@@ -100,7 +100,9 @@ def _keep_own_work(node: Data, has_type: bool) -> None:
     The graph can then be checked, stored and edited, but no run of it starts.
     """
     kind = node.get("kind")
-    if lacks_child(node):
+    if kind == "workflow" and _TEMPLATE.search(str(node.get("workflow"))):
+        own_type = f"child {node.pop('workflow')}"  # which is named only when the run starts
+    elif lacks_child(node):
         own_type = "stack.manager_loop"
         if "prompt" in node:  # which would make an agent of it
             node.setdefault("summary", node.pop("prompt"))

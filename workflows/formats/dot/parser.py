@@ -137,7 +137,7 @@ class _Parser:
     def _attributes(self) -> Attributes:
         attributes: Attributes = {}
         while self._kind == "[":
-            opened = self._line
+            opened, has_quotes = self._line, False
             self._advance()
             while not self._accept("]"):
                 if self._kind in (",", ";"):
@@ -146,7 +146,8 @@ class _Parser:
                 if self._kind not in _TEXTS:
                     raise self._unexpected(f"an attribute, or ']' for the '[' on line {opened}")
                 line, hint = self._line, self._open_quote_hint()
-                if self._previous_kind == STRING:
+                has_quotes = has_quotes or self._previous_kind == STRING
+                if has_quotes:
                     hint += '. Inside quotes, write a quote as \\"'
                 key = self._take_text()
                 if not self._accept("="):

@@ -33,6 +33,8 @@ class Command(FileCommand):
             )
         if fails(report, strict=True):
             self.stderr.write(render_text(entries), style_func=str)
+        if report.ir is None and not fails(report):
+            self.stderr.write(f"{path} was not compiled, since one of its children is not here.")
         if report.ir is None or fails(report):
             raise refusal(f"{path} was not compiled.", [path])
         self.print_result(report.ir.to_text())

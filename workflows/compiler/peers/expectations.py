@@ -1,0 +1,107 @@
+"""Notices for what a prompt or a script expects of another runner, and Kandev does not give."""
+
+import re
+from collections.abc import Callable, Iterator
+
+from workflows.compiler.choices import free_text_edges
+from workflows.compiler.rule_context import RuleContext, one_notice
+from workflows.definitions.graph import Node
+from workflows.validation.problems import Notice
+
+_FAILURE_MARKER = re.compile(
+    r"<abort>|\babort`? (?:with|tool)\b|\b(?:STATUS|OUTCOME): ?(?i:fail)|\breport_outcome\b"
+    r"""|"status" ?: ?"(?:success|fail)"""
+)
+_WORK_WITH_TOOLS = re.compile(
+    r"(?<![${])\b(?:files?|repo(?:sitory)?|codebase|tests|commit|implement|tools?|shell|director(?:y|ies)"
+    r"|web_search|web_fetch)\b|\w\.(?:md|json|txt)\b",
+    re.IGNORECASE,
+)
+_RUNNERS_FILE = re.compile(
+    r"\.(?:kilroy|tracker|attractor)/(?:INPUT|CONTEXT|FEEDBACK|runs|logs)|\battractor-runs\b"
+    r"|\b(?:response\.md|parallel_results\.json|checkpoint\.json)\b"
+)
+_READS_COMMITS = re.compile(r"\bgit [^\n;|&]{0,200}\b(?:HEAD|push|show-current)\b")
+_DETACHES = re.compile(r"\b(?:setsid|nohup|disown)\b|(?<![&|>])&[ \t]*+$", re.MULTILINE)
+_WAITS = re.compile(r"\b(?:wait|kill)\b")
+_ASKS_FOR_TEXT = re.compile(
+    r"\b(?:describe|enter|type|paste|provide|specify|explain|reply|notes?|feedback|what|which)\b",
+    re.IGNORECASE,
+)
+
+
+def _text(node: Node) -> str:
+    return node.script or node.prompt or ""
+
+
+def _detaches(node: Node) -> bool:
+    script = "" if node.is_python else node.script or ""
+    return bool(_DETACHES.search(script)) and not _WAITS.search(script)
+
+
+# Each is the notice's code, which nodes it is about, and its message.
+_EXPECTATIONS: tuple[tuple[str, Callable[[Node], object], str], ...] = (
+    (
+        "status_marker",
+        lambda node: _FAILURE_MARKER.search(node.prompt or ""),
+        "The prompt of {} asks for another runner's sign of its outcome, such as <abort>, a status "
+        "or a call of report_outcome. Kandev does not read it: an agent says that it failed by "
+        'ending with {{"outcome": "failed"}}.',
+    ),
+    (
+        "missing_tool",
+        lambda node: (
+            node.role == "agent" and not node.no_tools and _WORK_WITH_TOOLS.search(_text(node))
+        ),
+        "Other runners give an agent files, a shell and tools of their own. If {} needs them, give "
+        "the step to a coding agent, which uses its own model. Any other teammate has at most "
+        "Kandev's reading tools.",
+    ),
+    (
+        "status_file",
+        lambda node: _RUNNERS_FILE.search(_text(node)),
+        "At {}, a file is named that another runner may write, such as a step's response.md or "
+        "its inputs. Kandev writes none: they come in the prompt, or to a script as variables.",
+    ),
+    (
+        "no_commits",
+        lambda node: _READS_COMMITS.search(_text(node)),
+        "At {}, git works on the branch that is checked out. Unlike some runners, Kandev makes no "
+        "branch for the run, and no commit after a step.",
+    ),
+    (
+        "background_process",
+        _detaches,
+        "The script of {} starts a process in the background. Kandev ends it with the script, so "
+        "no later step can use it.",
+    ),
+    (
+        "unknown_kind",
+        lambda node: node.role == "agent" and "human" in " ".join(node.classes or ()).lower(),
+        "The class of {} speaks of a human, but an agent does the step, and nobody is asked. To "
+        "ask, give it shape=hexagon.",
+    ),
+)
+
+
+def expectation_notices(review: RuleContext) -> Iterator[Notice]:
+    for code, concerns, message in _EXPECTATIONS:
+        yield from one_notice(code, message, [each for each in review.nodes if concerns(each[1])])
+    yield from _typed_answer_notices(review)
+
+
+def _typed_answer_notices(review: RuleContext) -> Iterator[Notice]:
+    asking = [
+        (place, node)
+        for place, node in review.nodes
+        if node.role == "human"
+        and not free_text_edges(node, edges := review.topology.edges_from[node.id])
+        and _ASKS_FOR_TEXT.search(
+            node.prompt or node.question or (node.title if len(edges) == 1 else "")
+        )
+    ]
+    message = (
+        "At {}, a person can only pick an edge. If it should take a typed answer, set "
+        "freeform=true on one; conditions then find the answer in human.gate.text."
+    )
+    yield from one_notice("no_free_text", message, asking)
