@@ -305,7 +305,7 @@ def _too_long(place: _Place, key: str, text: str, limit: int) -> Iterator[Proble
 def _saved_prompts(place: _Place, prompt: str) -> Iterator[Notice]:
     for reference in dict.fromkeys(_SAVED_PROMPT.findall(prompt)):
         message = (
-            f"'{shorten(reference)}' looks like a saved prompt, and is sent as plain text. "
+            f"'{shorten(reference)}' looks like a saved prompt, and stays plain text. "
             "To use the saved prompt, paste its text in."
         )
         yield place.notice("saved_prompt", message, "prompt")
@@ -342,8 +342,8 @@ def _foreign_words(place: _Place, prompt: str, has_moves: bool = True) -> Iterat
         message = f"A board's turn has no tool {shorten(tool)}"
         if tool.startswith(("move_task", "step_complete")) and not has_moves:
             message += (
-                f", so only a person moves a card out of {place.title}. To move it after each "
-                "turn, add a move to on_turn_complete"
+                f". No move that Kandev fires leaves {place.title}, so only a person moves a card "
+                "out of it. If each turn should, add a move to on_turn_complete"
             )
         elif tool.startswith("move_task"):
             message += ", so an agent cannot send a card back, or choose its next step"

@@ -237,7 +237,7 @@ def test_a_step_is_told_of_the_placeholders_and_tools_that_it_lacks():
     events = "{on_enter: [{type: auto_start_agent}]}"
     unfilled, tool = board(f'{{name: Fix, prompt: "{prompt}", events: {events}}}').notices
     assert unfilled.message.startswith("'{step_entry_number}' is sent as written")
-    assert "no tool move_task_kandev, so only a person moves a card out of 'Fix'" in tool.message
+    assert "no tool move_task_kandev. No move that Kandev fires leaves 'Fix'" in tool.message
 
 
 def test_an_edge_for_an_unanswered_question_is_pointed_out():

@@ -107,7 +107,7 @@ def test_a_run_configuration_gives_its_graph_a_goal_and_defaults(tmp_path, paths
     assert (source, with_goal(report.ir.goal, "")) == ("w/workflow.fabro", "Visit Bergen")
     assert with_goal(report.ir.steps[1].prompt, "Go") == "Go: Bergen, 3"
     assert with_goal(report.ir.steps[1].prompt, "Go", {"town": "Oslo"}) == "Go: Oslo, 3"
-    assert [notice.message for notice in report.notices] == [
+    assert [notice.message for notice in report.notices if notice.code != "missing_tool"] == [
         "In workflow.toml, Kandev does not use 'run.prepare' and 'run.inputs.path'."
     ]
 
@@ -162,7 +162,7 @@ def test_an_uploaded_run_configuration_says_which_file_to_use():
 
 def test_the_notices_of_a_childs_file_are_shown_once(tmp_path):
     files = {
-        "part.fabro": 'digraph P { a [prompt="$ticket"]; start -> a -> exit }',
+        "part.fabro": 'digraph P { a [prompt="$ticket", no_tools=true]; start -> a -> exit }',
         "all.fabro": """digraph A { on_failure=exit; model_stylesheet="* { model: small }"
             one [import="part.fabro"]; two [import="part.fabro"]
             start -> one -> two -> exit }""",

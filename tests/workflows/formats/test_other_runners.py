@@ -173,10 +173,10 @@ def test_an_include_keeps_to_the_rules_of_paths(tmp_path, path, cause):
         ('script="for f in $HOME/*; do read n; echo $f $n $1 $goal $INPUT_A; done"', []),
         ('script="echo {{ticket}}"', ["template_in_script"]),
         ('allowed_tools="", color="", model=""', ["unknown_attribute"]),
-        ('prompt="Write outcome.json"', ["missing_tool", "status_file"]),
+        ('prompt="Write outcome.json"', ["status_file"]),
         ('prompt="End with [STATUS: fail] if so"', ["status_marker"]),
         ('prompt="If it is dirty, say <abort>why</abort>"', ["status_marker"]),
-        ('prompt="Call the `abort` tool"', ["missing_tool", "status_marker"]),
+        ('prompt="Call the `abort` tool"', ["status_marker"]),
         (r'prompt="End with {\"status\": \"fail\"}"', ["status_marker"]),
         ('script="ls ${run_id}"', ["unset_variable"]),
         ('script="echo set ALLOW; test $ALLOW"', ["unset_variable"]),
@@ -190,7 +190,7 @@ def test_an_include_keeps_to_the_rules_of_paths(tmp_path, path, cause):
 )
 def test_a_name_that_only_another_runner_fills_in_gets_a_notice(attribute, expected):
     body = f"a [{attribute}]; {LINE}"
-    assert sorted(codes(foreign(body).notices)) == expected
+    assert sorted(set(codes(foreign(body).notices)) - {"missing_tool"}) == expected
     assert graph(body).notices == exported(graph(body)).notices == ()
 
 

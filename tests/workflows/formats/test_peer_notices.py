@@ -59,12 +59,22 @@ def test_a_failure_among_labels_is_told_to_get_an_edge(read, policy):
             "by weight and then by id",
             "f [max_parallel=2]",
         ),
-        (f'{LINE}; a [prompt="Use web_search."]', "coding agent", "a [prompt=Look]"),
+        (f'{LINE}; a [prompt="Use web_search."]', "coding agent", "a [shape=tab]"),
         (f'{LINE}; a [shape=hexagon, label="Describe it"]', "only pick", "a [mode=freeform]"),
         (f'{LINE}; a [script="git push origin HEAD"]', "no branch", 'a [script="git init"]'),
-        (f'{LINE}; a [script="cat a/response.md"]', "writes none", 'a [script="cat a.md"]'),
+        (
+            f'{LINE}; a [script="cat runs/1/a/response.md"]',
+            "writes none",
+            'a [script="cat a/response.md"]',
+        ),
         (f'{LINE}; a [script="echo $((10#1))"]', "Bash", 'a [script="echo 10#1"]'),
-        (f"{LINE}; a [llm_provider=local]", "loads itself", "a [llm_provider=other]"),
+        (f"{LINE}; a [model=m, provider=local]", "loads itself", "a [provider=other]"),
+        (f"{LINE}; a [provider=other]", "given no model", "a [model=m]"),
+        (f"{LINE}; a [model=m]", "has no provider", "a [provider=other]"),
+        (f'{LINE}; a [script="echo $$(date)"]', "the shell alone", 'a [script="echo $$"]'),
+        (f"{LINE}; a [script=\"echo '$goal'\"]", "the shell alone", 'a [script="echo $goal"]'),
+        (f'{LINE}; a [script="run(dir=$dir)"]', "'$dir'", 'a [script="dir=.; ls $dir"]'),
+        (f"{LINE}; a [type=tool]", "cannot run", "a [script=t]"),
         ("start -> blocked -> exit", "ends with 'blocked'", 'blocked [script="exit 1"]'),
         (f'{LINE}; a [script="@run.sh"]', "no @ file", 'a [script="./run.sh"]'),
         (f'{LINE}; a [model="large-*"]', "pattern", "a [model=large]"),
@@ -76,7 +86,7 @@ def test_a_failure_among_labels_is_told_to_get_an_edge(read, policy):
         (
             "d [shape=diamond]; a [shape=hexagon]; start -> a -> d; d -> exit [label=Yes]; "
             "d -> end [label=No]",
-            "labelled edges of 'd'",
+            "At 'd', labelled edges",
             "a [shape=box]",
         ),
         (
@@ -157,3 +167,13 @@ def test_a_diamond_may_be_a_goal_gate():
 def test_a_quote_inside_a_value_is_told_to_be_escaped():
     with pytest.raises(UnreadableError, match="Inside quotes, write a quote"):
         graph('a [prompt="Ask "x=Max Payne" first"]')
+
+
+def test_a_key_may_be_written_as_a_variable():
+    plain = foreign(f'{LINE}; a -> end [condition="n>1 && !done"]')
+    assert foreign(f'{LINE}; a -> end [condition="$n>1 && !$done"]').ir == plain.ir
+
+
+def test_the_graphs_policy_does_not_hide_a_failure_that_stops_at_a_diamond():
+    body = "on_failure=exit; a [script=t, on_failure=route]; d [shape=diamond]; start -> a -> d"
+    assert says(fabro(f"{body} -> exit"), "After a failure at 'd'")

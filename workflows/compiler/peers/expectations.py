@@ -9,19 +9,15 @@ from workflows.definitions.graph import Node
 from workflows.validation.problems import Notice
 
 _FAILURE_MARKER = re.compile(
-    r"<abort>|\babort`? (?:with|tool)\b|\b(?:STATUS|OUTCOME): ?(?i:fail)|\breport_outcome\b"
-    r"""|"status" ?: ?"(?:success|fail)"""
-)
-_WORK_WITH_TOOLS = re.compile(
-    r"(?<![${])\b(?:files?|repo(?:sitory)?|codebase|tests|commit|implement|tools?|shell|director(?:y|ies)"
-    r"|web_search|web_fetch)\b|\w\.(?:md|json|txt)\b",
-    re.IGNORECASE,
+    r"<abort>|\babort`? (?:with|tool)\b|\b(?:STATUS|OUTCOME): ?(?i:fail)"
+    r"""|\b(?:report_outcome|attractor_result)\b|"status" ?: ?"(?:success|fail)"""
 )
 _RUNNERS_FILE = re.compile(
     r"\.(?:kilroy|tracker|attractor)/(?:INPUT|CONTEXT|FEEDBACK|runs|logs)|\battractor-runs\b"
-    r"|\b(?:response\.md|parallel_results\.json|checkpoint\.json)\b"
+    r"|\b(?:runs?|logs?)/\S{0,200}response\.md|\b(?:parallel_results\.json|checkpoint\.json)\b"
 )
 _READS_COMMITS = re.compile(r"\bgit [^\n;|&]{0,200}\b(?:HEAD|push|show-current)\b")
+_NEEDS_FILLING = re.compile(r"\$\$[({A-Za-z]|(?<!-c)[\s=]'[^'\"\n]{0,200}\$\{?goal\b")
 _DETACHES = re.compile(r"\b(?:setsid|nohup|disown)\b|(?<![&|>])&[ \t]*+$", re.MULTILINE)
 _WAITS = re.compile(r"\b(?:wait|kill)\b")
 _ASKS_FOR_TEXT = re.compile(
@@ -50,12 +46,10 @@ _EXPECTATIONS: tuple[tuple[str, Callable[[Node], object], str], ...] = (
     ),
     (
         "missing_tool",
-        lambda node: (
-            node.role == "agent" and not node.no_tools and _WORK_WITH_TOOLS.search(_text(node))
-        ),
-        "Other runners give an agent files, a shell and tools of their own. If {} needs them, give "
-        "the step to a coding agent, which uses its own model. Any other teammate has at most "
-        "Kandev's reading tools.",
+        lambda node: node.role == "agent" and not node.no_tools and (node.prompt or node.name),
+        "Other runners give an agent files, a shell and tools of their own. Where {} must use any, "
+        "give the step to a coding agent, which keeps its own model. Any other teammate has at "
+        "most Kandev's reading tools, and a reply that only says it failed is a success.",
     ),
     (
         "status_file",
@@ -68,6 +62,12 @@ _EXPECTATIONS: tuple[tuple[str, Callable[[Node], object], str], ...] = (
         lambda node: _READS_COMMITS.search(_text(node)),
         "At {}, git works on the branch that is checked out. Unlike some runners, Kandev makes no "
         "branch for the run, and no commit after a step.",
+    ),
+    (
+        "template_in_script",
+        lambda node: _NEEDS_FILLING.search(node.script or ""),
+        "The script of {} has $$, or $goal in single quotes. Kandev changes nothing in a script's "
+        "text, so the shell alone reads them: write $, and use double quotes.",
     ),
     (
         "background_process",

@@ -24,7 +24,8 @@ def nodes_that_fail(review: RuleContext) -> set[str]:
             for edge in edges
             if topology.roles[edge.target] == "condition"
             and (not edge.is_conditional or means_failure(topology.condition_of(edge)))
-            and review.graph.failure_policy(topology.nodes[edge.target]) != "exit"
+            and review.graph.failure_policy(topology.nodes[node_id]) != "exit"
+            and topology.nodes[edge.target].on_failure != "exit"
         ]
         for node_id, edges in topology.edges_from.items()
     }
@@ -44,7 +45,8 @@ def after_failure(review: RuleContext, node: Node) -> str:
         return ""
     plain = [edge for edge in edges if not edge.is_conditional]
     on_failure, on_error = (plain_way(topology, node, erred) for erred in (False, True))
-    if plain and graph.failure_policy(node) != "exit":
+    # In Fabro a diamond never fails, so the graph's policy does not stop the run there.
+    if plain and (node.role == "condition" or graph.failure_policy(node) != "exit"):
         if on_error or node.retry_target == min(plain, key=lambda edge: edge.rank).target:
             return ""
         return "stops on error" if on_failure else "stops" if _defaults(node, plain) else "labels"
@@ -80,7 +82,7 @@ def _defaults(node: Node, plain: list[Edge]) -> list[Edge]:
 
 def failure_notice(code: str, message: str, nodes: list[tuple[Place, Node]]) -> Iterator[Notice]:
     if any(node.role == "condition" for _, node in nodes):
-        message += " A diamond has the outcome of the step before it."
+        message += " A diamond has the outcome of the step before it, and needs its own setting."
     return one_notice(code, message, nodes)
 
 

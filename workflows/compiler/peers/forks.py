@@ -83,7 +83,8 @@ def _folder_notices(review: RuleContext) -> Iterator[Notice]:
         if node.role == "fork" and len(review.topology.edges_from[node.id]) > 1
     ]
     message = (
-        "The branches of {} work in the same folder. Some runners give each a copy of its own."
+        "The branches of {} work in the same folder, and one that fails with no edge to take fails "
+        "a fork that waits for all. Some runners give each a copy, and go on with the rest."
     )
     yield from one_notice("shared_folder", message, forks)
 

@@ -63,23 +63,23 @@ def _verdict_notices(review: RuleContext) -> Iterator[Notice]:
 def _unsteered_notices(review: RuleContext) -> Iterator[Notice]:
     """Finds the labelled choices for which no agent is asked, and which so go one way."""
     topology = review.topology
-    agents = {
+    unasked = {
         edge.target
         for node_id, edges in topology.edges_from.items()
         for edge in edges
-        if topology.roles[node_id] == "agent"
+        if topology.roles[node_id] not in ("agent", "condition")
     }
     unsteered = [
         (place, node)
         for place, node in review.nodes
-        if (node.role == "command" or (node.role == "condition" and node.id not in agents))
+        if (node.role == "command" or (node.role == "condition" and node.id in unasked))
         and not (node.field or node.lacks_work)
         and len({fold(e.label or "") for e in topology.edges_from[node.id] if not e.condition}) > 1
     ]
     message = (
-        "No agent is asked to choose among the labelled edges of {}. Kandev takes one that the "
-        "last step's verdict, answer or outcome names, and after any other success always the "
-        "same one. Other runners may match no outcome to a label. Conditions are surer."
+        "At {}, labelled edges follow a step that is no agent. Kandev takes one that its verdict, "
+        "answer or outcome names, and after any other success always the same one. Other runners "
+        "may match no outcome to a label. Conditions are surer."
     )
     yield from one_notice("doubtful_condition", message, unsteered)
 

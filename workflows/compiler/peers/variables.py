@@ -23,7 +23,7 @@ _GOAL = re.compile(r"\$goal\b|\$\{goal\}|\{\{\s*+goal\s*+\}\}")
 _WORD = re.compile(r"(?<![\w./-])\w++")
 # In another runner's file, any name in braces may be that runner's to fill in.
 _IN_BRACES = re.compile(r"\$\{[A-Za-z_][^{}\n]{0,200}\}|(?<![{$])\{[A-Za-z_][\w.]++\}(?!\})")
-_ASSIGNED = re.compile(r"(?<![\w$])(\w++)=")
+_ASSIGNED = re.compile(r"(?<![\w$-])(\w++)=(?![^$;\n]{0,12}\$\{?\1\b)")
 _READ = re.compile(r"(?<![\\$])\$\{?([A-Za-z_]\w*+)")
 _READ_BY_A_PROGRAM = re.compile(
     r"(?:\benviron(?:\.get)?+[\[(]|\bgetenv\(|\bprocess\.env\.|\bprintenv )"
@@ -96,13 +96,12 @@ def _template_notices(review: RuleContext) -> Iterator[Notice]:
         told = {_name(each).partition(".")[0] for each in variables}
         if review.is_foreign and (unset := named(_unset(node.script, told), MAX_NAMED)):
             message = (
-                f"The script of {place.title} has {unset}, which Kandev neither sets nor fills in. "
-                "If the shell is to expand one, keep it out of single quotes, and give a lowercase "
-                "name as an input of the run and any other by KANDEV_COMMAND_ENV. The latest text "
-                'is "$previous_output".'
+                f"The script of {place.title} has {unset}, which Kandev does not fill in. A run's "
+                "input sets a lowercase name as a shell variable, and KANDEV_COMMAND_ENV passes on "
+                "others; quoting that stops the shell from expanding one leaves it as written."
             )
             yield place.notice("unset_variable", message, "script")
-        if review.is_foreign and "run_id" in set(_READ.findall(node.script)) - words:
+        if review.is_foreign and "run_id" in set(_READ.findall(node.script)) - _set_by(node.script):
             message = (
                 f"The script of {place.title} reads $run_id, which is always the number of "
                 'Kandev\'s own run. An input of that name is "$INPUT_RUN_ID".'
@@ -121,16 +120,17 @@ def _other_runners(text: str) -> Iterator[re.Match[str]]:
 
 
 def _unset(script: str, told: set[str]) -> Iterator[str]:
-    """Yields the variables that a script only reads. One that it sets is also a bare word in it.
-
-    A name in capitals is often in its messages too, so that counts only where it is assigned.
-    """
-    words = {word for word in _WORD.findall(_READ.sub("", script)) if not word.isupper()}
-    bound = _WORD.findall(" ".join(_BINDING.findall(script)))
-    known = {*told, *words, *bound, *_ASSIGNED.findall(script)}
+    """Yields the variables that a script only reads."""
+    known = told | _set_by(script)
     for name in (*_READ.findall(script), *_READ_BY_A_PROGRAM.findall(script)):
         if name not in known and not _PROVIDED.fullmatch(name):
             yield f"${name}"
+
+
+def _set_by(script: str) -> set[str]:
+    """Leaves out such as `run(folder="$folder")`, which only hands a variable on."""
+    assigned = (found[1] for found in _ASSIGNED.finditer(script))
+    return {*assigned, *_WORD.findall(" ".join(_BINDING.findall(script)))}
 
 
 def _asked(node: Node) -> str | None:
@@ -151,7 +151,7 @@ def _setting_notices(review: RuleContext) -> Iterator[Notice]:
 
 
 def _model_notices(review: RuleContext) -> Iterator[Notice]:
-    for place, node in review.nodes:
+    for place, node in review.nodes if review.dialect else ():
         chosen = review.stylesheet.resolve(node) if node.role == "agent" else {}
         if "*" in (model := chosen.get("model", "")):
             message = (
@@ -159,7 +159,16 @@ def _model_notices(review: RuleContext) -> Iterator[Notice]:
                 "sends as written. Name one model."
             )
             yield place.notice("template_not_filled", message, "model")
-        if review.is_foreign and chosen.get("provider") == "local":
+        if chosen.get("provider") and not model:
+            message = f"The provider of {place.title} is ignored, since it is given no model."
+            yield place.notice("ignored_attribute", message, "provider")
+        elif review.is_foreign and model and "provider" not in chosen and ":" not in model:
+            message = (
+                f"The model of {place.title} has no provider, so its name is sent as written to "
+                "the default one. Some runners look the name up."
+            )
+            yield place.notice(f"differs_from_{review.dialect}", message, "model")
+        elif review.is_foreign and chosen.get("provider") == "local":
             message = (
                 f"The provider of {place.title} is 'local', which here is a model that Kandev "
                 "loads itself. For a server such as Ollama, add a provider and name its id."

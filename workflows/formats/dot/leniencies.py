@@ -109,7 +109,7 @@ def _keep_own_work(node: Data, has_type: bool) -> None:
     elif node.keys() & {"prompt", "script"} or not isinstance(kind, str):
         return
     elif kind == "command":
-        own_type = node.get("tool") or node.get("tool_name") or ""
+        own_type = node.get("tool") or node.get("tool_name") or ("tool" if has_type else "")
     else:
         is_own = has_type and kind not in KIND_ALIASES
         own_type = kind if is_own and not is_likely_typo(kind) else ""

@@ -11,6 +11,7 @@ _OTHER_SPELLING = re.compile(
     re.VERBOSE,
 )
 _FAILURE = re.compile(r"((?<![\w.])outcome ?[=!]{1,3} ?)failure(?![\w-])")
+_DOLLAR_KEY = re.compile(r"((?:^|&&|\|\|)[\s(!]*+)\$(?=[A-Za-z_])")
 _OUR_SPELLINGS = {"===": "==", "!==": "!=", "ctx.": "context.", "and": "&&", "or": "||", "not": "!"}
 
 
@@ -19,6 +20,7 @@ def respelt(condition: str, command_id: str | None) -> str:
     if command_id:
         condition = condition.replace(f"steps.{command_id}.output", "tool.output")
     condition = _FAILURE.sub(r"\1failed", condition)
+    condition = _DOLLAR_KEY.sub(r"\1", condition)
     return _OTHER_SPELLING.sub(_our_spelling, condition)
 
 

@@ -218,7 +218,7 @@ class _Parser:
             fault = WRONG_QUOTE.format(self._text)
         elif self._kind == SINGLE_QUOTED:
             fault = WRONG_QUOTE.format("'")
-        elif self._kind == "--":
+        elif self._kind == "--" and self._previous_kind:
             fault = "an edge is written '->', not '--'"
         else:
             found = "the end of the text" if self._kind == END else f"'{shorten(self._text, 30)}'"
