@@ -33,10 +33,7 @@ def workflow_problems(review: RuleContext, place: Place, node: Node) -> Iterator
         message = f"{opening}, which is a pipeline. Only a graph can be a child."
         yield place.problem("not_a_graph", message, "workflow")
         return
-    dialect = (
-        "shapes" if review.dialect == "attractor" and not review.is_foreign else review.dialect
-    )
-    topology, problems, notices = validate_graph(child.pin.graph, review.directory, dialect)
+    topology, problems, notices = validate_graph(child.pin.graph, review.directory, review.dialect)
     if child.pin.version is None:  # a stored child shows its own
         review.child_notices.append((place, child.workflow, notices))
     for problem in problems:

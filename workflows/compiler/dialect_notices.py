@@ -99,7 +99,7 @@ def _status_notices(review: RuleContext) -> Iterator[Notice]:
         for place, node in review.nodes
         if (
             found := _OTHER_STATUS_FILE.findall(node.script or node.prompt or "")
-            if review.is_foreign
+            if review.dialect
             else _STATUS_FILE.findall(node.prompt or "")
         )
     ]

@@ -45,7 +45,9 @@ _OUR_WORDS = {
 _INSTEAD = {
     "for_each": "Each branch runs once, and not once for each item: its prompt must cover the "
     "whole list, which an agent is shown if a step set it.",
-    "stdin_source": "A command's standard input is the latest text.",
+    "stdin_source": "A command's standard input is the latest text of an agent or a command, and "
+    "never a person's answer.",
+    "stall_timeout": "A step with no timeout ends at Kandev's deadline, by default 10 minutes.",
     "auto_status": "A node that fails stays failed.",
     "allow_partial": "A node that runs out of retries fails.",
     "loop_restart": "The edge is followed in the same run, with its context and visit counts, "
@@ -56,6 +58,7 @@ _INSTEAD = {
     "parse_json": "A script sets context keys only by a verdict with context_updates, so a "
     "condition on its other keys finds them empty.",
     "continue_on_fail": 'For that, write on_failure="continue".',
+    "child_graph": "That file is not run. A child needs shape=house, and its path as workflow.",
     "prompt_file": 'To use that file, write prompt="@path".',
     "terminal_status": "A run that reaches an output succeeds. To fail there, end in a command "
     "such as 'exit 1', with no edge.",

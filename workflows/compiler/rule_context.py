@@ -58,17 +58,13 @@ def _written_for(graph: Graph, guess: Dialect) -> Dialect:
     is_ours = any(
         node.destination or node.stops_on_error or node.role == "tool_call" for node in graph.nodes
     )
-    if guess in ("shapes", "attractor"):
-        return "" if is_ours else "attractor"
-    return guess
+    return "" if is_ours and guess == "attractor" else guess
 
 
 class RuleContext:
     def __init__(self, graph: Graph, directory: Directory | None, dialect: Dialect = "") -> None:
         self.graph = graph
         self.dialect = _written_for(graph, dialect)
-        # More than its shapes, which Kandev's exports have too, says that it is another tool's.
-        self.is_foreign = bool(self.dialect) and dialect in ("attractor", "fabro")
         self.directory = directory
         self.topology = Topology(graph)
         self.top = Place((), graph)

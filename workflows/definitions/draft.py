@@ -7,8 +7,7 @@ from typing import Any, Literal, NamedTuple, Protocol
 from workflows.validation.problems import Location, Notice, Problem
 
 # The tool that a graph seems to have been written for. It changes only the notices.
-# "shapes" is a graph that is only drawn as Attractor's are, as Kandev's exports are too.
-Dialect = Literal["", "shapes", "attractor", "fabro"]
+Dialect = Literal["", "attractor", "fabro"]
 
 
 @dataclass(frozen=True)

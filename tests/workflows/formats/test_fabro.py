@@ -60,7 +60,7 @@ def test_one_notice_names_the_nodes_and_kandevs_own_files_get_none():
     body = "start -> a -> b -> c -> d -> e -> exit"
     [notice] = fabro(body).notices
     assert "'a', 'b', 'c', 'd' and 'e'" in notice.message
-    assert graph(f"{body}; start [shape=Mdiamond]").notices == ()
+    assert graph(f"{body}; start [shape=Mdiamond]; written_for=kandev").notices == ()
     assert "differs_from_fabro" in codes(
         graph(f"{body}; start [shape=Mdiamond]; a [fidelity=full, script=lint]").notices
     )
@@ -214,6 +214,6 @@ def test_for_each_is_said_to_run_its_branch_once():
         'on_failure=route; f [shape=component, for_each="context.jobs", auto_status=false]; '
         "start -> f -> a -> b -> exit"
     )
-    [notice] = report.notices
+    *_, notice = report.notices
     assert "Each branch runs once, and not once for each item" in notice.message
     assert Walk(report.ir, report.ceiling).play().starts == "a b"

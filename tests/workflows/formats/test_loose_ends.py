@@ -79,3 +79,12 @@ def test_an_edit_by_form_keeps_the_added_end(change):
     patched = patch_source(text, Graph.model_validate(data)).text
     assert "Ships it." in patched
     assert check(read_text(patched)[0]).ir == check(Draft(data)).ir
+
+
+def test_an_edge_that_is_removed_by_form_is_not_drawn_again():
+    text = f"digraph G {{\n{THEIRS}; {SHIP} // Ships it.\nship -> exit\n}}"
+    data = read_text(text)[0].data
+    data["edges"].pop()
+    patched = patch_source(text, Graph.model_validate(data))
+    assert not patched.is_rewritten
+    assert codes(check(read_text(patched.text)[0]).problems) == ["dead_end"]

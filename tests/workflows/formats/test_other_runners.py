@@ -401,5 +401,5 @@ def test_harmoniks_ends_may_do_work():
 
 def test_a_failure_that_goes_round_a_goal_gate_is_not_said_to_succeed():
     body = 'start -> a -> b -> exit; b [goal_gate=true]; a -> exit [condition="outcome=fail"]'
-    assert says(foreign(body), "only if every goal gate has run")
+    assert says(foreign(body), "fails if a goal gate is unmet or has not run")
     assert played(body, a='{"outcome": "failed"}').code == "goal_gate"

@@ -69,8 +69,15 @@ def test_a_failure_among_labels_is_told_to_get_an_edge(read, policy):
         ),
         (f'{LINE}; a [script="echo $((10#1))"]', "Bash", 'a [script="echo 10#1"]'),
         (f"{LINE}; a [model=m, provider=local]", "loads itself", "a [provider=other]"),
+        (f"{LINE}; a [model=m, provider=other]", "must be added", "a [provider=openai]"),
+        ("f [shape=component]; start -> f -> a -> exit", "one branch", "f -> b -> a"),
+        (
+            f'{LINE}; a [shape=hexagon]; start -> b -> a; b [prompt="$human.feedback"]',
+            "only pick",
+            "b [prompt=Go]",
+        ),
         (f"{LINE}; a [provider=other]", "given no model", "a [model=m]"),
-        (f"{LINE}; a [model=m]", "has no provider", "a [provider=other]"),
+        (f"{LINE}; a [model=m]", "with no provider", "a [provider=other]"),
         (f'{LINE}; a [script="echo $$(date)"]', "the shell alone", 'a [script="echo $$"]'),
         (f"{LINE}; a [script=\"echo '$goal'\"]", "the shell alone", 'a [script="echo $goal"]'),
         (f'{LINE}; a [script="run(dir=$dir)"]', "'$dir'", 'a [script="dir=.; ls $dir"]'),
@@ -177,3 +184,17 @@ def test_a_key_may_be_written_as_a_variable():
 def test_the_graphs_policy_does_not_hide_a_failure_that_stops_at_a_diamond():
     body = "on_failure=exit; a [script=t, on_failure=route]; d [shape=diamond]; start -> a -> d"
     assert says(fabro(f"{body} -> exit"), "After a failure at 'd'")
+
+
+def test_an_edge_labelled_failure_takes_a_failure():
+    report = foreign(
+        "a [script=t]; start -> a; a -> exit [label=ok]; a -> b [label=Failure]; b -> exit"
+    )
+    assert Walk(report.ir, report.ceiling).play(a=(1, "")).starts == "a b"
+
+
+def test_a_graph_that_says_it_is_kandevs_is_compared_with_no_other_runner():
+    body = f"start [shape=Mdiamond]; rankdir=LR; a [prompt=Mend]; {LINE}"
+    assert codes(graph(body).notices) == ["missing_tool"]
+    own = graph(f"written_for=kandev; {body}")
+    assert (own.notices, own.definition) == ((), graph(body).definition)

@@ -77,3 +77,8 @@ def test_a_viewer_rehearses_through_the_api(graph, viewer):
 def test_a_retry_that_no_edge_names_is_an_error_as_in_a_real_run(rehearse):
     with pytest.raises(CommandError, match="names none of the ways"):
         rehearse("--outcome", "write=retry")
+
+
+def test_a_step_that_is_told_to_time_out_errs(rehearse):
+    with pytest.raises(CommandError, match="told to time out"):
+        rehearse("--outcome", "write=timeout")

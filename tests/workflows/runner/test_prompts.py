@@ -56,6 +56,11 @@ def test_the_goal_and_the_inputs_are_filled_in_once(transactional_db, model):
     assert warned(run) == {"missing_input": "'plan' uses the input 'day', which was not given."}
 
 
+def test_an_input_that_the_goal_lacks_is_a_warning(transactional_db, model):
+    run = finish('goal="Count the {{ inputs.what }}"; start -> plan -> exit')
+    assert warned(run) == {"missing_input": "'plan' uses the input 'what', which was not given."}
+
+
 def test_an_agent_is_shown_the_values_that_earlier_steps_set(transactional_db, model):
     updates = {"plan_path": "docs/plan.md", "issue_key": "PROJ-1234", "db": {"password": "hunter2"}}
     script = f"echo '{json.dumps({'context_updates': updates})}'"

@@ -11,7 +11,6 @@ from workflows.compiler.peers.failures import (
     failure_notice,
     nodes_that_fail,
 )
-from workflows.compiler.peers.forks import takes_first_success
 from workflows.compiler.rule_context import RuleContext, one_notice
 from workflows.compiler.spelling import FAILED, SUCCEEDED
 from workflows.definitions.graph import Node
@@ -30,11 +29,9 @@ _DIFFERENCES = {
 def attractor_notices(review: RuleContext) -> Iterator[Notice]:
     """Attractor's specification both takes a plain edge after a failure (3.3) and stops (3.7).
 
-    The two differ at a goal gate, and wherever there is work after the node. In a graph that may
-    be Kandev's own, an agent counts only at a branch's end, which a fan-in outlives (4.9).
+    The two differ at a goal gate, and wherever there is work after the node.
     """
     topology, failing = review.topology, nodes_that_fail(review)
-    waiting = {j for fork, j in topology.joins.items() if not takes_first_success(topology, fork)}
     stopping = [
         (place, node)
         for place, node in review.nodes
@@ -42,19 +39,17 @@ def attractor_notices(review: RuleContext) -> Iterator[Notice]:
         and not node.retry_target
         and (
             node.is_goal_gate
-            or ((review.is_foreign or node.role != "agent") and _has_work_after(topology, node))
-            or (review.is_foreign and any(e.is_conditional for e in topology.edges_from[node.id]))
-            or any(edge.target in waiting for edge in topology.edges_from[node.id])
+            or _has_work_after(topology, node)
+            or any(edge.is_conditional for edge in topology.edges_from[node.id])
         )
     ]
     for difference, message in _DIFFERENCES.items():
         found = [each for each in stopping if after_failure(review, each[1]) == difference]
         yield from failure_notice("differs_from_attractor", message, found)
+    yield from _fallback_notices(review, failing)
+    yield from _any_edge_notices(review)
     yield from _retry_notices(review)
-    if review.is_foreign:
-        yield from _fallback_notices(review, failing)
-        yield from _any_edge_notices(review)
-        yield from _limit_notices(review)
+    yield from _limit_notices(review)
 
 
 def _fallback_notices(review: RuleContext, failing: set[str]) -> Iterator[Notice]:
@@ -110,12 +105,7 @@ def _leaves_no_gap(conditions: list[Condition | None], has_way_back: bool) -> bo
 
 
 def _retry_notices(review: RuleContext) -> Iterator[Notice]:
-    repeated = [
-        (place, node)
-        for place, node in review.nodes
-        if review.graph.retries(node)
-        and (node.role == "command" or (node.max_retries and review.is_foreign))
-    ]
+    repeated = [(place, node) for place, node in review.nodes if review.graph.retries(node)]
     message = (
         "Kandev retries {} only after an error, such as a timeout. Some Attractor runners also "
         "retry a failure, or limit a loop by max_retries: here that takes an edge and max_visits."

@@ -28,8 +28,8 @@ def ending_notices(review: RuleContext) -> Iterator[Notice]:
         )
     ]
     message = "A failure at {} has an edge to the end" + (
-        ". The run then succeeds only if every goal gate has run and is met. Other runners may "
-        "judge it otherwise."
+        ". The run then fails if a goal gate is unmet or has not run, and else succeeds. Other "
+        "runners may judge it otherwise."
         if has_gates
         else ", so the run then succeeds, and in some other runners it fails. For that, lead the "
         "edge to a command such as 'exit 1', with no edge of its own."
@@ -41,7 +41,7 @@ def ending_notices(review: RuleContext) -> Iterator[Notice]:
         for place, node in review.nodes
         if _UNHAPPY_END.search(node.id) and not node.is_goal_gate and _is_an_end(topology, node)
     ]
-    unless = " unless a goal gate is unmet or was skipped" if has_gates else ""
+    unless = " unless a goal gate is unmet, or was skipped after a failure" if has_gates else ""
     message = (
         f"A run that ends with {{}} counts as a success{unless}, as at any output. To fail it, end "
         "in a command such as 'exit 1', with no edge."

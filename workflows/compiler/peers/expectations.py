@@ -16,10 +16,13 @@ _RUNNERS_FILE = re.compile(
     r"\.(?:kilroy|tracker|attractor)/(?:INPUT|CONTEXT|FEEDBACK|runs|logs)|\battractor-runs\b"
     r"|\b(?:runs?|logs?)/\S{0,200}response\.md|\b(?:parallel_results\.json|checkpoint\.json)\b"
 )
-_READS_COMMITS = re.compile(r"\bgit [^\n;|&]{0,200}\b(?:HEAD|push|show-current)\b")
+_READS_COMMITS = re.compile(
+    r"\bgit [^\n;|&]{0,200}\b(?:HEAD|push|commit|log|show-current)\b|\bgh pr\b|\bauto-commit"
+)
 _NEEDS_FILLING = re.compile(r"\$\$[({A-Za-z]|(?<!-c)[\s=]'[^'\"\n]{0,200}\$\{?goal\b")
 _DETACHES = re.compile(r"\b(?:setsid|nohup|disown)\b|(?<![&|>])&[ \t]*+$", re.MULTILINE)
 _WAITS = re.compile(r"\b(?:wait|kill)\b")
+_READS_ANSWER = re.compile(r"\bhuman[._](?:feedback|response|input|gate\.text)")
 _ASKS_FOR_TEXT = re.compile(
     r"\b(?:describe|enter|type|paste|provide|specify|explain|reply|notes?|feedback|what|which)\b",
     re.IGNORECASE,
@@ -27,7 +30,7 @@ _ASKS_FOR_TEXT = re.compile(
 
 
 def _text(node: Node) -> str:
-    return node.script or node.prompt or ""
+    return node.script or node.prompt or node.title
 
 
 def _detaches(node: Node) -> bool:
@@ -46,10 +49,14 @@ _EXPECTATIONS: tuple[tuple[str, Callable[[Node], object], str], ...] = (
     ),
     (
         "missing_tool",
-        lambda node: node.role == "agent" and not node.no_tools and (node.prompt or node.name),
+        lambda node: (
+            node.role == "agent"
+            and not node.no_tools
+            and (node.prompt or node.name or node.summary)
+        ),
         "Other runners give an agent files, a shell and tools of their own. Where {} must use any, "
         "give the step to a coding agent, which keeps its own model. Any other teammate has at "
-        "most Kandev's reading tools, and a reply that only says it failed is a success.",
+        "most Kandev's reading tools. Where no verdict is asked for, any reply is a success.",
     ),
     (
         "status_file",
@@ -91,13 +98,16 @@ def expectation_notices(review: RuleContext) -> Iterator[Notice]:
 
 
 def _typed_answer_notices(review: RuleContext) -> Iterator[Notice]:
+    is_read = any(_READS_ANSWER.search(node.prompt or "") for _, node in review.nodes)
     asking = [
         (place, node)
         for place, node in review.nodes
         if node.role == "human"
         and not free_text_edges(node, edges := review.topology.edges_from[node.id])
-        and _ASKS_FOR_TEXT.search(
-            node.prompt or node.question or (node.title if len(edges) == 1 else "")
+        and (
+            is_read
+            or _ASKS_FOR_TEXT.search(node.prompt or node.question or "")
+            or (len(edges) == 1 and _ASKS_FOR_TEXT.search(node.title))
         )
     ]
     message = (

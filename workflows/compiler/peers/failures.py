@@ -82,7 +82,7 @@ def _defaults(node: Node, plain: list[Edge]) -> list[Edge]:
 
 def failure_notice(code: str, message: str, nodes: list[tuple[Place, Node]]) -> Iterator[Notice]:
     if any(node.role == "condition" for _, node in nodes):
-        message += " A diamond has the outcome of the step before it, and needs its own setting."
+        message += " A diamond has the outcome of the step before it, and its own on_failure."
     return one_notice(code, message, nodes)
 
 

@@ -18,13 +18,13 @@ def fork_notices(review: RuleContext) -> Iterator[Notice]:
     yield from _width_notices(review)
     if review.dialect == "attractor":
         yield from _fan_in_notices(review)
-    if review.is_foreign:
-        yield from _merge_notices(review)
-        yield from _folder_notices(review)
-        yield from _order_notices(review)
+    yield from _merge_notices(review)
+    yield from _folder_notices(review)
+    yield from _order_notices(review)
+    yield from _lone_branch_notices(review)
 
 
-def takes_first_success(topology: Topology, fork: str) -> bool:
+def _takes_first_success(topology: Topology, fork: str) -> bool:
     ends = (fork, topology.joins[fork] or fork)
     return any(topology.nodes[each].join_policy == "first_success" for each in ends)
 
@@ -46,7 +46,7 @@ def _width_notices(review: RuleContext) -> Iterator[Notice]:
 
 def _fan_in_notices(review: RuleContext) -> Iterator[Notice]:
     topology = review.topology
-    waiting = {j for fork, j in topology.joins.items() if not takes_first_success(topology, fork)}
+    waiting = {j for fork, j in topology.joins.items() if not _takes_first_success(topology, fork)}
     joins = [each for each in review.nodes if each[1].role == "join" and each[1].id in waiting]
     message = (
         "At {}, Kandev passes on the text of every branch. Some Attractor runners "
@@ -95,7 +95,7 @@ def _order_notices(review: RuleContext) -> Iterator[Notice]:
         (place, node)
         for place, node in review.nodes
         if node.id in topology.joins
-        and takes_first_success(topology, node.id)
+        and _takes_first_success(topology, node.id)
         and (node.max_parallel or DEFAULT_MAX_PARALLEL) < len(topology.edges_from[node.id])
     ]
     message = (
@@ -103,3 +103,13 @@ def _order_notices(review: RuleContext) -> Iterator[Notice]:
         "by weight and then by id, whatever their order in the file or their labels."
     )
     yield from one_notice(f"differs_from_{review.dialect}", message, queued)
+
+
+def _lone_branch_notices(review: RuleContext) -> Iterator[Notice]:
+    lone = [
+        (place, node)
+        for place, node in review.nodes
+        if node.role == "fork" and len(review.topology.edges_from[node.id]) == 1
+    ]
+    message = "The fork {} has one branch, which runs once, and not once for each item of a list."
+    yield from one_notice(f"differs_from_{review.dialect}", message, lone)

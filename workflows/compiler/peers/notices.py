@@ -8,6 +8,7 @@ from workflows.compiler.peers.endings import ending_notices
 from workflows.compiler.peers.expectations import expectation_notices
 from workflows.compiler.peers.fabro import fabro_notices
 from workflows.compiler.peers.forks import fork_notices
+from workflows.compiler.peers.model_names import model_notices
 from workflows.compiler.rule_context import RuleContext, one_notice
 from workflows.compiler.spelling import fold
 from workflows.definitions.graph import read_switch
@@ -22,12 +23,12 @@ def peer_notices(review: RuleContext) -> Iterator[Notice]:
     yield from fabro_notices(review) if review.dialect == "fabro" else attractor_notices(review)
     yield from _verdict_notices(review)
     yield from fork_notices(review)
-    if review.is_foreign:
-        yield from _default_retry_notices(review)
-        yield from expectation_notices(review)
-        yield from ending_notices(review)
-        yield from _unsteered_notices(review)
-        yield from _child_notices(review)
+    yield from _default_retry_notices(review)
+    yield from expectation_notices(review)
+    yield from model_notices(review)
+    yield from ending_notices(review)
+    yield from _unsteered_notices(review)
+    yield from _child_notices(review)
 
 
 def _default_retry_notices(review: RuleContext) -> Iterator[Notice]:

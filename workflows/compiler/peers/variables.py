@@ -8,7 +8,7 @@ from workflows.compiler.stylesheet import PROPERTIES
 from workflows.compiler.templates import PLACEHOLDER, PLAIN_INPUT_NAME, has_placeholder
 from workflows.definitions.graph import Node
 from workflows.validation.problems import Notice
-from workflows.validation.shapes import named, shorten
+from workflows.validation.shapes import named
 
 MAX_NAMED = 10
 
@@ -42,7 +42,6 @@ _PROVIDED = re.compile(
 def variable_notices(review: RuleContext) -> Iterator[Notice]:
     yield from _template_notices(review)
     yield from _setting_notices(review)
-    yield from _model_notices(review)
 
 
 def _template_notices(review: RuleContext) -> Iterator[Notice]:
@@ -53,7 +52,7 @@ def _template_notices(review: RuleContext) -> Iterator[Notice]:
         rest = PLACEHOLDER.sub("", text or "")
         variables = [found for found in _variables(rest) if _name(found) != "goal"]
         in_prompts.update(map(_name, variables))
-        others = _other_runners(rest) if review.is_foreign else ()
+        others = _other_runners(rest) if review.dialect else ()
         if unfilled := _named([*_JINJA.finditer(rest), *variables, *others]):
             message = (
                 f"The {key} of {place.title} has {unfilled}, which Kandev sends as written. "
@@ -63,7 +62,7 @@ def _template_notices(review: RuleContext) -> Iterator[Notice]:
     if found := _GOAL.search(review.graph.goal or ""):
         message = (
             f"The goal has {_named([found])}, which the file cannot fill in. "
-            "Give each run the input goal, which replaces it."
+            "Give each run the input goal, which replaces the whole goal."
         )
         yield review.top.notice("template_not_filled", message, "goal")
     if review.stylesheet.has_templates:
@@ -82,9 +81,9 @@ def _template_notices(review: RuleContext) -> Iterator[Notice]:
             if _is_foreign(each, declared)
             or (_name(each) in in_prompts and _name(each) not in words)
         ]
-        if review.is_foreign:  # an input may set a plain name, as the next notice says
+        if review.dialect:  # an input may set a plain name, as the next notice says
             variables = [each for each in variables if not PLAIN_INPUT_NAME.fullmatch(_name(each))]
-        templates = (_JINJA if review.is_foreign else _JINJA_IN_SCRIPT).finditer(node.script)
+        templates = (_JINJA if review.dialect else _JINJA_IN_SCRIPT).finditer(node.script)
         if has_placeholder(node.script):  # which has a notice of its own
             variables = []
         elif unfilled := _named([*templates, *variables]):
@@ -94,17 +93,17 @@ def _template_notices(review: RuleContext) -> Iterator[Notice]:
             )
             yield place.notice("template_in_script", message, "script")
         told = {_name(each).partition(".")[0] for each in variables}
-        if review.is_foreign and (unset := named(_unset(node.script, told), MAX_NAMED)):
+        if review.dialect and (unset := named(_unset(node.script, told), MAX_NAMED)):
             message = (
-                f"The script of {place.title} has {unset}, which Kandev does not fill in. A run's "
+                f"The script of {place.title} has {unset}, which is not set by default. A run's "
                 "input sets a lowercase name as a shell variable, and KANDEV_COMMAND_ENV passes on "
                 "others; quoting that stops the shell from expanding one leaves it as written."
             )
             yield place.notice("unset_variable", message, "script")
-        if review.is_foreign and "run_id" in set(_READ.findall(node.script)) - _set_by(node.script):
+        if review.dialect and "run_id" in set(_READ.findall(node.script)) - _set_by(node.script):
             message = (
-                f"The script of {place.title} reads $run_id, which is always the number of "
-                'Kandev\'s own run. An input of that name is "$INPUT_RUN_ID".'
+                f"The script of {place.title} has $run_id, which the shell expands to the number "
+                'of Kandev\'s own run. An input of that name is "$INPUT_RUN_ID".'
             )
             yield place.notice("unset_variable", message, "script")
 
@@ -148,32 +147,6 @@ def _setting_notices(review: RuleContext) -> Iterator[Notice]:
         if text and (unfilled := _named([*templates, *_VARIABLE.finditer(text)])):
             message = f"The {key} of {place.title} has {unfilled}, which is never filled in."
             yield place.notice("template_not_filled", message, key)
-
-
-def _model_notices(review: RuleContext) -> Iterator[Notice]:
-    for place, node in review.nodes if review.dialect else ():
-        chosen = review.stylesheet.resolve(node) if node.role == "agent" else {}
-        if "*" in (model := chosen.get("model", "")):
-            message = (
-                f"The model of {place.title} is the pattern '{shorten(model)}', which Kandev "
-                "sends as written. Name one model."
-            )
-            yield place.notice("template_not_filled", message, "model")
-        if chosen.get("provider") and not model:
-            message = f"The provider of {place.title} is ignored, since it is given no model."
-            yield place.notice("ignored_attribute", message, "provider")
-        elif review.is_foreign and model and "provider" not in chosen and ":" not in model:
-            message = (
-                f"The model of {place.title} has no provider, so its name is sent as written to "
-                "the default one. Some runners look the name up."
-            )
-            yield place.notice(f"differs_from_{review.dialect}", message, "model")
-        elif review.is_foreign and chosen.get("provider") == "local":
-            message = (
-                f"The provider of {place.title} is 'local', which here is a model that Kandev "
-                "loads itself. For a server such as Ollama, add a provider and name its id."
-            )
-            yield place.notice(f"differs_from_{review.dialect}", message, "provider")
 
 
 def _variables(text: str) -> Iterator[re.Match[str]]:

@@ -12,6 +12,7 @@ from workflows.editing.patching.changes import Data, comparable, without_added_p
 from workflows.editing.patching.splices import CannotPatch
 from workflows.formats import includes, registry
 from workflows.formats.documents import normalize
+from workflows.formats.dot.dialects import KANDEV, WRITTEN_FOR
 from workflows.formats.errors import unreadable
 from workflows.validation.problems import UnreadableError
 from workflows.validation.shapes import parse
@@ -55,6 +56,8 @@ def comments_in(text: str, format: str) -> list[str]:
 def _patchers(format: str) -> Iterator[Patcher]:
     if format == "dot":
         yield dot.patch
+        # In another runner's file the reader would add an end to a node that has lost its edge.
+        yield lambda text, present, wanted: dot.patch(text, present, wanted | {WRITTEN_FOR: KANDEV})
         return
     syntax = {"toml": toml.SYNTAX, "yaml": yaml.SYNTAX, "json": yaml.JSON_SYNTAX}[format]
     yield partial(documents.patch, syntax, keep_linear=True)

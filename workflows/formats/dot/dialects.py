@@ -11,7 +11,9 @@ from workflows.formats.dot.drawing import Drawing
 from workflows.formats.dot.harmonik import is_harmoniks
 from workflows.formats.dot.other_runners import is_likely_typo
 
-_PEERS = ("attractor", "fabro")
+# Exports have Attractor's shapes, so they say with this attribute that they are Kandev's own.
+WRITTEN_FOR, KANDEV = "written_for", "kandev"
+
 # Attributes that Kandev lacks: Fabro's own, and those that it has from Attractor.
 _FABROS_ATTRIBUTES = frozenset({"backend", "stall_timeout", "output_schema"})
 _SHARED_ATTRIBUTES = frozenset(
@@ -23,7 +25,9 @@ _ATTRACTORS_SPELLINGS = frozenset(
     {"tool_command", "llm_model", "llm_provider", "llm_prompt", "node_type"}
 )
 _FABROS_TYPES = frozenset({*KIND_ALIASES, "prompt", "agent_loop", "one_shot", ""})
-_ATTRACTORS_TYPES = frozenset({("type", "codergen"), ("type", "wait.human")})
+_ATTRACTORS_TYPES = frozenset(
+    {("type", "codergen"), ("type", "wait.human"), ("type", "parallel.fan_in")}
+)
 # Both tools' files have one of these, which Kandev's own files need not.
 _ATTRACTORS_MARKS = frozenset({("shape", "Mdiamond"), ("type", "start"), ("type", "codergen")})
 _ROUND_ENDS = frozenset({("shape", "circle"), ("shape", "doublecircle")})
@@ -34,17 +38,19 @@ _ATTRACTORS_OUTCOME = re.compile(r"outcome\W+(?:success|fail)\b")
 
 def is_surely_foreign(drawing: Drawing, data: dict[str, Any], guess: Dialect) -> bool:
     """Whether more than its look says that it is another runner's, and nothing that it is ours."""
-    is_theirs = guess in _PEERS and dialect_of(drawing, data, weak_signs=False) in _PEERS
-    return is_theirs and not any(map(_is_kandevs, data["nodes"]))
+    if not guess or any(map(_is_kandevs, data["nodes"])):
+        return False
+    written, keys = _words(drawing, data)
+    return bool(
+        guess == "fabro"
+        or keys.union(drawing.root.attributes) & (_ATTRACTORS_SPELLINGS | _OTHER_NAMES)
+        or written & (_ATTRACTORS_TYPES | _ROUND_ENDS)
+        or _has_strange_words(data)
+    )
 
 
-def dialect_of(drawing: Drawing, data: dict[str, Any], weak_signs: bool = True) -> Dialect:
-    written = {
-        (key, value.text)
-        for node in drawing.nodes.values()
-        for key, value in (node.inherited | node.own).items()
-    }
-    keys = {key for key, _ in written}.union(data, *data["nodes"], *data["edges"])
+def dialect_of(drawing: Drawing, data: dict[str, Any]) -> Dialect:
+    written, keys = _words(drawing, data)
     is_attractors = bool(keys & _ATTRACTORS_SPELLINGS or written & _ATTRACTORS_TYPES)
     if not written & _ATTRACTORS_MARKS:
         has_their_words = keys & (_FABROS_ATTRIBUTES | _SHARED_ATTRIBUTES) - {"retry_policy"}
@@ -57,22 +63,22 @@ def dialect_of(drawing: Drawing, data: dict[str, Any], weak_signs: bool = True) 
     # Fabro has no node types but its own, and no outcome `failure`.
     has_own_type = any(key == "type" and kind not in _FABROS_TYPES for key, kind in written)
     has_own_outcome = any("=failure" in str(edge.get("condition")) for edge in data["edges"])
-    if keys & signs and not (is_attractors or has_own_type or has_own_outcome):
-        return "fabro"
-    has_signs = (
-        is_attractors
-        or written & _ROUND_ENDS
-        or _OTHER_NAMES & keys.union(drawing.root.attributes)
-        or _has_strange_words(data, weak_signs)
-    )
-    return "attractor" if has_signs else "shapes"
+    is_fabros = keys & signs and not (is_attractors or has_own_type or has_own_outcome)
+    return "fabro" if is_fabros else "attractor"
 
 
-def _has_strange_words(data: dict[str, Any], weak_signs: bool) -> bool:
-    """Whether it has an attribute that Kandev lacks, or Attractor's outcomes.
+def _words(drawing: Drawing, data: dict[str, Any]) -> tuple[set[tuple[str, str]], set[str]]:
+    """Returns the nodes' attributes as written, and the names of all attributes."""
+    written = {
+        (key, value.text)
+        for node in drawing.nodes.values()
+        for key, value in (node.inherited | node.own).items()
+    }
+    return written, {key for key, _ in written}.union(data, *data["nodes"], *data["edges"])
 
-    The weak signs are Graphviz's own attributes, and one or two unknown kinds.
-    """
+
+def _has_strange_words(data: dict[str, Any]) -> bool:
+    """Whether it has an attribute that Kandev lacks, three kinds, or Attractor's outcomes."""
     nodes = [node for node in data["nodes"] if not node.keys() & {"workflow", INLINE_SOURCE}]
     attributes = (
         (data.keys() - {*Graph.model_fields, "on_failure"})
@@ -83,7 +89,6 @@ def _has_strange_words(data: dict[str, Any], weak_signs: bool) -> bool:
     return bool(
         attributes - DRAWING_ATTRIBUTES
         or sum(not is_likely_typo(kind) for kind in own_kinds) > 2
-        or (weak_signs and (attributes or own_kinds))
         or any(_ATTRACTORS_OUTCOME.search(str(edge.get("condition"))) for edge in data["edges"])
     )
 

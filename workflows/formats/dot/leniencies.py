@@ -7,7 +7,14 @@ from typing import Any, get_args
 from workflows.compiler.graphviz_attributes import DRAWING_ATTRIBUTES
 from workflows.compiler.spelling import fold, spellings
 from workflows.compiler.stylesheet import parse_stylesheet
-from workflows.definitions.graph import KIND_ALIASES, OWN_TYPE, SHAPE_KINDS, JoinPolicy, Node
+from workflows.definitions.graph import (
+    KIND_ALIASES,
+    OWN_TYPE,
+    SHAPE_KINDS,
+    JoinPolicy,
+    Node,
+    is_word,
+)
 from workflows.formats.dot.attributes import field_of
 from workflows.formats.dot.drawing import Drawing
 from workflows.formats.dot.other_conditions import respelt
@@ -72,6 +79,12 @@ def _read_edges(node: Data, edges: list[Data]) -> None:
     for edge in edges:
         if isinstance(written := edge.get("condition"), str):
             edge["condition"] = respelt(written, node["id"] if "script" in node else None)
+        if (
+            "condition" not in edge
+            and node.get("kind") != "human"
+            and is_word(edge.get("label"), "failure")
+        ):
+            edge["label"] = "failed"  # which a failure takes
         for attribute, key in _EDGE_TESTS.items():
             if "condition" not in edge and re.fullmatch(r"[\w-]+", str(edge.get(attribute, ""))):
                 edge["condition"] = f"{key}={edge.pop(attribute)}"

@@ -8,7 +8,7 @@ from workflows.definitions.draft import Draft
 from workflows.definitions.graph import Node, Settings, read_switch
 from workflows.formats.dot import harmonik
 from workflows.formats.dot.attributes import Fields, edge_fields, graph_fields, node_fields
-from workflows.formats.dot.dialects import dialect_of, is_surely_foreign
+from workflows.formats.dot.dialects import KANDEV, WRITTEN_FOR, dialect_of, is_surely_foreign
 from workflows.formats.dot.drawing import Drawing
 from workflows.formats.dot.leniencies import tolerate
 from workflows.formats.dot.loose_ends import draw_ends
@@ -47,6 +47,9 @@ def _draft(drawing: Drawing, is_fabros: bool) -> Draft:
     data = {**placed(fields, (), drawing.line), "nodes": nodes, "edges": edges}
     _hand_down_child(data, lines)
     dialect = "fabro" if is_fabros else dialect_of(drawing, data)
+    if data.get(WRITTEN_FOR) == KANDEV:
+        del data[WRITTEN_FOR]
+        dialect, is_fabros = "", False
     notices = _misplaced(drawing)
     # A slip in a graph of Kandev's own stays an error.
     if is_fabros or is_surely_foreign(drawing, data, dialect):

@@ -8,6 +8,7 @@ from workflows.definitions.graph import Graph, Node
 from workflows.definitions.node_kinds import NODE_KINDS
 from workflows.formats.dot import attributes
 from workflows.formats.dot.attributes import OVERFLOW, Fields
+from workflows.formats.dot.dialects import KANDEV, WRITTEN_FOR
 from workflows.formats.dot.drawing import Attributes, Value
 from workflows.formats.dot.scanner import quote
 from workflows.formats.errors import UnwritableError
@@ -31,8 +32,8 @@ def write_dot(graph: Graph) -> str:
         for node, fields in zip(graph.nodes, data.pop("nodes"), strict=True)
     ]
     name = graph.name.replace("\r", " ")
-    texts = graph_texts(data)
-    sections = [[statement("graph", texts)] if texts else [], nodes, list(map(_edge, edges))]
+    texts = {WRITTEN_FOR: KANDEV} | graph_texts(data)
+    sections = [[statement("graph", texts)], nodes, list(map(_edge, edges))]
     body = "\n".join("".join(section) for section in sections if section)
     return f"digraph {quote(name) + ' ' if name else ''}{{\n{body}}}\n"
 

@@ -202,6 +202,8 @@ def _attempt(program: Program, routers: list[Step], word: str) -> Attempt:
     if label := next((each for each in labels if spellings(word) & spellings(each)), None):
         outcome = FAILED if outcome_of(word) == FAILED else SUCCEEDED
         return Attempt(Result(outcome=outcome, label=label), updates=updates)
+    if word == TIMEOUT and word not in program.own_outcomes:
+        return Attempt(erred("rehearsed_error", "It was told to time out."))
     key, is_update, value = word.partition("=")
     if is_update:
         key = "tool_stdout" if context_key(key) == "tool.output" else context_key(key)

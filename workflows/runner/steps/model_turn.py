@@ -131,16 +131,18 @@ def attempt_of(
     request: prompts.ItemsRequest | None,
     program: Program | None = None,
 ) -> Attempt:
-    inputs = run.order["inputs"]
+    goal, inputs = "", run.order["inputs"]
     if program:
-        inputs = given_to(program.ir, step, inputs).inputs
+        goal, inputs = given_to(program.ir, step, inputs)
+    # Every agent is shown the goal, unless an input replaces it.
+    shown = step.prompt if inputs.get("goal") else f"{goal}\n{step.prompt}"
     if request:
         attempt = read_reply_with_items(reply, step.verdict, request.is_required)
     else:
         attempt = read_reply(reply, step.verdict)
     warnings = [
         Warned("missing_input", f"'{step.name}' uses the input '{name}', which was not given.")
-        for name in prompts.missing_inputs(step.prompt, inputs)[:MAX_INPUTS_NAMED]
+        for name in prompts.missing_inputs(shown, inputs)[:MAX_INPUTS_NAMED]
     ]
     return replace(attempt, warnings=(*attempt.warnings, *warnings))
 
