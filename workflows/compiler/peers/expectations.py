@@ -54,9 +54,9 @@ _EXPECTATIONS: tuple[tuple[str, Callable[[Node], object], str], ...] = (
             and not node.no_tools
             and (node.prompt or node.name or node.summary)
         ),
-        "Other runners give an agent files, a shell and tools of their own. Where {} must use any, "
-        "give the step to a coding agent, which keeps its own model. Any other teammate has at "
-        "most Kandev's reading tools. Where no verdict is asked for, any reply is a success.",
+        "Other runners give an agent files, a shell and tools of their own. Give each step that "
+        "needs them to a coding agent, which keeps its own model: any other teammate has at most "
+        "Kandev's reading tools. Where no verdict is asked for, any reply is a success.",
     ),
     (
         "status_file",
