@@ -84,7 +84,7 @@ def _command_notices(review: RuleContext) -> Iterator[Notice]:
         elif re.fullmatch(r"@\S++", script):
             message = f"The script of {place.title} is run as written: no @ file is read for it."
             yield place.notice("template_in_script", message, "script")
-        elif not _CALLS_BASH.search(script) and (words := named(_BASH.findall(script))):
+        elif words := named(_BASH.findall(_CALLS_BASH.split(script, 1)[0])):
             message = (
                 f"The script of {place.title} has {words}, which may need Bash, and it runs under "
                 "sh. Put it in a file that bash runs, or in bash -c '…'."

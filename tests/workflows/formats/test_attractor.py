@@ -104,8 +104,8 @@ def test_a_child_may_be_named_with_underscores(tmp_path):
     ],
 )
 def test_a_runners_variable_in_capitals_gets_a_notice(attribute, expected):
-    tab = ", shape=tab" * attribute.startswith("prompt")
-    assert codes(attractor(f"a [{attribute}{tab}]; start -> a -> exit").notices) == expected
+    report = attractor(f"a [{attribute}]; start -> a -> exit; on_failure=route")
+    assert [code for code in codes(report.notices) if code != "missing_tool"] == expected
 
 
 @pytest.mark.parametrize("start", ["shape=Mdiamond", "shape=circle, type=start"])

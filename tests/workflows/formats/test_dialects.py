@@ -323,7 +323,10 @@ def test_a_handler_that_names_a_kind_is_the_type():
 @pytest.mark.parametrize(
     ("body", "expected"),
     [
-        ("a [shape=diamond, prompt=Judge]; a -> exit", ["unknown_kind", "missing_tool"]),
+        (
+            "a [shape=diamond, prompt=Judge, on_failure=route]; a -> exit",
+            ["unknown_kind", "missing_tool"],
+        ),
         ("a [timeout=60000]; a -> exit", ["doubtful_duration"]),
         ("a [timeout=36000]; a -> exit", []),
         ("a -> exit [label=Ship]; a -> end [label=Ask, weight=9]", ["verdict_required"]),

@@ -88,3 +88,8 @@ def test_an_edge_that_is_removed_by_form_is_not_drawn_again():
     patched = patch_source(text, Graph.model_validate(data))
     assert not patched.is_rewritten
     assert codes(check(read_text(patched.text)[0]).problems) == ["dead_end"]
+
+
+def test_a_node_that_is_called_end_ends_the_run_whatever_its_shape():
+    report = foreign("end [shape=hexagon]; start -> a -> end")
+    assert [step.kind for step in report.ir.steps] == ["trigger", "agent", "human", "output"]

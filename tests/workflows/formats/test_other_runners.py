@@ -189,7 +189,7 @@ def test_an_include_keeps_to_the_rules_of_paths(tmp_path, path, cause):
     ],
 )
 def test_a_name_that_only_another_runner_fills_in_gets_a_notice(attribute, expected):
-    body = f"a [{attribute}]; {LINE}"
+    body = f"a [{attribute}, on_failure=continue]; {LINE}"
     assert sorted(set(codes(foreign(body).notices)) - {"missing_tool"}) == expected
     assert graph(body).notices == exported(graph(body)).notices == ()
 
@@ -214,7 +214,11 @@ ONE_WAY = 'start -> a; a -> exit [condition="n=1"]'
             "After an error at 'a'",
         ),
         (f'{LINE}; a -> exit [condition="n=1"]', "on_failure=route", "After a failure at 'a'"),
-        (f"{LINE}; edge [max_visits=2]; a -> a [label=again]", "on_failure=exit", "another edge"),
+        (
+            f"{LINE}; edge [max_visits=2]; a -> a [label=again]",
+            "written_for=kandev",
+            "another edge",
+        ),
         (FORK, "f [shape=diamond]", "the same folder"),
         (
             "start -> a -> failed; failed [shape=Msquare]",

@@ -59,7 +59,16 @@ def test_a_failure_among_labels_is_told_to_get_an_edge(read, policy):
             "by weight and then by id",
             "f [max_parallel=2]",
         ),
-        (f'{LINE}; a [prompt="Use web_search."]', "coding agent", "a [shape=tab]"),
+        (f'{LINE}; a [prompt="Use web_search."]', "a shell", "a [shape=tab]"),
+        (f"{LINE}; a [shape=tab]", "make it a box", "a [shape=box]"),
+        (f"{LINE}; a [prompt=Mend]", "After a failure at 'a'", "on_failure=route"),
+        ("j [shape=tripleoctagon]; start -> f -> j -> exit", "No fork", "f [shape=component]"),
+        (
+            f'{LINE}; a [script="set -o pipefail; bash -c x"]',
+            "Bash",
+            'a [script="bash -c source x"]',
+        ),
+        (f'{LINE}; a [prompt="$ticket"]', "sends as written", "a [script=t]"),
         (f'{LINE}; a [shape=hexagon, label="Describe it"]', "only pick", "a [mode=freeform]"),
         (f'{LINE}; a [script="git push origin HEAD"]', "no branch", 'a [script="git init"]'),
         (
@@ -194,7 +203,7 @@ def test_an_edge_labelled_failure_takes_a_failure():
 
 
 def test_a_graph_that_says_it_is_kandevs_is_compared_with_no_other_runner():
-    body = f"start [shape=Mdiamond]; rankdir=LR; a [prompt=Mend]; {LINE}"
+    body = f"start [shape=Mdiamond]; rankdir=LR; a [label=Mend]; {LINE}"
     assert codes(graph(body).notices) == ["missing_tool"]
     own = graph(f"written_for=kandev; {body}")
     assert (own.notices, own.definition) == ((), graph(body).definition)

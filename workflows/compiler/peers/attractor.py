@@ -15,7 +15,6 @@ from workflows.compiler.rule_context import RuleContext, one_notice
 from workflows.compiler.spelling import FAILED, SUCCEEDED
 from workflows.definitions.graph import Node
 from workflows.definitions.topology import Topology
-from workflows.guard.components import cyclic_components
 from workflows.validation.problems import Notice
 
 _DIFFERENCES = {
@@ -29,7 +28,8 @@ _DIFFERENCES = {
 def attractor_notices(review: RuleContext) -> Iterator[Notice]:
     """Attractor's specification both takes a plain edge after a failure (3.3) and stops (3.7).
 
-    The two differ at a goal gate, and wherever there is work after the node.
+    The two differ at a goal gate, and wherever there is work after the node. Some runners also
+    complete a run whose last agent failed.
     """
     topology, failing = review.topology, nodes_that_fail(review)
     stopping = [
@@ -39,6 +39,7 @@ def attractor_notices(review: RuleContext) -> Iterator[Notice]:
         and not node.retry_target
         and (
             node.is_goal_gate
+            or (node.role == "agent" and node.prompt)
             or _has_work_after(topology, node)
             or any(edge.is_conditional for edge in topology.edges_from[node.id])
         )
@@ -49,7 +50,7 @@ def attractor_notices(review: RuleContext) -> Iterator[Notice]:
     yield from _fallback_notices(review, failing)
     yield from _any_edge_notices(review)
     yield from _retry_notices(review)
-    yield from _limit_notices(review)
+    yield from _tab_notices(review)
 
 
 def _fallback_notices(review: RuleContext, failing: set[str]) -> Iterator[Notice]:
@@ -64,21 +65,6 @@ def _fallback_notices(review: RuleContext, failing: set[str]) -> Iterator[Notice
         f"does not take the edge with no condition, and some Attractor runners do. {SILENCE}"
     )
     yield from failure_notice("differs_from_attractor", message, catching)
-
-
-def _limit_notices(review: RuleContext) -> Iterator[Notice]:
-    if review.graph.max_node_visits and cyclic_components(review.topology.successors):
-        message = (
-            "Kandev allows a node as many visits as max_node_visits says, and some Attractor "
-            "runners one fewer."
-        )
-        yield review.top.notice("differs_from_attractor", message, "max_node_visits")
-    if place := next((place for place, edge in review.edges if edge.max_visits), None):
-        message = (
-            f"Past the limit of an edge, as on {place.title}, the run fails. Some runners take "
-            "another edge instead."
-        )
-        yield place.notice("differs_from_attractor", message, "max_visits")
 
 
 def _any_edge_notices(review: RuleContext) -> Iterator[Notice]:
@@ -115,3 +101,12 @@ def _retry_notices(review: RuleContext) -> Iterator[Notice]:
 
 def _has_work_after(topology: Topology, node: Node) -> bool:
     return any(topology.roles[edge.target] != "output" for edge in topology.edges_from[node.id])
+
+
+def _tab_notices(review: RuleContext) -> Iterator[Notice]:
+    tabs = [each for each in review.nodes if each[1].role == "agent" and each[1].no_tools]
+    message = (
+        "At {}, a turn is one model call with no tools, even for a coding agent, since that is "
+        "what the shape tab means in Fabro. For tools, make it a box."
+    )
+    yield from one_notice("missing_tool", message, tabs)

@@ -56,7 +56,8 @@ _EXPECTATIONS: tuple[tuple[str, Callable[[Node], object], str], ...] = (
         ),
         "Other runners give an agent files, a shell and tools of their own. Give each step that "
         "needs them to a coding agent, which keeps its own model: any other teammate has at most "
-        "Kandev's reading tools. Where no verdict is asked for, any reply is a success.",
+        "Kandev's reading tools. Where no verdict is asked for, any reply is a success. "
+        "With no timeout or max_retries, a step gets Kandev's deadline and one attempt.",
     ),
     (
         "status_file",

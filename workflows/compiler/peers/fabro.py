@@ -13,12 +13,10 @@ from workflows.compiler.peers.failures import (
 )
 from workflows.compiler.rule_context import Place, RuleContext, one_notice
 from workflows.compiler.verdicts import RUNNER_KEYS
-from workflows.definitions.graph import MAX_COUNT, SHAPE_KINDS, Node
-from workflows.guard.components import cyclic_components
+from workflows.definitions.graph import SHAPE_KINDS, Node
 from workflows.validation.problems import Notice
 from workflows.validation.shapes import named
 
-FABROS_RECURRENCES = 3
 _DIFFERENCES = {
     "stops": "After a failure at {}, Kandev does not take the edge with no condition, and Fabro "
     f"does. {SILENCE}",
@@ -47,9 +45,6 @@ def fabro_notices(review: RuleContext) -> Iterator[Notice]:
             yield place.notice("differs_from_fabro", message, "script")
     for difference, message in _DIFFERENCES.items():
         yield from failure_notice("differs_from_fabro", message, found[difference])
-    looping: set[str] = set().union(*cyclic_components(review.topology.successors))
-    yield from _limit_notices(review, looping)
-    yield from _recurrence_notices(review, failing & looping)
     yield from _list_notices(review)
     yield from _schema_notices(review)
 
@@ -68,26 +63,6 @@ def _schema_notices(review: RuleContext) -> Iterator[Notice]:
     yield from one_notice("differs_from_fabro", message, lenient)
 
 
-def _recurrence_notices(review: RuleContext, looping: set[str]) -> Iterator[Notice]:
-    for place, node in review.nodes:
-        if (
-            node.id in looping
-            and (review.graph.visit_limit(node) or MAX_COUNT) > FABROS_RECURRENCES
-            and (node.role == "command" or node.retry_target or _tests_outcome(review, node))
-        ):
-            message = (
-                "Kandev limits a loop only by its visits. Fabro also ends a run in which the same "
-                "failure recurs, by default at the third such failure, or in which a lasting "
-                "failure takes a loop_restart edge."
-            )
-            yield place.notice("differs_from_fabro", message)
-            return
-
-
-def _tests_outcome(review: RuleContext, node: Node) -> bool:
-    return any("outcome" in (edge.condition or "") for edge in review.topology.edges_from[node.id])
-
-
 def _list_notices(review: RuleContext) -> Iterator[Notice]:
     for place, edge in review.edges:
         condition = review.topology.condition_of(edge)
@@ -99,23 +74,3 @@ def _list_notices(review: RuleContext) -> Iterator[Notice]:
                 "marks in the value."
             )
             yield place.notice("differs_from_fabro", message, "condition")
-
-
-def _limit_notices(review: RuleContext, looping: set[str]) -> Iterator[Notice]:
-    """Fabro's documents allow `max_visits` visits, but its engine stops as the last one begins."""
-    limited = [
-        (place, node)
-        for place, node in review.nodes
-        if node.id in looping and (node.max_visits or review.graph.max_node_visits)
-    ]
-    message = (
-        "At {}, Kandev allows as many visits as the limit says. Fabro stops as the last of them "
-        "begins, so it makes one fewer."
-    )
-    yield from one_notice("differs_from_fabro", message, limited)
-    if place := next((place for place, edge in review.edges if edge.max_visits), None):
-        message = (
-            f"Kandev keeps to the max_visits of an edge, as on {place.title}. Fabro has that "
-            "limit only on nodes."
-        )
-        yield place.notice("differs_from_fabro", message, "max_visits")

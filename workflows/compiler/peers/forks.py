@@ -22,6 +22,7 @@ def fork_notices(review: RuleContext) -> Iterator[Notice]:
     yield from _folder_notices(review)
     yield from _order_notices(review)
     yield from _lone_branch_notices(review)
+    yield from _lone_join_notices(review)
 
 
 def _takes_first_success(topology: Topology, fork: str) -> bool:
@@ -112,4 +113,17 @@ def _lone_branch_notices(review: RuleContext) -> Iterator[Notice]:
         if node.role == "fork" and len(review.topology.edges_from[node.id]) == 1
     ]
     message = "The fork {} has one branch, which runs once, and not once for each item of a list."
+    yield from one_notice(f"differs_from_{review.dialect}", message, lone)
+
+
+def _lone_join_notices(review: RuleContext) -> Iterator[Notice]:
+    topology = review.topology
+    after_forks = set(post_order(topology.joins, topology.successors))
+    lone = [
+        each for each in review.nodes if each[1].role == "join" and each[1].id not in after_forks
+    ]
+    message = (
+        "No fork comes before the join {}, so it only passes on the step before it. In other "
+        "runners it may fail for want of branches."
+    )
     yield from one_notice(f"differs_from_{review.dialect}", message, lone)

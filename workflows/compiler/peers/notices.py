@@ -8,6 +8,7 @@ from workflows.compiler.peers.endings import ending_notices
 from workflows.compiler.peers.expectations import expectation_notices
 from workflows.compiler.peers.fabro import fabro_notices
 from workflows.compiler.peers.forks import fork_notices
+from workflows.compiler.peers.loops import loop_notices
 from workflows.compiler.peers.model_names import model_notices
 from workflows.compiler.rule_context import RuleContext, one_notice
 from workflows.compiler.spelling import fold
@@ -21,6 +22,7 @@ def peer_notices(review: RuleContext) -> Iterator[Notice]:
     if not review.dialect:
         return
     yield from fabro_notices(review) if review.dialect == "fabro" else attractor_notices(review)
+    yield from loop_notices(review)
     yield from _verdict_notices(review)
     yield from fork_notices(review)
     yield from _default_retry_notices(review)

@@ -133,8 +133,9 @@ def _set_by(script: str) -> set[str]:
 
 
 def _asked(node: Node) -> str | None:
-    fallback = node.summary or node.name if node.role in ("agent", "human") else None
-    return node.prompt or node.question or fallback
+    if node.role not in ("agent", "human"):
+        return None
+    return node.prompt or node.question or node.summary or node.name
 
 
 def _setting_notices(review: RuleContext) -> Iterator[Notice]:

@@ -12,6 +12,8 @@ from workflows.validation.shapes import parse, shorten
 
 Data = dict[str, Any]
 
+_EXIT_IDS = ("exit", "end")  # which end a run in the specification, whatever their shape
+
 
 def draw_ends(data: Data, dialect: Dialect) -> Iterator[Notice]:
     """Draws an edge from each such node that is no last step. What is added comes last."""
@@ -20,9 +22,10 @@ def draw_ends(data: Data, dialect: Dialect) -> Iterator[Notice]:
     if not loose or (graph := parse(Graph, data)[0]) is None:
         return
     topology = Topology(graph)
-    if "output" not in topology.roles.values():  # a mere drawing, which no runner accepts
+    exits = {node_id for node_id in loose if node_id.lower() in _EXIT_IDS}
+    if not exits and "output" not in topology.roles.values():  # which no runner accepts
         return
-    loose -= last_steps(topology)
+    loose -= last_steps(topology) - exits
     joins = _joins_beside(topology)
     for index, node in enumerate(list(data["nodes"])):
         node_id, end = node["id"], f"{node['id']}_end"
@@ -31,7 +34,9 @@ def draw_ends(data: Data, dialect: Dialect) -> Iterator[Notice]:
         if join := joins.get(node_id):
             data["edges"].append({"from": node_id, "to": join})
             added = f"one to its fork's join, '{shorten(join)}'"
-        elif node.get("kind") == "human":  # with no choices, which fails in the specification
+        elif (
+            node.get("kind") == "human" and node_id not in exits
+        ):  # with no choices, which fails in the specification
             data["nodes"].append({"id": end, "kind": "command", "script": "exit 1"})
             data["edges"].append({"from": node_id, "to": end, "label": "End"})
             added = "the choice End, which fails the run"
