@@ -138,10 +138,12 @@ def _label_notices(review: RuleContext) -> Iterator[Notice]:
 def _retry_notices(review: RuleContext) -> Iterator[Notice]:
     """Attractor and Fabro use a node's fallback after any failure, and before the graph's."""
     for place, node in review.nodes:
-        if not node.fallback_retry_target or node.retry_target:
+        if not node.fallback_retry_target or (node.retry_target and not review.dialect):
             continue
         target = review.topology.gate_target(node)
-        if not node.is_goal_gate:
+        if node.retry_target and target != node.fallback_retry_target:
+            reason = "its retry_target comes first, even with no visits left"
+        elif not node.is_goal_gate:
             reason = "only a goal gate uses it; a failure goes to retry_target"
         elif target and target != node.fallback_retry_target:
             reason = f"the graph's retry_target, '{shorten(target)}', comes first"

@@ -60,6 +60,14 @@ def test_a_failure_among_labels_is_told_to_get_an_edge(read, policy):
             "f [max_parallel=2]",
         ),
         (f'{LINE}; a [prompt="Use web_search."]', "a shell", "a [shape=tab]"),
+        (f"{FORK} -> exit; a [retry_target=f]", "without passing its join", 'a [retry_target=""]'),
+        (f'{LINE}; a [prompt="slot_$slot"]', "'$slot'", 'a [prompt="US$total"]'),
+        (f'{LINE}; a [script="jq $i"]', "'$i'", 'a [script="jq --slurpfile i f $i"]'),
+        (
+            f"{LINE}; a [retry_target=a, fallback_retry_target=exit]",
+            "no visits left",
+            'a [retry_target=""]',
+        ),
         (f"{LINE}; a [shape=tab]", "make it a box", "a [shape=box]"),
         (f"{LINE}; a [prompt=Mend]", "After a failure at 'a'", "on_failure=route"),
         ("j [shape=tripleoctagon]; start -> f -> j -> exit", "No fork", "f [shape=component]"),
@@ -207,3 +215,9 @@ def test_a_graph_that_says_it_is_kandevs_is_compared_with_no_other_runner():
     assert codes(graph(body).notices) == ["missing_tool"]
     own = graph(f"written_for=kandev; {body}")
     assert (own.notices, own.definition) == ((), graph(body).definition)
+
+
+def test_outcomes_as_labels_are_a_sign_of_attractor_though_nothing_is_read_otherwise():
+    report = graph("start -> a; a -> exit [label=success]; a -> b [label=failure]; b -> exit")
+    assert says(report, "takes none of its labelled edges")
+    assert "failure" in {edge.label for edge in report.definition.edges}

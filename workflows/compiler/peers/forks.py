@@ -12,6 +12,7 @@ from workflows.validation.problems import Notice
 from workflows.validation.shapes import named
 
 PEERS_MAX_PARALLEL = 4
+MAX_FORKS = 20  # that are searched for a way back
 
 
 def fork_notices(review: RuleContext) -> Iterator[Notice]:
@@ -23,6 +24,7 @@ def fork_notices(review: RuleContext) -> Iterator[Notice]:
     yield from _order_notices(review)
     yield from _lone_branch_notices(review)
     yield from _lone_join_notices(review)
+    yield from _way_back_notices(review)
 
 
 def _takes_first_success(topology: Topology, fork: str) -> bool:
@@ -127,3 +129,16 @@ def _lone_join_notices(review: RuleContext) -> Iterator[Notice]:
         "runners it may fail for want of branches."
     )
     yield from one_notice(f"differs_from_{review.dialect}", message, lone)
+
+
+def _way_back_notices(review: RuleContext) -> Iterator[Notice]:
+    topology = review.topology
+    ends: dict[str, list[str]] = {join: [] for join in topology.joins.values() if join}
+    onward = topology.successors | ends
+    forks = [each for each in review.nodes if topology.joins.get(each[1].id)][:MAX_FORKS]
+    returning = [each for each in forks if each[1].id in post_order(onward[each[1].id], onward)]
+    message = (
+        "A branch of {} can lead back to that fork without passing its join. It then goes back at "
+        "once, while the others still run. To wait for them, draw the way back from the join."
+    )
+    yield from one_notice(f"differs_from_{review.dialect}", message, returning)

@@ -16,7 +16,7 @@ _JINJA = re.compile(r"(?<!\$)\{\{-?\s*+\.?[A-Za-z_][^{}\n]{0,200}\}\}|\{%[^{}\n]
 _JINJA_IN_SCRIPT = re.compile(
     r"(?<!\$)\{\{-?\s*+(?:goal|inputs|vars|env|context)\b[^{}\n]{0,200}\}\}"
 )
-_VARIABLE = re.compile(r"(?<![\w\\$])\$(?:\{([A-Za-z_][\w.]*+)\}|([A-Za-z_]\w++(?:\.\w++)*+))")
+_VARIABLE = re.compile(r"(?<![^\W_]|[\\$])\$(?:\{([A-Za-z_][\w.]*+)\}|([A-Za-z_]\w++(?:\.\w++)*+))")
 # A name in capitals is taken for the environment's, except for these, which runners fill in.
 _RUNNERS_CAPITALS = {"ARGUMENTS"}
 _GOAL = re.compile(r"\$goal\b|\$\{goal\}|\{\{\s*+goal\s*+\}\}")
@@ -30,7 +30,9 @@ _READ_BY_A_PROGRAM = re.compile(
     r"['\"]?([A-Z_][A-Z0-9_]*+)"
 )
 # The shell's other ways to set a name, and jq's.
-_BINDING = re.compile(r"(?:\b(?:for|read|local|mapfile) |--arg\w* |\bas \$)([\w -]++)")
+_BINDING = re.compile(
+    r"(?:\b(?:for|read|local|mapfile) |--(?:arg|slurp|raw)\w* |\bas \$)([\w -]++)"
+)
 # What every command gets from Kandev, and what a shell or awk sets by itself.
 _PROVIDED = re.compile(
     r"goal|inputs|inputs_file|previous_output|run_id|run_folder|INPUT_\w+"
@@ -95,15 +97,16 @@ def _template_notices(review: RuleContext) -> Iterator[Notice]:
         told = {_name(each).partition(".")[0] for each in variables}
         if review.dialect and (unset := named(_unset(node.script, told), MAX_NAMED)):
             message = (
-                f"The script of {place.title} has {unset}, which is not set by default. A run's "
+                f"The script of {place.title} has {unset}, which Kandev leaves unset. A run's "
                 "input sets a lowercase name as a shell variable, and KANDEV_COMMAND_ENV passes on "
                 "others; quoting that stops the shell from expanding one leaves it as written."
             )
             yield place.notice("unset_variable", message, "script")
         if review.dialect and "run_id" in set(_READ.findall(node.script)) - _set_by(node.script):
             message = (
-                f"The script of {place.title} has $run_id, which the shell expands to the number "
-                'of Kandev\'s own run. An input of that name is "$INPUT_RUN_ID".'
+                f"The script of {place.title} has $run_id, which Kandev does not fill in. As a "
+                "shell variable it is the number of Kandev's run; an input of that name is "
+                "INPUT_RUN_ID."
             )
             yield place.notice("unset_variable", message, "script")
 

@@ -30,6 +30,7 @@ _ATTRACTORS_TYPES = frozenset(
 )
 # Both tools' files have one of these, which Kandev's own files need not.
 _ATTRACTORS_MARKS = frozenset({("shape", "Mdiamond"), ("type", "start"), ("type", "codergen")})
+_OUTCOME_LABELS = frozenset({"success", "failure"})
 _ROUND_ENDS = frozenset({("shape", "circle"), ("shape", "doublecircle")})
 _OTHER_NAMES = frozenset({"default_max_retry", "dot_file", "stack.child_dotfile", "command"})
 _NODES_ATTRIBUTES = frozenset({*Node.model_fields, *QUESTION_KEYS, "language", "question"})
@@ -55,7 +56,8 @@ def dialect_of(drawing: Drawing, data: dict[str, Any]) -> Dialect:
     if not written & _ATTRACTORS_MARKS:
         has_their_words = keys & (_FABROS_ATTRIBUTES | _SHARED_ATTRIBUTES) - {"retry_policy"}
         is_theirs = has_their_words or is_attractors or written >= _ROUND_ENDS or is_harmoniks(data)
-        if not is_theirs or any(map(_is_kandevs, data["nodes"])):
+        labels = {str(edge.get("label")) for edge in data["edges"]}
+        if not (is_theirs or labels >= _OUTCOME_LABELS) or any(map(_is_kandevs, data["nodes"])):
             return ""
     signs = _FABROS_ATTRIBUTES
     if any(key == "script" for key, _ in written):  # Fabro's spelling
