@@ -79,6 +79,12 @@ def _shadowed_branches(
             yield lost_place.notice("branch_never_runs", message, "condition")
 
 
+def chooses_by_label(node: Node, plain: list[Edge]) -> bool:
+    """Whether labels tell its plain edges apart, so that each is a decision and none a default."""
+    decides = node.role in ("agent", "command", "condition")
+    return decides and len({fold(edge.label) for edge in plain if edge.label}) > 1
+
+
 def _live_edges(review: RuleContext, node: Node, edges: list[Edge]) -> list[Edge]:
     """Returns the edges that some rule of `runner.machine.routing` can choose."""
     winners: dict[object, Edge] = {}
@@ -91,8 +97,7 @@ def _live_edges(review: RuleContext, node: Node, edges: list[Edge]) -> list[Edge
         if edge.label and node.can_fail:  # nothing names a label at a trigger or a wait
             winners.setdefault(fold(edge.label), edge)
     fallbacks = [edge for edge in plain if not (node.field and _reads_field(edge))]
-    decides = node.role in ("agent", "command", "condition")
-    if decides and len({fold(edge.label) for edge in plain if edge.label}) > 1:
+    if chooses_by_label(node, plain):
         fallbacks = [edge for edge in fallbacks if not edge.label] or fallbacks
     after_failure = []
     if node.can_fail and len(plain) > 1:

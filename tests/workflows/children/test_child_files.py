@@ -92,7 +92,9 @@ def test_a_stored_child_has_no_ceiling_offline_and_is_not_compiled(checked, tmp_
     assert (report.valid, report.ceiling, report.ir) == (True, None, None)
     with pytest.raises(CommandError, match="not compiled"):
         call_command("compile_workflow", tmp_path / "flows/p.toml")
-    assert "unchecked_child" in capsys.readouterr().err
+    said = capsys.readouterr().err
+    assert "unchecked_child" in said
+    assert "was not compiled, since one of its children is not here" in said
 
 
 @pytest.mark.parametrize(

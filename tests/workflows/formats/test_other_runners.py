@@ -398,6 +398,11 @@ def test_a_quote_that_ends_a_text_early_is_named_as_a_likely_cause():
         graph('a [prompt="Ask "Sam" first"]')
 
 
+def test_harmoniks_role_is_sent_beside_a_prompt():
+    report = graph("start_node=a; terminal_node_ids=b; a [type=agentic, role=R, prompt=P]; a -> b")
+    assert report.ir.steps[1].prompt == "R\n\nP"
+
+
 def test_harmoniks_ends_may_do_work():
     body = "start_node=a; terminal_node_ids=b; a [type=agentic]; b [tool_command=t]; a -> b"
     assert played(body).starts == "a b"

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from workflows.compiler.conditions import comparisons, means_failure
 from workflows.compiler.peers.coverage import covers
+from workflows.compiler.routing_notices import chooses_by_label
 from workflows.compiler.rule_context import Place, RuleContext, one_notice
-from workflows.compiler.spelling import FAILED, SUCCEEDED, fold, outcome_of, split_label
+from workflows.compiler.spelling import FAILED, SUCCEEDED, outcome_of, split_label
 from workflows.compiler.traversal import post_order
 from workflows.definitions.graph import Edge, Node
 from workflows.definitions.topology import Topology
@@ -74,10 +75,7 @@ def plain_way(topology: Topology, node: Node, erred: bool) -> Edge | None:
 
 
 def _defaults(node: Node, plain: list[Edge]) -> list[Edge]:
-    decides = node.role in ("agent", "command", "condition")
-    if decides and len({fold(edge.label) for edge in plain if edge.label}) > 1:
-        return [edge for edge in plain if not edge.label]
-    return plain
+    return [edge for edge in plain if not edge.label] if chooses_by_label(node, plain) else plain
 
 
 def failure_notice(code: str, message: str, nodes: list[tuple[Place, Node]]) -> Iterator[Notice]:

@@ -27,6 +27,11 @@ def fork_notices(review: RuleContext) -> Iterator[Notice]:
     yield from _way_back_notices(review)
 
 
+def ways_within_branches(topology: Topology) -> dict[str, list[str]]:
+    """Returns where each node leads, with no way on from a fork's join."""
+    return topology.successors | {join: [] for join in topology.joins.values() if join}
+
+
 def _takes_first_success(topology: Topology, fork: str) -> bool:
     ends = (fork, topology.joins[fork] or fork)
     return any(topology.nodes[each].join_policy == "first_success" for each in ends)
@@ -133,8 +138,7 @@ def _lone_join_notices(review: RuleContext) -> Iterator[Notice]:
 
 def _way_back_notices(review: RuleContext) -> Iterator[Notice]:
     topology = review.topology
-    ends: dict[str, list[str]] = {join: [] for join in topology.joins.values() if join}
-    onward = topology.successors | ends
+    onward = ways_within_branches(topology)
     forks = [each for each in review.nodes if topology.joins.get(each[1].id)][:MAX_FORKS]
     returning = [each for each in forks if each[1].id in post_order(onward[each[1].id], onward)]
     message = (
