@@ -32,8 +32,10 @@ def write_dot(graph: Graph) -> str:
         for node, fields in zip(graph.nodes, data.pop("nodes"), strict=True)
     ]
     name = graph.name.replace("\r", " ")
-    texts = {WRITTEN_FOR: KANDEV} | graph_texts(data)
-    sections = [[statement("graph", texts)], nodes, list(map(_edge, edges))]
+    texts = graph_texts(data)
+    # On a line of its own, so that it never shows in the differences between two versions.
+    settings = [f"{INDENT}{WRITTEN_FOR}={KANDEV}\n", statement("graph", texts) if texts else ""]
+    sections = [settings, nodes, list(map(_edge, edges))]
     body = "\n".join("".join(section) for section in sections if section)
     return f"digraph {quote(name) + ' ' if name else ''}{{\n{body}}}\n"
 
