@@ -7,7 +7,7 @@ from workflows.compiler.conditions import ConditionError, parse_condition
 from workflows.compiler.rule_context import Place, RuleContext
 from workflows.compiler.schedules import schedule_fault, zone_fault
 from workflows.compiler.spelling import field_key
-from workflows.definitions.graph import KIND_ALIASES, SHAPE_KINDS, Edge, Node
+from workflows.definitions.graph import KIND_ALIASES, LOOP_MARKERS, SHAPE_KINDS, Edge, Node
 from workflows.definitions.node_kinds import NODE_KINDS, function
 from workflows.validation.problems import Problem
 from workflows.validation.shapes import field_path, shorten
@@ -54,13 +54,13 @@ def _graph_problems(review: RuleContext) -> Iterator[Problem]:
 def _kind_problems(review: RuleContext, place: Place, node: Node) -> Iterator[Problem]:
     if node.role is None:
         hint = review.suggest("kind", node.kind or "", [*KIND_ALIASES, *SHAPE_KINDS], close=0.75)
-        in_its_place = {  # OpenCompany's kinds
+        in_its_place = {  # OpenCompany's kinds, and Kilroy's
             "http_request": "a tool_call that goes through a connection, or a command",
             "merge": "a join, which waits for the branches of a fork. Edges from alternative "
             "routes need no node to meet at",
             "switch": "a condition, and give each edge from it a label or a condition",
             **dict.fromkeys(
-                ("trapezium", "invtrapezium"),
+                LOOP_MARKERS,
                 "a diamond, and draw its loop as an edge with a condition and max_visits",
             ),
         }

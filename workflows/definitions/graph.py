@@ -41,6 +41,8 @@ SHAPE_KINDS: dict[str, Kind] = {
 }
 
 OWN_TYPE = "dot.type"  # keeps another runner's type, where the shape gave the kind instead
+# Kilroy's shapes, which stay errors, since their loop has no edge that the guard could see.
+LOOP_MARKERS = ("trapezium", "invtrapezium")
 QUESTION_KEYS = ("mode", "question_type")
 # All but the first are Fabro's words.
 FAILURE_POLICIES = ("continue", "route", "succeed", "exit")

@@ -7,9 +7,8 @@ from workflows.compiler.peers.coverage import covers
 from workflows.compiler.peers.failures import (
     DRAW_ONE,
     SILENCE,
-    after_failure,
+    failure_differences,
     failure_notice,
-    nodes_that_fail,
 )
 from workflows.compiler.rule_context import RuleContext, one_notice
 from workflows.compiler.spelling import FAILED, SUCCEEDED
@@ -23,48 +22,36 @@ _DIFFERENCES = {
     "labels": "After a failure at {}, Kandev takes none of its labelled edges, unless a verdict "
     f"names one. Some Attractor runners take the first. {DRAW_ONE}",
 }
+# For an edge with no condition that was drawn to catch all that the others do not.
+_NO_FALLBACK = (
+    "After an error at {}, such as a timeout or an outcome of retry that no edge names, Kandev "
+    f"does not take the edge with no condition, and some Attractor runners do. {SILENCE}"
+)
 
 
 def attractor_notices(review: RuleContext) -> Iterator[Notice]:
-    """Attractor's specification both takes a plain edge after a failure (3.3) and stops (3.7).
-
-    The two differ at a goal gate, and wherever there is work after the node. Some runners also
-    complete a run whose last agent failed.
-    """
-    topology, failing = review.topology, nodes_that_fail(review)
-    stopping = [
-        (place, node)
-        for place, node in review.nodes
-        if node.id in failing
-        and not node.retry_target
-        and (
-            node.is_goal_gate
-            or (node.role == "agent" and node.prompt)
-            or _has_work_after(topology, node)
-            or any(edge.is_conditional for edge in topology.edges_from[node.id])
-        )
-    ]
+    found = failure_differences(review)
     for difference, message in _DIFFERENCES.items():
-        found = [each for each in stopping if after_failure(review, each[1]) == difference]
-        yield from failure_notice("differs_from_attractor", message, found)
-    yield from _fallback_notices(review, failing)
+        stopping = [each for each in found[difference] if _stop_matters(review.topology, each[1])]
+        yield from failure_notice("differs_from_attractor", message, stopping)
+    yield from failure_notice("differs_from_attractor", _NO_FALLBACK, found["stops on error"])
     yield from _any_edge_notices(review)
     yield from _retry_notices(review)
     yield from _tab_notices(review)
 
 
-def _fallback_notices(review: RuleContext, failing: set[str]) -> Iterator[Notice]:
-    """Points out an edge with no condition that was drawn to catch all that the others do not."""
-    catching = [
-        (place, node)
-        for place, node in review.nodes
-        if node.id in failing and after_failure(review, node) == "stops on error"
-    ]
-    message = (
-        "After an error at {}, such as a timeout or an outcome of retry that no edge names, Kandev "
-        f"does not take the edge with no condition, and some Attractor runners do. {SILENCE}"
+def _stop_matters(topology: Topology, node: Node) -> bool:
+    """Attractor's specification both takes a plain edge after a failure (3.3) and stops (3.7).
+
+    The two differ at a goal gate, and wherever there is work after the node. Some runners also
+    complete a run whose last agent failed.
+    """
+    edges = topology.edges_from[node.id]
+    return not node.retry_target and bool(
+        node.is_goal_gate
+        or (node.role == "agent" and node.prompt)
+        or any(edge.is_conditional or topology.roles[edge.target] != "output" for edge in edges)
     )
-    yield from failure_notice("differs_from_attractor", message, catching)
 
 
 def _any_edge_notices(review: RuleContext) -> Iterator[Notice]:
@@ -97,10 +84,6 @@ def _retry_notices(review: RuleContext) -> Iterator[Notice]:
         "retry a failure, or limit a loop by max_retries: here that takes an edge and max_visits."
     )
     yield from one_notice("differs_from_attractor", message, repeated)
-
-
-def _has_work_after(topology: Topology, node: Node) -> bool:
-    return any(topology.roles[edge.target] != "output" for edge in topology.edges_from[node.id])
 
 
 def _tab_notices(review: RuleContext) -> Iterator[Notice]:

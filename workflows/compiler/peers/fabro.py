@@ -1,19 +1,17 @@
 """Notices for a graph written for Fabro."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 
 from workflows.compiler.conditions import comparisons
 from workflows.compiler.peers.failures import (
     DRAW_ONE,
     SILENCE,
-    after_failure,
+    failure_differences,
     failure_notice,
-    nodes_that_fail,
 )
-from workflows.compiler.rule_context import Place, RuleContext, one_notice
+from workflows.compiler.rule_context import RuleContext, one_notice
 from workflows.compiler.verdicts import RUNNER_KEYS
-from workflows.definitions.graph import SHAPE_KINDS, Node
+from workflows.definitions.graph import SHAPE_KINDS
 from workflows.validation.problems import Notice
 from workflows.validation.shapes import named
 
@@ -32,17 +30,14 @@ _DIFFERENCES = {
 
 
 def fabro_notices(review: RuleContext) -> Iterator[Notice]:
-    found: dict[str, list[tuple[Place, Node]]] = defaultdict(list)
-    failing = nodes_that_fail(review)
     for place, node in review.nodes:
-        if node.id in failing:
-            found[after_failure(review, node)].append((place, node))
         if node.role == "command" and node.shape in SHAPE_KINDS:
             message = (
                 f"{place.opening} runs its script as a command. In Fabro, its shape "
                 f"'{node.shape}' decides what it does, unless it has a type."
             )
             yield place.notice("differs_from_fabro", message, "script")
+    found = failure_differences(review)
     for difference, message in _DIFFERENCES.items():
         yield from failure_notice("differs_from_fabro", message, found[difference])
     yield from _list_notices(review)

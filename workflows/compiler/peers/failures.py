@@ -1,5 +1,6 @@
 """Where a failure leads, by Kandev's rules and by Fabro's."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from workflows.compiler.conditions import comparisons, means_failure
@@ -38,7 +39,17 @@ def nodes_that_fail(review: RuleContext) -> set[str]:
     return set(post_order(workers, onward))
 
 
-def after_failure(review: RuleContext, node: Node) -> str:
+def failure_differences(review: RuleContext) -> defaultdict[str, list[tuple[Place, Node]]]:
+    """Groups the nodes that may fail by how Kandev's way after a failure differs."""
+    found: defaultdict[str, list[tuple[Place, Node]]] = defaultdict(list)
+    failing = nodes_that_fail(review)
+    for place, node in review.nodes:
+        if node.id in failing:
+            found[_after_failure(review, node)].append((place, node))
+    return found
+
+
+def _after_failure(review: RuleContext, node: Node) -> str:
     """Compares Kandev's way after a failure with Fabro's. Returns nothing if they are alike."""
     graph, topology = review.graph, review.topology
     edges = topology.edges_from[node.id]

@@ -1,12 +1,13 @@
 """Notices for the forks and joins of a graph written for Attractor or Fabro."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from workflows.compiler.conditions import comparisons
 from workflows.compiler.lowering import DEFAULT_MAX_PARALLEL
-from workflows.compiler.rule_context import RuleContext, one_notice
+from workflows.compiler.rule_context import Place, RuleContext, one_notice
 from workflows.compiler.traversal import post_order
 from workflows.compiler.verdicts import is_set_by_kandev
+from workflows.definitions.graph import Node
 from workflows.definitions.topology import Topology
 from workflows.validation.problems import Notice
 from workflows.validation.shapes import named
@@ -32,19 +33,22 @@ def ways_within_branches(topology: Topology) -> dict[str, list[str]]:
     return topology.successors | {join: [] for join in topology.joins.values() if join}
 
 
+def _forks(review: RuleContext, fits: Callable[[Node, int], bool]) -> list[tuple[Place, Node]]:
+    """Returns the forks that fit. `fits` is also given the number of a fork's edges."""
+    return [
+        (place, node)
+        for place, node in review.nodes
+        if node.role == "fork" and fits(node, len(review.topology.edges_from[node.id]))
+    ]
+
+
 def _takes_first_success(topology: Topology, fork: str) -> bool:
     ends = (fork, topology.joins[fork] or fork)
     return any(topology.nodes[each].join_policy == "first_success" for each in ends)
 
 
 def _width_notices(review: RuleContext) -> Iterator[Notice]:
-    wide = [
-        (place, node)
-        for place, node in review.nodes
-        if node.role == "fork"
-        and not node.max_parallel
-        and len(review.topology.edges_from[node.id]) > PEERS_MAX_PARALLEL
-    ]
+    wide = _forks(review, lambda fork, count: not fork.max_parallel and count > PEERS_MAX_PARALLEL)
     message = (
         f"At {{}}, Kandev runs up to {DEFAULT_MAX_PARALLEL} branches at once, and "
         f"{review.dialect.title()} {PEERS_MAX_PARALLEL}. Set max_parallel to choose."
@@ -85,11 +89,7 @@ def _merge_notices(review: RuleContext) -> Iterator[Notice]:
 
 
 def _folder_notices(review: RuleContext) -> Iterator[Notice]:
-    forks = [
-        (place, node)
-        for place, node in review.nodes
-        if node.role == "fork" and len(review.topology.edges_from[node.id]) > 1
-    ]
+    forks = _forks(review, lambda fork, count: count > 1)
     message = (
         "The branches of {} work in the same folder, and one that fails with no edge to take fails "
         "a fork that waits for all. Some runners give each a copy, and go on with the rest."
@@ -114,11 +114,7 @@ def _order_notices(review: RuleContext) -> Iterator[Notice]:
 
 
 def _lone_branch_notices(review: RuleContext) -> Iterator[Notice]:
-    lone = [
-        (place, node)
-        for place, node in review.nodes
-        if node.role == "fork" and len(review.topology.edges_from[node.id]) == 1
-    ]
+    lone = _forks(review, lambda fork, count: count == 1)
     message = "The fork {} has one branch, which runs once, and not once for each item of a list."
     yield from one_notice(f"differs_from_{review.dialect}", message, lone)
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from workflows.compiler.rule_context import RuleContext
+from workflows.compiler.rule_context import Place, RuleContext
 from workflows.compiler.stylesheet import PROPERTIES
 from workflows.compiler.templates import PLACEHOLDER, PLAIN_INPUT_NAME, has_placeholder
 from workflows.definitions.graph import Node
@@ -94,21 +94,27 @@ def _template_notices(review: RuleContext) -> Iterator[Notice]:
                 'Use "$goal", or "$INPUT_CITY" for the input city.'
             )
             yield place.notice("template_in_script", message, "script")
-        told = {_name(each).partition(".")[0] for each in variables}
-        if review.dialect and (unset := named(_unset(node.script, told), MAX_NAMED)):
-            message = (
-                f"The script of {place.title} has {unset}, which Kandev leaves unset. A run's "
-                "input sets a lowercase name as a shell variable, and KANDEV_COMMAND_ENV passes on "
-                "others; quoting that stops the shell from expanding one leaves it as written."
-            )
-            yield place.notice("unset_variable", message, "script")
-        if review.dialect and "run_id" in set(_READ.findall(node.script)) - _set_by(node.script):
-            message = (
-                f"The script of {place.title} has $run_id, which Kandev does not fill in. As a "
-                "shell variable it is the number of Kandev's run; an input of that name is "
-                "INPUT_RUN_ID."
-            )
-            yield place.notice("unset_variable", message, "script")
+        if review.dialect:
+            told = {_name(each).partition(".")[0] for each in variables}
+            yield from _unset_notices(place, node.script, told)
+
+
+def _unset_notices(place: Place, script: str, told: set[str]) -> Iterator[Notice]:
+    own = _set_by(script)
+    if unset := named(_unset(script, told | own), MAX_NAMED):
+        message = (
+            f"The script of {place.title} has {unset}, which Kandev leaves unset. A run's "
+            "input sets a lowercase name as a shell variable, and KANDEV_COMMAND_ENV passes on "
+            "others; quoting that stops the shell from expanding one leaves it as written."
+        )
+        yield place.notice("unset_variable", message, "script")
+    if "run_id" in _READ.findall(script) and "run_id" not in own:
+        message = (
+            f"The script of {place.title} has $run_id, which Kandev does not fill in. As a "
+            "shell variable it is the number of Kandev's run; an input of that name is "
+            "INPUT_RUN_ID."
+        )
+        yield place.notice("unset_variable", message, "script")
 
 
 def _other_runners(text: str) -> Iterator[re.Match[str]]:
@@ -121,9 +127,8 @@ def _other_runners(text: str) -> Iterator[re.Match[str]]:
             yield found
 
 
-def _unset(script: str, told: set[str]) -> Iterator[str]:
+def _unset(script: str, known: set[str]) -> Iterator[str]:
     """Yields the variables that a script only reads."""
-    known = told | _set_by(script)
     for name in (*_READ.findall(script), *_READ_BY_A_PROGRAM.findall(script)):
         if name not in known and not _PROVIDED.fullmatch(name):
             yield f"${name}"
@@ -131,8 +136,7 @@ def _unset(script: str, told: set[str]) -> Iterator[str]:
 
 def _set_by(script: str) -> set[str]:
     """Leaves out such as `run(folder="$folder")`, which only hands a variable on."""
-    assigned = (found[1] for found in _ASSIGNED.finditer(script))
-    return {*assigned, *_WORD.findall(" ".join(_BINDING.findall(script)))}
+    return {*_ASSIGNED.findall(script), *_WORD.findall(" ".join(_BINDING.findall(script)))}
 
 
 def _asked(node: Node) -> str | None:

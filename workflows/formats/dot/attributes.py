@@ -58,7 +58,7 @@ _CHILD_KEYS = (
     "graph_ref",
     "dot_file",
 )
-_ID_KINDS = {"start": "trigger", "exit": "output", "end": "output"}
+ID_KINDS = {"start": "trigger", "exit": "output", "end": "output"}
 _SHAPES = {shape.lower(): shape for shape in SHAPE_KINDS} | {"rect": "box", "rectangle": "box"}
 _BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 # Attractor's and Fabro's presets, as the attempts after the first.
@@ -165,7 +165,7 @@ def _resolve_kind(node_id: str, fields: Fields, has_own_shape: bool) -> None:
     values = fields.values
     written = values.pop("shape", "")
     shape = _SHAPES.get(written.lower(), written)
-    by_id = _ID_KINDS.get(node_id.lower())
+    by_id = ID_KINDS.get(node_id.lower())
     names_child = bool(values.keys() & {*_CHILD_KEYS, INLINE_SOURCE})
     if key := renamed_script(values, shape):
         fields.rename(key, "script")

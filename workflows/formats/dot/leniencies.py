@@ -9,6 +9,7 @@ from workflows.compiler.spelling import fold, spellings
 from workflows.compiler.stylesheet import parse_stylesheet
 from workflows.definitions.graph import (
     KIND_ALIASES,
+    LOOP_MARKERS,
     OWN_TYPE,
     SHAPE_KINDS,
     JoinPolicy,
@@ -26,8 +27,6 @@ Data = dict[str, Any]
 
 _TYPE_KEYS = frozenset({"type", "node_type"})
 _JOIN_POLICIES = get_args(JoinPolicy)
-# These stay errors, since their loop has no edge that the guard could see.
-_LOOP_MARKERS = ("trapezium", "invtrapezium")
 _EDGE_TESTS = {"outcome": "outcome", "route": "preferred_label"}
 _ANSWER = re.compile(r"outcome|preferred_label|human\.")
 _TEMPLATE = re.compile(r"\$[{A-Za-z_]|\{\{")
@@ -67,7 +66,7 @@ def _default_to_agent(node: Data, is_midway: bool) -> None:
     is_unknown = shape and str(node.get("kind")) not in KIND_ALIASES and "prompt" not in node
     if shape == "doublecircle" and is_midway:
         node["kind"] = "agent"
-    elif is_unknown and shape not in _LOOP_MARKERS and not _is_slip(shape, SHAPE_KINDS):
+    elif is_unknown and shape not in LOOP_MARKERS and not _is_slip(shape, SHAPE_KINDS):
         node.update({"kind": "agent", OWN_TYPE: shape})
 
 

@@ -7,12 +7,11 @@ from workflows.compiler.last_steps import last_steps
 from workflows.definitions.draft import Dialect
 from workflows.definitions.graph import Graph
 from workflows.definitions.topology import Topology
+from workflows.formats.dot.attributes import ID_KINDS
 from workflows.validation.problems import Notice
 from workflows.validation.shapes import parse, shorten
 
 Data = dict[str, Any]
-
-_EXIT_IDS = ("exit", "end")  # which end a run in the specification, whatever their shape
 
 
 def draw_ends(data: Data, dialect: Dialect) -> Iterator[Notice]:
@@ -22,7 +21,8 @@ def draw_ends(data: Data, dialect: Dialect) -> Iterator[Notice]:
     if not loose or (graph := parse(Graph, data)[0]) is None:
         return
     topology = Topology(graph)
-    exits = {node_id for node_id in loose if node_id.lower() in _EXIT_IDS}
+    # In the specification these ids end a run, whatever their shape.
+    exits = {node_id for node_id in loose if ID_KINDS.get(node_id.lower()) == "output"}
     if not exits and "output" not in topology.roles.values():  # which no runner accepts
         return
     loose -= last_steps(topology) - exits
@@ -34,9 +34,8 @@ def draw_ends(data: Data, dialect: Dialect) -> Iterator[Notice]:
         if join := joins.get(node_id):
             data["edges"].append({"from": node_id, "to": join})
             added = f"one to its fork's join, '{shorten(join)}'"
-        elif (
-            node.get("kind") == "human" and node_id not in exits
-        ):  # with no choices, which fails in the specification
+        elif node.get("kind") == "human" and node_id not in exits:
+            # A question with no choices fails in the specification.
             data["nodes"].append({"id": end, "kind": "command", "script": "exit 1"})
             data["edges"].append({"from": node_id, "to": end, "label": "End"})
             added = "the choice End, which fails the run"

@@ -9,7 +9,7 @@ from kandev.utils.masking import HIDDEN
 from kandev.utils.text import GAP, cut_middle, storable
 from workflows.compiler.spelling import context_key
 from workflows.compiler.templates import as_text as as_text
-from workflows.compiler.verdicts import RUNNER_KEYS, RUNNER_PREFIXES
+from workflows.compiler.verdicts import is_set_by_kandev
 
 MAX_KEYS = 200
 MAX_KEY_LENGTH = 200
@@ -50,7 +50,7 @@ def for_agent(context: Mapping[str, str], fields: Container[str]) -> dict[str, s
     return {
         key: HIDDEN if is_secret_key(key) else value
         for key, value in context.items()
-        if key not in RUNNER_KEYS and not key.startswith(RUNNER_PREFIXES) and key not in fields
+        if not is_set_by_kandev(key) and key not in fields
     }
 
 
