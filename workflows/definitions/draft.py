@@ -70,3 +70,9 @@ class Directory:
     # Takes a workflow's id, and a version's number or None for the newest.
     find_workflow: Callable[[str, int | None], StoredVersion | None] | None = None
     workflow_ids: Callable[[], Collection[str]] = tuple
+
+    def teammate_named(self, name: str) -> str | None:
+        """Returns the id of the teammate with that id, or else that name, in any letter case."""
+        by_name = {each.casefold(): teammate for teammate, each in self.teammates.items()}
+        by_id = {teammate.casefold(): teammate for teammate in self.teammates}
+        return (by_name | by_id).get(name.casefold()) if name else None

@@ -109,6 +109,13 @@ class Step(Authored):
         return self.has_action("on_enter", "auto_start_agent")
 
     @property
+    def profile_name(self) -> str:
+        name: Any = self.agent_profile
+        if isinstance(name, dict):
+            name = name.get("agent_name") or name.get("name")
+        return name.strip() if isinstance(name, str) else ""
+
+    @property
     def column(self) -> Column:
         if "stage" in self.model_fields_set:
             return Column(self.name, self.auto_starts, self.stage)

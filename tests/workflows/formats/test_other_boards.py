@@ -76,3 +76,13 @@ def test_a_stored_board_keeps_the_last_step_that_finished_its_cards():
     stored = board(step("work", "next"), last("Decision", stage="done")).definition
     data = {"name": "Errands", "steps": [step("work", "next"), last("Decision")]}
     assert with_stored_stages(data, stored)["steps"][-1]["stage"] == "done"
+
+
+def test_a_limit_that_only_people_meet_is_pointed_out():
+    (notice,) = board(step("a", "next", wip_limit=4), step("b", "next", wip_limit=2), DONE).notices
+    assert (notice.code, notice.field) == ("soft_limit", "steps[0].wip_limit")
+
+
+def test_a_saved_prompt_that_is_never_sent_is_not_said_to_be():
+    report = board(step("gate", auto=False, prompt="Follow @house-rules."), DONE)
+    assert codes(report.notices) == ["unused_prompt"]
