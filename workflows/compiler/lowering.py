@@ -168,11 +168,9 @@ def lower_human(lowering: Lowering, node: Node) -> Fields:
 
 
 def lower_fork(lowering: Lowering, fork: Node) -> Fields:
-    join = lowering.topology.nodes[lowering.topology.joins[fork.id] or ""]
-    policy = fork.join_policy or (join.join_policy if join.role == "join" else None)
     return {
-        "join": join.id,
-        "join_policy": policy or "wait_all",
+        "join": lowering.topology.joins[fork.id],
+        "join_policy": lowering.topology.join_policy(fork.id),
         "max_parallel": fork.max_parallel or DEFAULT_MAX_PARALLEL,
     }
 

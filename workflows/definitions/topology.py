@@ -13,7 +13,7 @@ from workflows.compiler.ir import Action, Condition
 from workflows.compiler.join_points import find_join_points
 from workflows.compiler.traversal import Sweeps, bits, post_order
 from workflows.definitions.children import graph_of
-from workflows.definitions.graph import KIND_SHAPES, Edge, Graph, Kind, Node
+from workflows.definitions.graph import KIND_SHAPES, Edge, Graph, JoinPolicy, Kind, Node
 from workflows.definitions.limits import MAX_EDGES
 
 
@@ -121,6 +121,12 @@ class Topology:
         """Whether every child is known, at every depth."""
         known = sum(child.is_whole for child in self.children.values())
         return known == len(self._having("workflow"))
+
+    def join_policy(self, fork: str) -> JoinPolicy:
+        """Returns the fork's own policy, or else its join's."""
+        meeting = self.nodes.get(self.joins[fork] or "")
+        of_join = meeting.join_policy if meeting and meeting.role == "join" else None
+        return self.nodes[fork].join_policy or of_join or "wait_all"
 
     def condition_of(self, edge: Edge) -> Condition | None:
         """Returns the edge's parsed condition, or None if it is missing or invalid."""

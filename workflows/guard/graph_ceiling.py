@@ -194,10 +194,7 @@ class _Folder:
         meeting_id = topology.joins[run.ids[fork]]
         meeting = run.number[meeting_id] if meeting_id else FAILED
         stops |= {fork, meeting} - {FAILED}
-        is_race = any(
-            node_id and topology.nodes[node_id].join_policy == "first_success"
-            for node_id in (run.ids[fork], meeting_id)
-        )
+        is_race = topology.join_policy(run.ids[fork]) == "first_success"
         limits = {arc.target: arc.limit for arc in run.places[fork].arcs}
         certain = certain_starts(topology, run.ids[fork])
         levels = {start: self.level(start, stops, depth) for start in run.starts[fork]}

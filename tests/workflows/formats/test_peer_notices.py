@@ -55,6 +55,11 @@ def test_a_failure_among_labels_is_told_to_get_an_edge(read, policy):
     [
         (f"{FORK} -> exit", "every branch", "j [join_policy=first_success]"),
         (
+            f"{FORK} -> exit; j [join_policy=first_success]; f [join_policy=wait_all]",
+            "every branch",
+            "f [join_policy=first_success]",
+        ),
+        (
             f"{FORK} -> exit; j [join_policy=first_success]; f [max_parallel=1]",
             "by weight and then by id",
             "f [max_parallel=2]",

@@ -42,11 +42,6 @@ def _forks(review: RuleContext, fits: Callable[[Node, int], bool]) -> list[tuple
     ]
 
 
-def _takes_first_success(topology: Topology, fork: str) -> bool:
-    ends = (fork, topology.joins[fork] or fork)
-    return any(topology.nodes[each].join_policy == "first_success" for each in ends)
-
-
 def _width_notices(review: RuleContext) -> Iterator[Notice]:
     wide = _forks(review, lambda fork, count: not fork.max_parallel and count > PEERS_MAX_PARALLEL)
     message = (
@@ -58,7 +53,7 @@ def _width_notices(review: RuleContext) -> Iterator[Notice]:
 
 def _fan_in_notices(review: RuleContext) -> Iterator[Notice]:
     topology = review.topology
-    waiting = {j for fork, j in topology.joins.items() if not _takes_first_success(topology, fork)}
+    waiting = {j for fork, j in topology.joins.items() if topology.join_policy(fork) == "wait_all"}
     joins = [each for each in review.nodes if each[1].role == "join" and each[1].id in waiting]
     message = (
         "At {}, Kandev passes on the text of every branch. Some Attractor runners "
@@ -103,7 +98,7 @@ def _order_notices(review: RuleContext) -> Iterator[Notice]:
         (place, node)
         for place, node in review.nodes
         if node.id in topology.joins
-        and _takes_first_success(topology, node.id)
+        and topology.join_policy(node.id) == "first_success"
         and (node.max_parallel or DEFAULT_MAX_PARALLEL) < len(topology.edges_from[node.id])
     ]
     message = (
