@@ -83,8 +83,8 @@ class _Review:
             if step.wip_limit and step.id not in entered:
                 message = (
                     f"No automatic move leads to {place.title}, and a person may pass its "
-                    "wip_limit, so only an agent's token is held to it. To limit the work, let a "
-                    "step before it move cards in."
+                    "wip_limit, so that holds back only agents and workflows. To limit all work, "
+                    "let a step before it move cards in."
                 )
                 yield place.notice("soft_limit", message, "wip_limit")
 
