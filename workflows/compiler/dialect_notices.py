@@ -166,6 +166,8 @@ def _key_notices(review: RuleContext) -> Iterator[Notice]:
                     f"The condition on {place.title} tests '{shorten(test.key)}', which Kandev "
                     "does not set. It is empty, unless an input or a verdict gives it."
                 )
+                if test.op in ("<", "<=", ">", ">="):
+                    message += " While it is empty, the comparison is false."
                 if test.key in review.asked_keys:
                     message += " An agent is asked for it, and may guess."
                 yield place.notice("doubtful_condition", message, "condition")

@@ -8,7 +8,7 @@ from workflows.compiler.dialect_notices import dialect_notices
 from workflows.compiler.graphviz_attributes import DRAWING_ATTRIBUTES
 from workflows.compiler.peers.notices import peer_notices
 from workflows.compiler.routing_notices import routing_notices
-from workflows.compiler.rule_context import Place, RuleContext
+from workflows.compiler.rule_context import MAX_NAMED, Place, RuleContext
 from workflows.compiler.stylesheet import PROPERTIES
 from workflows.compiler.tool_rules import tool_notices
 from workflows.definitions.children import Child, child_of, nested_nodes
@@ -115,9 +115,10 @@ def _all_notices(review: RuleContext) -> Iterator[Notice]:
             yield place.notice("unknown_kind", message, "kind")
         own_type = (node.model_extra or {}).get(OWN_TYPE)
         if node.lacks_work:
+            what = f"another runner's '{shorten(str(own_type))}', which Kandev cannot run"
             message = (
-                f"{place.opening} is another runner's '{shorten(str(own_type))}', which Kandev "
-                "cannot run, so no run will start. Give it a script or a prompt that does the same."
+                f"{place.opening} is {'a tool with no command' if own_type == 'tool' else what}, "
+                "so no run will start. Give it a script or a prompt that does its work."
             )
             yield place.notice("cannot_run", message, "kind")
         elif own_type:
@@ -153,16 +154,16 @@ def _unchecked_children(review: RuleContext) -> Iterator[Notice]:
 
 
 def _child_notices(review: RuleContext) -> Iterator[Notice]:
-    """Yields the notices of each child that came from a file, at its first use."""
-    seen = set()
+    """Yields the notices of the children that came from files, each once, at its first use."""
+    uses: dict[tuple[str, str], list[tuple[Place, str]]] = defaultdict(list)
     for place, path, found in review.child_notices:
-        if path in seen:
-            continue
-        seen.add(path)
         for notice in found:
             if notice.code != UNCHECKED_CHILD:  # which the parent gives itself
-                message = f"In the child '{shorten(path)}': {notice.message}"
-                yield place.notice(notice.code, message, "workflow")
+                uses[notice.code, notice.message].append((place, path))
+    for (code, message), users in uses.items():
+        paths = list(dict.fromkeys(path for _, path in users))
+        children = f"{'children' if paths[1:] else 'child'} {named(paths, MAX_NAMED)}"
+        yield users[0][0].notice(code, f"In the {children}: {message}", "workflow")
     if review.child_notices and review.stylesheet.rules:
         message = "The stylesheet does not reach the steps of a child, which needs its own."
         yield review.top.notice("ignored_attribute", message, "model_stylesheet")
@@ -219,11 +220,17 @@ def _hint(review: RuleContext, place: Place, name: str) -> str:
     if isinstance(place.subject, Node) and place.subject.role == "tool_call":
         known += ToolCall.model_fields
     elif isinstance(place.subject, Node) and place.subject.role == "workflow":
+        if name.startswith("context."):
+            return f" For an input of the child, write inputs.{shorten(name.partition('.')[2])}."
         known += Child.model_fields
     elif isinstance(place.subject, Node) and name == "workflow":
         return " Only a node of the kind workflow uses it."
     elif isinstance(place.subject, Node) and name in ToolCall.model_fields:
         return " Only a node of the kind tool_call uses it."
+    return _advice(review, place, name, known)
+
+
+def _advice(review: RuleContext, place: Place, name: str, known: list[str]) -> str:
     written = (place.subject.model_extra or {}).get(name)
     if name in _INSTEAD:
         return f" {_INSTEAD[name]}"

@@ -83,6 +83,12 @@ class RuleContext:
         return ToolCalls(self.topology, self.directory.find_tools if self.directory else None)
 
     @cached_property
+    def is_sketch(self) -> bool:
+        """Whether it has no goal and no words for any step, so that only its routes matter."""
+        steps = (node for _, node in self.nodes if node.role in ("agent", "command"))
+        return not (self.graph.goal or any(n.prompt or n.name or n.summary for n in steps))
+
+    @cached_property
     def must_give_verdict(self) -> set[str]:
         """The ids of the agents whose reply is an error without a verdict."""
         return {node_id for node_id, verdict in self._verdicts.items() if verdict.required}

@@ -187,7 +187,10 @@ class _Includes:
         except ValueError as error:
             raise unreadable("bad_include", "No file can have that name.") from error
         if not path.is_relative_to(self._root):
-            raise unreadable("bad_include", f"It leads outside {self._root}; move the file there.")
+            raise unreadable(
+                "bad_include",
+                f"It leads outside {self._root}; move the file there, and name that path.",
+            )
         if not os.path.lexists(path):  # some runners start from the repository's root
             other = Path(os.path.realpath(_repository_of(folder) / written))
             if other.is_relative_to(self._root) and os.path.isfile(other):  # noqa: PTH113

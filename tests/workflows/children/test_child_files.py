@@ -59,7 +59,9 @@ def codes(report):
 def test_every_format_gives_the_same_ir_and_exports_it(checked, files):
     report = checked(files)
     assert (report.ceiling, report.step_ceiling) == (2, 6)
-    expected = {"differs_from_fabro", "missing_tool"} if "p.fabro" in files else set()
+    expected = (
+        {"differs_from_fabro", "missing_tool", "own_defaults"} if "p.fabro" in files else set()
+    )
     assert {notice.code for notice in report.notices} == expected
     assert report.ir == checked({"q.dot": parent('workflow="parts/child.dot"')}).ir
     assert [step.prompt for step in report.ir.steps if step.id == "sub/a"] == ["Do it."]

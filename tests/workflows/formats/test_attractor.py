@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.workflows.formats.test_dialects import codes, graph, played
+from tests.workflows.formats.test_dialects import GENERAL, codes, graph, played
 from tests.workflows.formats.test_fabro import checked_in
 from tests.workflows.runner.walking import ERROR, Walk, verdict
 from workflows.formats.registry import read_text, write
@@ -105,7 +105,7 @@ def test_a_child_may_be_named_with_underscores(tmp_path):
 )
 def test_a_runners_variable_in_capitals_gets_a_notice(attribute, expected):
     report = attractor(f"a [{attribute}]; start -> a -> exit; on_failure=route")
-    assert [code for code in codes(report.notices) if code != "missing_tool"] == expected
+    assert [code for code in codes(report.notices) if code not in GENERAL] == expected
 
 
 @pytest.mark.parametrize("start", ["shape=Mdiamond", "shape=circle, type=start"])
@@ -195,7 +195,7 @@ def test_a_runners_own_type_gives_way_only_to_a_shape_that_does_the_work(attribu
     assert codes(report.problems) == ([] if kind else ["unknown_kind"])
     if kind:
         assert report.ir.steps[1].kind == kind
-        assert f"runs as a plain {kind} node" in report.notices[0].message
+        assert any(f"runs as a plain {kind} node" in each.message for each in report.notices)
         assert exported(report).definition == report.definition
 
 
@@ -234,8 +234,8 @@ def test_what_holds_for_many_nodes_is_said_once():
 
 @pytest.mark.parametrize("goal", ["$goal", "{{ goal }}"])
 def test_a_goal_that_only_names_itself_asks_for_an_input(goal):
-    [notice] = attractor(f'goal="{goal}"; start -> a -> exit').notices
-    assert "Give each run the input goal" in notice.message
+    notices = attractor(f'goal="{goal}"; start -> a -> exit').notices
+    assert sum("Give each run the input goal" in each.message for each in notices) == 1
 
 
 def test_a_folders_dag_files_are_read_only_if_they_are_dot(tmp_path):

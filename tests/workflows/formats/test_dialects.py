@@ -14,6 +14,9 @@ from workflows.runner.machine.changes import Asked
 from workflows.runner.prompts import missing_inputs, with_goal
 from workflows.validation.checking import check
 
+# The notices that every real graph for another runner gets.
+GENERAL = {"missing_tool", "own_defaults"}
+
 
 def graph(body):
     return check(read_text(f"digraph G {{ {body} }}")[0])
@@ -325,7 +328,7 @@ def test_a_handler_that_names_a_kind_is_the_type():
     [
         (
             "a [shape=diamond, prompt=Judge, on_failure=route]; a -> exit",
-            ["unknown_kind", "missing_tool"],
+            ["unknown_kind", "missing_tool", "own_defaults"],
         ),
         ("a [timeout=60000]; a -> exit", ["doubtful_duration"]),
         ("a [timeout=36000]; a -> exit", []),

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.workflows.formats.test_dialects import codes, graph, played
+from tests.workflows.formats.test_dialects import GENERAL, codes, graph, played
 from tests.workflows.runner.walking import ERROR, Walk, verdict
 from workflows.formats.files import read_paths
 from workflows.formats.registry import read_text
@@ -107,7 +107,7 @@ def test_a_run_configuration_gives_its_graph_a_goal_and_defaults(tmp_path, paths
     assert (source, with_goal(report.ir.goal, "")) == ("w/workflow.fabro", "Visit Bergen")
     assert with_goal(report.ir.steps[1].prompt, "Go") == "Go: Bergen, 3"
     assert with_goal(report.ir.steps[1].prompt, "Go", {"town": "Oslo"}) == "Go: Oslo, 3"
-    assert [notice.message for notice in report.notices if notice.code != "missing_tool"] == [
+    assert [notice.message for notice in report.notices if notice.code not in GENERAL] == [
         "In workflow.toml, Kandev does not use 'run.prepare' and 'run.inputs.path'."
     ]
 
@@ -170,9 +170,14 @@ def test_the_notices_of_a_childs_file_are_shown_once(tmp_path):
     notices = checked_in(tmp_path, files, "all.fabro")["all.fabro"].notices
     assert codes(notices) == [
         *("ignored_attribute", "differs_from_fabro"),
-        *("template_not_filled", "differs_from_fabro"),
+        *("template_not_filled", "differs_from_fabro", "own_defaults"),
     ]
     assert notices[2].message.startswith("In the child 'part.fabro': The prompt of node 'a'")
+    files["twin.fabro"] = files["part.fabro"]
+    files["all.fabro"] = files["all.fabro"].replace("part", "twin", 1)
+    twins = checked_in(tmp_path, files, "all.fabro")["all.fabro"].notices
+    assert codes(twins) == codes(notices)
+    assert twins[2].message.startswith("In the children 'twin.fabro' and 'part.fabro': ")
 
 
 AGAIN = 'a -> exit; a -> a [condition="again"]'

@@ -92,4 +92,5 @@ def test_an_edge_that_is_removed_by_form_is_not_drawn_again():
 
 def test_a_node_that_is_called_end_ends_the_run_whatever_its_shape():
     report = foreign("end [shape=hexagon]; start -> a -> end")
-    assert [step.kind for step in report.ir.steps] == ["trigger", "agent", "human", "output"]
+    assert [step.kind for step in report.ir.steps] == ["trigger", "agent", "output"]
+    assert says(report, "nobody is asked")

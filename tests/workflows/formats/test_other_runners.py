@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.accounts import command
 from tests.workflows.formats.test_attractor import exported
-from tests.workflows.formats.test_dialects import codes, graph, played
+from tests.workflows.formats.test_dialects import GENERAL, codes, graph, played
 from tests.workflows.formats.test_fabro import checked_in, fabro
 from tests.workflows.runner.walking import Walk
 from workflows.definitions.draft import Draft
@@ -190,7 +190,7 @@ def test_an_include_keeps_to_the_rules_of_paths(tmp_path, path, cause):
 )
 def test_a_name_that_only_another_runner_fills_in_gets_a_notice(attribute, expected):
     body = f"a [{attribute}, on_failure=continue]; {LINE}"
-    assert sorted(set(codes(foreign(body).notices)) - {"missing_tool"}) == expected
+    assert sorted(set(codes(foreign(body).notices)) - GENERAL) == expected
     assert graph(body).notices == exported(graph(body)).notices == ()
 
 
@@ -204,8 +204,8 @@ ONE_WAY = 'start -> a; a -> exit [condition="n=1"]'
         ("start -> a -> b -> exit", "on_failure=route", "After a failure at 'a'"),
         (ONE_WAY, 'a -> end [condition="n!=1"]', "If no condition holds after 'a'"),
         (ONE_WAY, 'a -> end [condition="!n=1"]', "If no condition holds after 'a'"),
-        (f"a [max_retries=2]; {LINE}", "a [max_retries=0]", "also retry a failure"),
-        (f'a [prompt="Say RETRY"]; {LINE}', "default_max_retry=0", "makes one attempt"),
+        (f"a [max_retries=2]; {LINE}", "a [max_retries=0]", "retry those too"),
+        (f'a [prompt="Say RETRY"]; {LINE}', "default_max_retry=0", "gets one attempt"),
         (f'{FORK}; c -> end [condition="n=1"]', "f [shape=diamond]", "keeps it apart"),
         (f'{LINE}; a -> exit [condition="outcome=failed"]', "a [goal_gate=true]", "then succeeds"),
         (
@@ -410,5 +410,5 @@ def test_harmoniks_ends_may_do_work():
 
 def test_a_failure_that_goes_round_a_goal_gate_is_not_said_to_succeed():
     body = 'start -> a -> b -> exit; b [goal_gate=true]; a -> exit [condition="outcome=fail"]'
-    assert says(foreign(body), "fails if a goal gate is unmet or has not run")
+    assert says(foreign(body), "fails it, as one that has not run does")
     assert played(body, a='{"outcome": "failed"}').code == "goal_gate"

@@ -73,6 +73,23 @@ def test_a_failure_among_labels_is_told_to_get_an_edge(read, policy):
             "no visits left",
             'a [retry_target=""]',
         ),
+        (f"{LINE}; a [script=t]; goal=Go", "After a failure at 'a'", "on_failure=route"),
+        (f"{LINE}; goal=Go", "a coding agent", "a [script=t]"),
+        (f'{LINE}; a [prompt="Read stack.child.status"]', "does not set it", "a [prompt=Read]"),
+        (f'{LINE}; a [script="sh .kilroy/package/a.sh"]', "writes none", 'a [script="sh a.sh"]'),
+        (f"{LINE}; a [model=opus, provider=anthropic]", "short name", "a [model=opus-4]"),
+        (f"{LINE}; a [model=m, provider=codex]", "is a coding agent", "a [provider=other]"),
+        (
+            f'{LINE}; a [prompt="{{{{ inputs.town }}}}"]',
+            "no default for 'inputs.town'",
+            'a [prompt="{{ inputs.town | default(1) }}"]',
+        ),
+        (
+            f"{FORK} -> g -> {{c d}} -> k -> exit; g [shape=component]; k [shape=tripleoctagon]; "
+            "c [retry_target=f]",
+            "A branch of 'g' can lead back",
+            'c [retry_target=""]',
+        ),
         (f"{LINE}; a [shape=tab]", "make it a box", "a [shape=box]"),
         (f"{LINE}; a [prompt=Mend]", "After a failure at 'a'", "on_failure=route"),
         ("j [shape=tripleoctagon]; start -> f -> j -> exit", "No fork", "f [shape=component]"),
@@ -103,7 +120,7 @@ def test_a_failure_among_labels_is_told_to_get_an_edge(read, policy):
         (f'{LINE}; a [script="echo $$(date)"]', "the shell alone", 'a [script="echo $$"]'),
         (f"{LINE}; a [script=\"echo '$goal'\"]", "the shell alone", 'a [script="echo $goal"]'),
         (f'{LINE}; a [script="run(dir=$dir)"]', "'$dir'", 'a [script="dir=.; ls $dir"]'),
-        (f"{LINE}; a [type=tool]", "cannot run", "a [script=t]"),
+        (f"{LINE}; a [type=tool]", "a tool with no command", "a [script=t]"),
         ("start -> blocked -> exit", "ends with 'blocked'", 'blocked [script="exit 1"]'),
         (f'{LINE}; a [script="@run.sh"]', "no @ file", 'a [script="./run.sh"]'),
         (f'{LINE}; a [model="large-*"]', "pattern", "a [model=large]"),
@@ -159,9 +176,24 @@ def test_types_of_its_own_show_that_a_file_is_not_fabros_or_kandevs():
     assert "cannot_run" in codes(graph(f"start [shape=Mdiamond]; {own}").notices)
 
 
-@pytest.mark.parametrize("switch", ["true", "false"])
-def test_only_a_node_that_allows_a_partial_result_counts_on_retries(switch):
-    assert says(fabro(f"{LINE}; a [allow_partial={switch}]"), "one attempt") == (switch == "true")
+@pytest.mark.parametrize(
+    ("words", "settled"),
+    [
+        ("Kandev's deadline", "node [timeout=60]"),
+        ("one attempt", "node [retry_policy=standard]"),
+        ("one attempt", "default_max_retries=2"),
+    ],
+)
+def test_a_default_is_named_only_where_the_file_leaves_it_open(words, settled):
+    body = f"goal=Build; a [script=make]; {LINE}"
+    assert says(fabro(body), words)
+    assert not says(fabro(f"{settled}; {body}"), words)
+
+
+def test_a_failed_command_is_said_not_to_be_retried():
+    report = fabro(f"a [script=make, max_retries=1]; {LINE}")
+    assert says(report, "not after an exit status")
+    assert Walk(report.ir, report.ceiling).play(a=(1, "")).starts == "a"
 
 
 @pytest.mark.parametrize(
@@ -217,7 +249,7 @@ def test_an_edge_labelled_failure_takes_a_failure():
 
 def test_a_graph_that_says_it_is_kandevs_is_compared_with_no_other_runner():
     body = f"start [shape=Mdiamond]; rankdir=LR; a [label=Mend]; {LINE}"
-    assert codes(graph(body).notices) == ["missing_tool"]
+    assert "missing_tool" in codes(graph(body).notices)
     own = graph(f"written_for=kandev; {body}")
     assert (own.notices, own.definition) == ((), graph(body).definition)
 

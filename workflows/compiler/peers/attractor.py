@@ -6,6 +6,7 @@ from workflows.compiler.ir import Condition
 from workflows.compiler.peers.coverage import covers
 from workflows.compiler.peers.failures import (
     DRAW_ONE,
+    NO_LABEL,
     SILENCE,
     failure_differences,
     failure_notice,
@@ -13,45 +14,35 @@ from workflows.compiler.peers.failures import (
 from workflows.compiler.rule_context import RuleContext, one_notice
 from workflows.compiler.spelling import FAILED, SUCCEEDED
 from workflows.definitions.graph import Node
-from workflows.definitions.topology import Topology
 from workflows.validation.problems import Notice
 
+# The specification both takes a plain edge after a failure (3.3) and stops (3.7).
 _DIFFERENCES = {
     "stops": "After a failure at {}, Kandev does not take the edge with no condition, and some "
     f"Attractor runners do. {SILENCE}",
-    "labels": "After a failure at {}, Kandev takes none of its labelled edges, unless a verdict "
-    f"names one. Some Attractor runners take the first. {DRAW_ONE}",
+    "stops on error": "After an error at {}, such as a timeout or an outcome of retry that no edge "
+    "names, Kandev does not take the edge with no condition, and some Attractor runners do. "
+    + SILENCE,
+    "labels": f"{NO_LABEL} Some Attractor runners take the heaviest. {DRAW_ONE}",
 }
-# For an edge with no condition that was drawn to catch all that the others do not.
-_NO_FALLBACK = (
-    "After an error at {}, such as a timeout or an outcome of retry that no edge names, Kandev "
-    f"does not take the edge with no condition, and some Attractor runners do. {SILENCE}"
-)
 
 
 def attractor_notices(review: RuleContext) -> Iterator[Notice]:
     found = failure_differences(review)
     for difference, message in _DIFFERENCES.items():
-        stopping = [each for each in found[difference] if _stop_matters(review.topology, each[1])]
+        stopping = [each for each in found[difference] if _stop_matters(review, each[1])]
         yield from failure_notice("differs_from_attractor", message, stopping)
-    yield from failure_notice("differs_from_attractor", _NO_FALLBACK, found["stops on error"])
     yield from _any_edge_notices(review)
-    yield from _retry_notices(review)
     yield from _tab_notices(review)
 
 
-def _stop_matters(topology: Topology, node: Node) -> bool:
-    """Attractor's specification both takes a plain edge after a failure (3.3) and stops (3.7).
-
-    The two differ at a goal gate, and wherever there is work after the node. Some runners also
-    complete a run whose last agent failed.
-    """
-    edges = topology.edges_from[node.id]
-    return not node.retry_target and bool(
-        node.is_goal_gate
-        or (node.role == "agent" and node.prompt)
-        or any(edge.is_conditional or topology.roles[edge.target] != "output" for edge in edges)
-    )
+def _stop_matters(review: RuleContext, node: Node) -> bool:
+    """The specification sends a failure to its retry_target too. A sketch's last step just ends."""
+    edges, roles = review.topology.edges_from[node.id], review.topology.roles
+    if any(edge.is_conditional for edge in edges):
+        return True
+    is_last = not node.is_goal_gate and all(roles[edge.target] == "output" for edge in edges)
+    return not (node.retry_target or (is_last and review.is_sketch))
 
 
 def _any_edge_notices(review: RuleContext) -> Iterator[Notice]:
@@ -75,15 +66,6 @@ def _any_edge_notices(review: RuleContext) -> Iterator[Notice]:
 def _leaves_no_gap(conditions: list[Condition | None], has_way_back: bool) -> bool:
     tests = [each for each in conditions if each]
     return covers(tests, SUCCEEDED) and (has_way_back or covers(tests, FAILED))
-
-
-def _retry_notices(review: RuleContext) -> Iterator[Notice]:
-    repeated = [(place, node) for place, node in review.nodes if review.graph.retries(node)]
-    message = (
-        "Kandev retries {} only after an error, such as a timeout. Some Attractor runners also "
-        "retry a failure, or limit a loop by max_retries: here that takes an edge and max_visits."
-    )
-    yield from one_notice("differs_from_attractor", message, repeated)
 
 
 def _tab_notices(review: RuleContext) -> Iterator[Notice]:

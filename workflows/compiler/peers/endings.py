@@ -29,8 +29,8 @@ def ending_notices(review: RuleContext) -> Iterator[Notice]:
         )
     ]
     message = "A failure at {} has an edge to the end" + (
-        ". The run then fails if a goal gate is unmet or has not run, and else succeeds. Other "
-        "runners may judge it otherwise."
+        ". An unmet goal gate then sends the run back to its retry target, or with none fails it, "
+        "as one that has not run does. Else the run succeeds. Other runners may judge it otherwise."
         if has_gates
         else ", so the run then succeeds, and in some other runners it fails. For that, lead the "
         "edge to a command such as 'exit 1', with no edge of its own."

@@ -13,9 +13,11 @@ _FAILURE_MARKER = re.compile(
     r"""|\b(?:report_outcome|attractor_result)\b|"status" ?: ?"(?:success|fail)"""
 )
 _RUNNERS_FILE = re.compile(
-    r"\.(?:kilroy|tracker|attractor)/(?:INPUT|CONTEXT|FEEDBACK|runs|logs)|\battractor-runs\b"
+    r"\.(?:kilroy|tracker|attractor|harmonik)/(?:INPUT|CONTEXT|FEEDBACK|runs|logs|package|review)"
+    r"|\battractor-runs\b"
     r"|\b(?:runs?|logs?)/\S{0,200}response\.md|\b(?:parallel_results\.json|checkpoint\.json)\b"
 )
+_RUNNERS_KEY = re.compile(r"(?<![$\w])(?:stack\.child|parallel\.(?:results|fan_in)|last_response)")
 _READS_COMMITS = re.compile(
     r"\bgit [^\n;|&]{0,200}\b(?:HEAD|push|commit|log|show-current)\b|\bgh pr\b|\bauto-commit"
 )
@@ -44,26 +46,21 @@ _EXPECTATIONS: tuple[tuple[str, Callable[[Node], object], str], ...] = (
         "status_marker",
         lambda node: _FAILURE_MARKER.search(node.prompt or ""),
         "The prompt of {} asks for another runner's sign of its outcome, such as <abort>, a status "
-        "or a call of report_outcome. Kandev does not read it: an agent says that it failed by "
-        'ending with {{"outcome": "failed"}}.',
+        "or a call of report_outcome. Kandev takes no outcome from that, and may pass over keys "
+        'beside it: an agent says that it failed by ending with {{"outcome": "failed"}}.',
     ),
     (
-        "missing_tool",
-        lambda node: (
-            node.role == "agent"
-            and not node.no_tools
-            and (node.prompt or node.name or node.summary)
-        ),
-        "Other runners give an agent files, a shell and tools of their own. Give each step that "
-        "needs them to a coding agent, which keeps its own model: any other teammate has at most "
-        "Kandev's reading tools. Where no verdict is asked for, any reply is a success. "
-        "With no timeout or max_retries, a step gets Kandev's deadline and one attempt.",
+        "runners_key",
+        lambda node: _RUNNERS_KEY.search(node.prompt or ""),
+        "The prompt of {} names a context key that another runner sets, such as stack.child.status "
+        "or parallel.results. Kandev does not set it: an agent is shown earlier steps' text.",
     ),
     (
         "status_file",
         lambda node: _RUNNERS_FILE.search(_text(node)),
-        "At {}, a file is named that another runner may write, such as a step's response.md or "
-        "its inputs. Kandev writes none: they come in the prompt, or to a script as variables.",
+        "At {}, a file is named that another runner may write or read, such as a step's "
+        "response.md or a package's script. Kandev writes none, and reads none: a run's inputs and "
+        "earlier text come in the prompt, or to a script as variables.",
     ),
     (
         "no_commits",

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from workflows.compiler.conditions import comparisons
 from workflows.compiler.peers.failures import (
     DRAW_ONE,
+    NO_LABEL,
     SILENCE,
     failure_differences,
     failure_notice,
@@ -17,11 +18,10 @@ from workflows.validation.shapes import named
 
 _DIFFERENCES = {
     "stops": "After a failure at {}, Kandev does not take the edge with no condition, and Fabro "
-    f"does. {SILENCE}",
+    f"and some other runners do. {SILENCE}",
     "stops on error": "After a timeout or another error at {}, Kandev does not take the edge with "
-    f"no condition, and Fabro does. {SILENCE}",
-    "labels": "After a failure at {}, Kandev takes none of its labelled edges, and Fabro takes the "
-    f"first. {DRAW_ONE}",
+    f"no condition, and Fabro and some other runners do. {SILENCE}",
+    "labels": f"{NO_LABEL} Fabro and some other runners take the heaviest. {DRAW_ONE}",
     "goes on": 'Despite on_failure="exit", a failure at {} takes the edge with no condition, since '
     "that leads to a condition, stands beside one or is labelled 'fail'. Give it a condition.",
     "no retry": "After a failure at {}, Fabro goes to a fallback_retry_target or the graph's "

@@ -13,7 +13,10 @@ from workflows.definitions.graph import Edge, Node
 from workflows.definitions.topology import Topology
 from workflows.validation.problems import Notice
 
-SILENCE = 'Set on_failure="route" to go on, or "exit" to stop, on the graph or a node.'
+SILENCE = 'To take it, set on_failure="route" on the graph or a node; "exit" keeps Kandev\'s way.'
+NO_LABEL = (
+    "After a failure at {}, Kandev takes none of its labelled edges, unless a verdict names one."
+)
 DRAW_ONE = 'Draw an edge with condition="outcome=failed".'
 
 
@@ -92,6 +95,8 @@ def _defaults(node: Node, plain: list[Edge]) -> list[Edge]:
 def failure_notice(code: str, message: str, nodes: list[tuple[Place, Node]]) -> Iterator[Notice]:
     if any(node.role == "condition" for _, node in nodes):
         message += " A diamond has the outcome of the step before it, and its own on_failure."
+    if any(node.retry_target for _, node in nodes):
+        message += " A failure that takes no edge goes to the node's retry_target."
     return one_notice(code, message, nodes)
 
 

@@ -129,11 +129,15 @@ def _lone_join_notices(review: RuleContext) -> Iterator[Notice]:
 
 def _way_back_notices(review: RuleContext) -> Iterator[Notice]:
     topology = review.topology
-    onward = ways_within_branches(topology)
     forks = [each for each in review.nodes if topology.joins.get(each[1].id)][:MAX_FORKS]
-    returning = [each for each in forks if each[1].id in post_order(onward[each[1].id], onward)]
+    returning = [each for each in forks if _leads_back(topology, each[1].id)]
     message = (
-        "A branch of {} can lead back to that fork without passing its join. It then goes back at "
+        "A branch of {} can lead back to that fork without passing its join. It then leaves at "
         "once, while the others still run. To wait for them, draw the way back from the join."
     )
     yield from one_notice(f"differs_from_{review.dialect}", message, returning)
+
+
+def _leads_back(topology: Topology, fork: str) -> bool:
+    onward = topology.successors | {topology.joins[fork] or "": []}
+    return fork in post_order(onward[fork], onward)

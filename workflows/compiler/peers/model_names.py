@@ -7,6 +7,7 @@ from workflows.validation.problems import Notice
 from workflows.validation.shapes import shorten
 
 _BUILT_IN_PROVIDERS = ("openai", "anthropic")
+_CODING_AGENTS = ("claude-code", "codex")
 
 
 def model_notices(review: RuleContext) -> Iterator[Notice]:
@@ -24,8 +25,11 @@ def _model_doubt(model: str, provider: str) -> str:
         return f"the pattern '{shorten(model)}' for a model, which Kandev sends as written"
     if provider == "local":
         return "the provider 'local', which here is a model that Kandev loads itself, and no server"
+    if provider in _CODING_AGENTS:
+        return f"the provider '{provider}', which here is a coding agent: set agent to its teammate"
     if (provider or model.partition(":")[0]) in _BUILT_IN_PROVIDERS:
-        return ""
+        is_short = not any(map(str.isdigit, model))  # such as opus
+        return "a model's short name, which Kandev sends as written" if is_short else ""
     if provider:
         return (
             f"the provider '{shorten(provider)}', which must be added under that id for its model"

@@ -1,9 +1,9 @@
 """Notices for a graph written for Attractor or Fabro, where the same text routes otherwise."""
 
-import re
 from collections.abc import Iterator
 
 from workflows.compiler.peers.attractor import attractor_notices
+from workflows.compiler.peers.defaults import default_notices
 from workflows.compiler.peers.endings import ending_notices
 from workflows.compiler.peers.expectations import expectation_notices
 from workflows.compiler.peers.fabro import fabro_notices
@@ -12,10 +12,7 @@ from workflows.compiler.peers.loops import loop_notices
 from workflows.compiler.peers.model_names import model_notices
 from workflows.compiler.rule_context import RuleContext, one_notice
 from workflows.compiler.spelling import fold
-from workflows.definitions.graph import read_switch
 from workflows.validation.problems import Notice
-
-_RETRY = re.compile(r"\bRETRY\b|\b(?:outcome|status)\W{1,5}retry\b")
 
 
 def peer_notices(review: RuleContext) -> Iterator[Notice]:
@@ -25,32 +22,12 @@ def peer_notices(review: RuleContext) -> Iterator[Notice]:
     yield from loop_notices(review)
     yield from _verdict_notices(review)
     yield from fork_notices(review)
-    yield from _default_retry_notices(review)
+    yield from default_notices(review)
     yield from expectation_notices(review)
     yield from model_notices(review)
     yield from ending_notices(review)
     yield from _unsteered_notices(review)
     yield from _child_notices(review)
-
-
-def _default_retry_notices(review: RuleContext) -> Iterator[Notice]:
-    """A node that speaks of retries, and is given no number of them, counts on a default."""
-    counting = [
-        (place, node)
-        for place, node in review.nodes
-        if node.role in ("agent", "command")
-        and node.max_retries is None
-        and review.graph.default_max_retries is None
-        and (
-            read_switch((node.model_extra or {}).get("allow_partial"))
-            or _RETRY.search(node.prompt or "")
-        )
-    ]
-    message = (
-        f"No max_retries is written for {{}}, so Kandev makes one attempt. "
-        f"{review.dialect.title()} may make more by default."
-    )
-    yield from one_notice(f"differs_from_{review.dialect}", message, counting)
 
 
 def _verdict_notices(review: RuleContext) -> Iterator[Notice]:
@@ -89,8 +66,8 @@ def _unsteered_notices(review: RuleContext) -> Iterator[Notice]:
 
 def _child_notices(review: RuleContext) -> Iterator[Notice]:
     message = (
-        "At {}, the child runs once, as a workflow of its own: with its own goal if it has one, "
-        "and its own retries and visit limits. If the child's run fails, so does the node."
+        "At {}, the child runs once a visit, as a workflow of its own: with its own goal if it has "
+        "one, and its own retries and visit limits. If the child's run fails, so does the node."
     )
     callers = [each for each in review.nodes if each[1].id in review.topology.children]
     yield from one_notice(f"differs_from_{review.dialect}", message, callers)

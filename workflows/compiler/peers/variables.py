@@ -22,7 +22,7 @@ _RUNNERS_CAPITALS = {"ARGUMENTS"}
 _GOAL = re.compile(r"\$goal\b|\$\{goal\}|\{\{\s*+goal\s*+\}\}")
 _WORD = re.compile(r"(?<![\w./-])\w++")
 # In another runner's file, any name in braces may be that runner's to fill in.
-_IN_BRACES = re.compile(r"\$\{[A-Za-z_][^{}\n]{0,200}\}|(?<![{$])\{[A-Za-z_][\w.]++\}(?!\})")
+_IN_BRACES = re.compile(r"\$\{[A-Za-z_][^{}\n]{0,200}\}|(?<![{$^@])\{[A-Za-z_][\w.]++\}(?!\})")
 _ASSIGNED = re.compile(r"(?<![\w$-])(\w++)=(?![^$;\n]{0,12}\$\{?\1\b)")
 _READ = re.compile(r"(?<![\\$])\$\{?([A-Za-z_]\w*+)")
 _READ_BY_A_PROGRAM = re.compile(

@@ -165,7 +165,7 @@ def _empty_notices(drawing: Drawing) -> Iterator[Notice]:
     for key, found in users.items():
         message = (
             f"The attribute '{shorten(key)}' of {named(node_id for node_id, _ in found)} is empty, "
-            "so it is not stored. It forbids nothing here."
+            "so it is not stored, and limits nothing here."
         )
         yield Notice("unknown_attribute", message, found[0][0], line=found[0][1])
 

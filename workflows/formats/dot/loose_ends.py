@@ -34,7 +34,12 @@ def draw_ends(data: Data, dialect: Dialect) -> Iterator[Notice]:
         if join := joins.get(node_id):
             data["edges"].append({"from": node_id, "to": join})
             added = f"one to its fork's join, '{shorten(join)}'"
-        elif node.get("kind") == "human" and node_id not in exits:
+        elif node.get("kind") == "human" and node_id in exits:
+            node["kind"] = "output"
+            message = f"Node '{shorten(node_id)}' ends the run by its id, so nobody is asked there."
+            yield Notice("last_step", message, node_id, location=("nodes", index))
+            continue
+        elif node.get("kind") == "human":
             # A question with no choices fails in the specification.
             data["nodes"].append({"id": end, "kind": "command", "script": "exit 1"})
             data["edges"].append({"from": node_id, "to": end, "label": "End"})
@@ -44,7 +49,7 @@ def draw_ends(data: Data, dialect: Dialect) -> Iterator[Notice]:
             data["edges"].append({"from": node_id, "to": end})
             if dialect == "fabro" or "on_failure" in data or "on_failure" in node:
                 node["on_failure"] = "exit"  # a failure must not take the new edge
-            added = "an output after it: the run ends there, and succeeds if the node does"
+            added = f"the output '{shorten(end)}': the run then succeeds if the node does"
         message = f"Node '{shorten(node_id)}' has no edge, so Kandev adds {added}."
         yield Notice("last_step", message, node_id, location=("nodes", index))
 
