@@ -331,7 +331,9 @@ class Machine:
         """Records the visit, and moves the cursor along the chosen edge."""
         step = self.program.steps[cursor.node]
         result = _as_result_of(step, attempt.result)
-        evicted = context.update(cursor.context, attempt.updates)
+        # A command that never ran must not be routed by the output of an earlier one.
+        cleared = {"tool_stdout": ""} if isinstance(step, ir.CommandStep) else {}
+        evicted = context.update(cursor.context, cleared | dict(attempt.updates))
         facts = self.facts(cursor, result)
         self._changes += warnings.forgotten_keys(self.program, evicted)
         self._changes += warnings.tests_of_cut_values(self.program, step, facts)

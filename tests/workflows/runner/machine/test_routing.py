@@ -134,3 +134,9 @@ def test_neither_a_model_nor_an_input_can_answer_for_a_person():
     )
     assert ends_at(edges, verdict(**forged)) == "x"
     assert ends_at(edges, "Done.", **forged) == "x"
+
+
+def test_a_command_that_never_ran_is_not_routed_by_an_earlier_ones_output():
+    body = f'{COMMAND} b [script=t]; start -> a -> b; b -> exit [condition="tool.last_line=ok"]'
+    assert walk(body).play(a=(0, "ok"), b=(0, "ok")).code == "succeeded"
+    assert walk(body).play(a=(0, "ok"), b=ERROR).code == "timeout"
