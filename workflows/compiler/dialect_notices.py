@@ -58,7 +58,7 @@ def dialect_notices(review: RuleContext) -> Iterator[Notice]:
             yield place.notice("last_step", message)
     for place, policy in (
         (review.top, (review.graph.model_extra or {}).get("on_failure")),
-        *((place, node.on_failure) for place, node in review.nodes),
+        *((place, node.on_failure) for place, node in review.nodes if node.role != "fork"),
     ):
         if policy == "succeed":
             message = (

@@ -12,6 +12,11 @@ from workflows.definitions.topology import Topology
 _ENDS_IN_FAILURE = re.compile(r"(?:^|[\s;&])(?:exit [1-9]\d*|false)[\s;]*+\Z")
 
 
+def added_end(node_id: str) -> str:
+    """Returns the id of the end that another runner's file gets after a node with no edge."""
+    return f"{node_id}_end"
+
+
 def last_steps(topology: Topology) -> set[str]:
     """Returns the edgeless nodes with work to do that only a failure reaches, or that exit 1."""
     has_edges = {edge.source for edge in topology.graph.edges}

@@ -115,11 +115,7 @@ def _all_notices(review: RuleContext) -> Iterator[Notice]:
             yield place.notice("unknown_kind", message, "kind")
         own_type = (node.model_extra or {}).get(OWN_TYPE)
         if node.lacks_work:
-            what = f"another runner's '{shorten(str(own_type))}', which Kandev cannot run"
-            message = (
-                f"{place.opening} is {'a tool with no command' if own_type == 'tool' else what}, "
-                "so no run will start. Give it a script or a prompt that does its work."
-            )
+            message = f"{place.opening} {_lack(str(own_type))}"
             yield place.notice("cannot_run", message, "kind")
         elif own_type:
             message = (
@@ -136,6 +132,16 @@ def _all_notices(review: RuleContext) -> Iterator[Notice]:
             yield place.notice("ignored_attribute", message, "freeform")
     yield from _stylesheet_notices(review)
     yield from _unknown_attributes(review)
+
+
+def _lack(own_type: str) -> str:
+    if own_type == "tool":
+        return "is a tool with no command, so no run will start. Give it a script."
+    is_child = own_type == "stack.manager_loop" or own_type.startswith("child ")
+    return (
+        f"is another runner's '{shorten(own_type)}', which Kandev cannot run, so no run will "
+        "start. Give it a script or a prompt that does its work"
+    ) + (", or a child's path as workflow." if is_child else ".")
 
 
 def _unchecked_children(review: RuleContext) -> Iterator[Notice]:
@@ -279,13 +285,21 @@ def _ignored(node: Node) -> Iterator[tuple[str, str]]:
             yield key, "the child's steps have their own"
     if node.goal_condition and not node.is_goal_gate:
         yield "goal_condition", "only an output, or a node that can fail, is a goal gate"
-    if node.on_failure not in (None, *FAILURE_POLICIES):
-        yield "on_failure", "the only value with an effect is 'continue'"
+    if reason := _unused_policy(node):
+        yield "on_failure", reason
     if node.role == "human" and node.needs_person:
         if node.default_choice:
             yield "default_choice", "there is no timeout after which to take it"
         elif node.timeout is not None:
             yield "timeout", "there is no default choice to take, so it waits for a person"
+
+
+def _unused_policy(node: Node) -> str | None:
+    if node.on_failure not in (None, *FAILURE_POLICIES):
+        return "the only value with an effect is 'continue'"
+    if node.role == "fork" and node.on_failure not in (None, "exit"):
+        return "a failure comes at a branch's node or the join, which need their own"
+    return None
 
 
 def _meaningless(node: Node, key: str) -> str | None:

@@ -84,9 +84,12 @@ class RuleContext:
 
     @cached_property
     def is_sketch(self) -> bool:
-        """Whether it has no goal and no words for any step, so that only its routes matter."""
-        steps = (node for _, node in self.nodes if node.role in ("agent", "command"))
-        return not (self.graph.goal or any(n.prompt or n.name or n.summary for n in steps))
+        """Whether it has no goal and describes no step, so that only its routes matter."""
+        return not self.graph.goal and not any(
+            node.prompt or node.name or node.summary or len(node.model_extra or ()) > 1
+            for _, node in self.nodes
+            if node.role in ("agent", "command")
+        )
 
     @cached_property
     def must_give_verdict(self) -> set[str]:

@@ -10,6 +10,7 @@ _DEFAULT = rf"\s*+\|\s*+default\(\s*+(?:{_LITERAL})\s*+\)"
 PLACEHOLDER = re.compile(rf"\{{\{{\s*+(goal|inputs(?:\.[\w-]++)++(?:{_DEFAULT})?)\s*+\}}\}}")
 # An input with such a name is also a variable of that name in a script.
 PLAIN_INPUT_NAME = re.compile(r"[a-z][a-z0-9_]*")
+SCRIPT_INPUTS = "A script's environment has goal, and INPUT_<NAME> for each input of the run."
 
 
 class MissingInput(LookupError):

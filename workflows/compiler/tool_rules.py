@@ -3,7 +3,7 @@ from collections.abc import Iterator
 
 from kandev.utils import durations
 from workflows.compiler.rule_context import Place, RuleContext
-from workflows.compiler.templates import has_placeholder
+from workflows.compiler.templates import SCRIPT_INPUTS, has_placeholder
 from workflows.compiler.tool_calls import Call
 from workflows.compiler.traversal import post_order
 from workflows.definitions.agent_tools import TOOL_NAME
@@ -98,7 +98,7 @@ def tool_notices(review: RuleContext) -> Iterator[Notice]:
         if node.role == "command" and has_placeholder(node.script):
             message = (
                 f"The script of {place.title} has a {{{{ … }}}} placeholder, which is never filled "
-                'in within a script. Use "$goal", or "$INPUT_CITY" for the input city.'
+                f"in within a script. {SCRIPT_INPUTS}"
             )
             yield place.notice("template_in_script", message, "script")
         if (call := calls.get(node.id)) and call.writes and call.written.only_new:

@@ -141,7 +141,9 @@ def _work(report: Report) -> str:
     parts = [counted(calls, "model call")] if calls and calls != report.ceiling else []
     if steps and steps > len(report.definition.nodes):
         parts.append(counted(steps, "step"))
-    return f" It takes at most {listed(parts)}." if parts else ""
+    asks = any(node.needs_person for node in report.definition.nodes)
+    until = " before a person must act" if asks else ""
+    return f" It takes at most {listed(parts)}{until}." if parts else ""
 
 
 def _monthly(report: Report) -> str:

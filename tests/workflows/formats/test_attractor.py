@@ -84,9 +84,13 @@ def test_a_manager_runs_the_child_that_its_graph_names(tmp_path):
     assert agents == ["first", "second"]
 
 
-def test_a_child_may_be_named_with_underscores(tmp_path):
+@pytest.mark.parametrize(
+    "naming",
+    ["house, stack_child_dotfile", "house, manager.child_dotfile", "component, compose.dotfile"],
+)
+def test_a_child_may_be_named_in_a_runners_own_words(tmp_path, naming):
     files = {
-        "all.dot": 'digraph { a [shape=house, stack_child_dotfile="./b.dot"]; start -> a -> exit }',
+        "all.dot": f'digraph {{ a [shape={naming}="./b.dot"]; start -> a -> exit }}',
         "b.dot": "digraph B { start -> inner -> exit }",
     }
     report = checked_in(tmp_path, files, "all.dot")["all.dot"]

@@ -189,7 +189,7 @@ def test_an_include_keeps_to_the_rules_of_paths(tmp_path, path, cause):
     ],
 )
 def test_a_name_that_only_another_runner_fills_in_gets_a_notice(attribute, expected):
-    body = f"a [{attribute}, on_failure=continue]; {LINE}"
+    body = f"goal=Mend; a [{attribute}, on_failure=continue]; {LINE}"
     assert sorted(set(codes(foreign(body).notices)) - GENERAL) == expected
     assert graph(body).notices == exported(graph(body)).notices == ()
 
@@ -410,5 +410,5 @@ def test_harmoniks_ends_may_do_work():
 
 def test_a_failure_that_goes_round_a_goal_gate_is_not_said_to_succeed():
     body = 'start -> a -> b -> exit; b [goal_gate=true]; a -> exit [condition="outcome=fail"]'
-    assert says(foreign(body), "fails it, as one that has not run does")
+    assert says(foreign(body), "a goal gate that has not run fails the run")
     assert played(body, a='{"outcome": "failed"}').code == "goal_gate"

@@ -7,7 +7,7 @@ import pytest
 from tests.workflows.formats.test_dialects import codes, graph
 from tests.workflows.formats.test_fabro import fabro
 from tests.workflows.formats.test_other_runners import LINE, THEIRS, foreign, says
-from tests.workflows.runner.walking import Walk
+from tests.workflows.runner.walking import ERROR, Walk
 from workflows.compiler.peers.failures import plain_way
 from workflows.definitions.topology import Topology
 from workflows.runner.machine.program import Program
@@ -74,7 +74,7 @@ def test_a_failure_among_labels_is_told_to_get_an_edge(read, policy):
             'a [retry_target=""]',
         ),
         (f"{LINE}; a [script=t]; goal=Go", "After a failure at 'a'", "on_failure=route"),
-        (f"{LINE}; goal=Go", "a coding agent", "a [script=t]"),
+        (f"{LINE}; goal=Go", "a shell", "a [script=t]"),
         (f'{LINE}; a [prompt="Read stack.child.status"]', "does not set it", "a [prompt=Read]"),
         (f'{LINE}; a [script="sh .kilroy/package/a.sh"]', "writes none", 'a [script="sh a.sh"]'),
         (f"{LINE}; a [model=opus, provider=anthropic]", "short name", "a [model=opus-4]"),
@@ -90,6 +90,11 @@ def test_a_failure_among_labels_is_told_to_get_an_edge(read, policy):
             "A branch of 'g' can lead back",
             'c [retry_target=""]',
         ),
+        (f'{LINE}; a [prompt="Draw $goal"]', "$goal is empty", "goal=Owls"),
+        (f"{LINE}; retry_target=a", "retry_target is ignored", "a [goal_gate=true]"),
+        (f"{FORK} -> exit; f [on_failure=succeed]", "need their own", "f [on_failure=exit]"),
+        (f"{LINE}; goal=Go; a [retry_target=start]", "After a failure at 'a'", "on_failure=route"),
+        (f"{LINE}; a [model=sonnet, provider=anthropic]", "short name", "a [model=own-test]"),
         (f"{LINE}; a [shape=tab]", "make it a box", "a [shape=box]"),
         (f"{LINE}; a [prompt=Mend]", "After a failure at 'a'", "on_failure=route"),
         ("j [shape=tripleoctagon]; start -> f -> j -> exit", "No fork", "f [shape=component]"),
@@ -116,7 +121,7 @@ def test_a_failure_among_labels_is_told_to_get_an_edge(read, policy):
             "b [prompt=Go]",
         ),
         (f"{LINE}; a [provider=other]", "given no model", "a [model=m]"),
-        (f"{LINE}; a [model=m]", "with no provider", "a [provider=other]"),
+        (f"{LINE}; a [model=m]", "no provider attribute", "a [provider=other]"),
         (f'{LINE}; a [script="echo $$(date)"]', "the shell alone", 'a [script="echo $$"]'),
         (f"{LINE}; a [script=\"echo '$goal'\"]", "the shell alone", 'a [script="echo $goal"]'),
         (f'{LINE}; a [script="run(dir=$dir)"]', "'$dir'", 'a [script="dir=.; ls $dir"]'),
@@ -258,3 +263,19 @@ def test_outcomes_as_labels_are_a_sign_of_attractor_though_nothing_is_read_other
     report = graph("start -> a; a -> exit [label=success]; a -> b [label=failure]; b -> exit")
     assert says(report, "takes none of its labelled edges")
     assert "failure" in {edge.label for edge in report.definition.edges}
+
+
+@pytest.mark.parametrize("read", [foreign, fabro])
+def test_a_condition_that_an_error_does_not_take_is_named(read):
+    report = read('start -> a; a -> exit [condition="outcome!=exhausted"]')
+    assert says(report, "takes no edge whose test")
+    assert "exit" not in Walk(report.ir, report.ceiling).play(a=ERROR).path.split()
+
+
+def test_an_end_that_kandev_added_is_no_edge_of_the_other_runners():
+    report = foreign('goal=Ship; start -> ship; start -> exit [condition="skip"]')
+    assert not says(report, "After a failure")
+
+
+def test_fabros_output_is_said_to_hold_both_streams():
+    assert says(fabro(f'{LINE}; a -> end [condition="command.output contains x"]'), "2>&1")

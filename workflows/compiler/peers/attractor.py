@@ -8,6 +8,7 @@ from workflows.compiler.peers.failures import (
     DRAW_ONE,
     NO_LABEL,
     SILENCE,
+    UNTESTED,
     failure_differences,
     failure_notice,
 )
@@ -24,6 +25,7 @@ _DIFFERENCES = {
     "names, Kandev does not take the edge with no condition, and some Attractor runners do. "
     + SILENCE,
     "labels": f"{NO_LABEL} Some Attractor runners take the heaviest. {DRAW_ONE}",
+    "untested": UNTESTED,
 }
 
 
@@ -34,15 +36,20 @@ def attractor_notices(review: RuleContext) -> Iterator[Notice]:
         yield from failure_notice("differs_from_attractor", message, stopping)
     yield from _any_edge_notices(review)
     yield from _tab_notices(review)
+    graph = review.graph
+    if not any(node.is_goal_gate for node in graph.nodes):
+        for key in sorted(graph.model_fields_set & {"retry_target", "fallback_retry_target"}):
+            message = f"The graph's {key} is ignored: only a goal gate uses it, and there is none."
+            yield review.top.notice("ignored_attribute", message, key)
 
 
 def _stop_matters(review: RuleContext, node: Node) -> bool:
-    """The specification sends a failure to its retry_target too. A sketch's last step just ends."""
+    """In a sketch, a last step just ends the run, and a retry_target is meant to come first."""
     edges, roles = review.topology.edges_from[node.id], review.topology.roles
-    if any(edge.is_conditional for edge in edges):
+    if not review.is_sketch or any(edge.is_conditional for edge in edges):
         return True
-    is_last = not node.is_goal_gate and all(roles[edge.target] == "output" for edge in edges)
-    return not (node.retry_target or (is_last and review.is_sketch))
+    has_more = node.is_goal_gate or any(roles[edge.target] != "output" for edge in edges)
+    return has_more and not node.retry_target
 
 
 def _any_edge_notices(review: RuleContext) -> Iterator[Notice]:
@@ -58,7 +65,7 @@ def _any_edge_notices(review: RuleContext) -> Iterator[Notice]:
     message = (
         "If no condition holds after {}, the run fails, unless the node failed and has a "
         "retry_target. Some Attractor runners take the heaviest edge. "
-        "For that, draw one with no condition."
+        'For that, draw one with no condition, and for a failure set on_failure="route".'
     )
     yield from one_notice("differs_from_attractor", message, partial)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from workflows.compiler.peers.variables import GOAL
 from workflows.compiler.rule_context import RuleContext, one_notice
 from workflows.compiler.templates import placeholders
 from workflows.validation.problems import Notice
@@ -34,11 +35,19 @@ def _defaults(review: RuleContext) -> Iterator[str]:
     steps = [node for _, node in review.nodes if node.role in ("agent", "command")]
     roles = {node.role for node in steps}
     if not all(node.timeout for node in steps):
-        yield "A step with no timeout errs at Kandev's deadline, by default 10 minutes."
+        yield (
+            "A model's turn or a command with no timeout errs at Kandev's deadline, by default 10 "
+            "minutes; a coding agent errs after a long silence."
+        )
     if review.graph.default_max_retries is None and any(n.max_retries is None for n in steps):
         yield "A step with no max_retries or retry_policy gets one attempt."
+    if any(edge.is_conditional for _, edge in review.edges):
+        yield "An error is a failure, and takes an edge for one."
     if "command" in roles:
-        yield "Commands run on this machine, in an empty folder unless the run has a repository."
+        yield (
+            "Commands run on this machine, in an empty folder unless the run has a repository, "
+            "with the latest text as standard input, and few of the environment's variables."
+        )
     if "agent" in roles and len(steps) > 1:
         yield "An agent is shown earlier steps' text in its prompt, where long text is cut."
 
@@ -66,3 +75,9 @@ def _input_notices(review: RuleContext) -> Iterator[Notice]:
             "input starts all the same, and sends the template as written, with a warning."
         )
         yield review.top.notice(f"differs_from_{review.dialect}", message)
+    if not review.graph.goal:
+        message = "The file has no goal, so $goal is empty at {} unless a run has the input goal."
+        users = [
+            each for each in review.nodes if GOAL.search(each[1].script or each[1].prompt or "")
+        ]
+        yield from one_notice("template_not_filled", message, users)

@@ -13,7 +13,9 @@ from workflows.validation.problems import Notice
 
 MAX_GATES = 20
 
-_UNHAPPY_END = re.compile(r"fail|error|abort|attention|reject|blocked|escalat|halt", re.IGNORECASE)
+_UNHAPPY_END = re.compile(
+    r"fail(?!ure_?recover)|error|abort|attention|reject|blocked|escalat|halt", re.IGNORECASE
+)
 
 
 def ending_notices(review: RuleContext) -> Iterator[Notice]:
@@ -29,8 +31,8 @@ def ending_notices(review: RuleContext) -> Iterator[Notice]:
         )
     ]
     message = "A failure at {} has an edge to the end" + (
-        ". An unmet goal gate then sends the run back to its retry target, or with none fails it, "
-        "as one that has not run does. Else the run succeeds. Other runners may judge it otherwise."
+        ". There a goal gate that has not run fails the run, and so does an unmet one, unless it "
+        "has a retry target. Else the run succeeds. Other runners may judge it otherwise."
         if has_gates
         else ", so the run then succeeds, and in some other runners it fails. For that, lead the "
         "edge to a command such as 'exit 1', with no edge of its own."

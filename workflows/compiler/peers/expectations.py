@@ -17,7 +17,10 @@ _RUNNERS_FILE = re.compile(
     r"|\battractor-runs\b"
     r"|\b(?:runs?|logs?)/\S{0,200}response\.md|\b(?:parallel_results\.json|checkpoint\.json)\b"
 )
-_RUNNERS_KEY = re.compile(r"(?<![$\w])(?:stack\.child|parallel\.(?:results|fan_in)|last_response)")
+_RUNNERS_KEY = re.compile(
+    r"(?<![$\w])(?:stack\.child|parallel\.(?:results|fan_in)|last_response)"
+    r"|\bcontext key\W{1,3}(?:run|graph|internal|tool|response)\.\w"
+)
 _READS_COMMITS = re.compile(
     r"\bgit [^\n;|&]{0,200}\b(?:HEAD|push|commit|log|show-current)\b|\bgh pr\b|\bauto-commit"
 )
@@ -26,7 +29,8 @@ _DETACHES = re.compile(r"\b(?:setsid|nohup|disown)\b|(?<![&|>])&[ \t]*+$", re.MU
 _WAITS = re.compile(r"\b(?:wait|kill)\b")
 _READS_ANSWER = re.compile(r"\bhuman[._](?:feedback|response|input|gate\.text)")
 _ASKS_FOR_TEXT = re.compile(
-    r"\b(?:describe|enter|type|paste|provide|specify|explain|reply|notes?|feedback|what|which)\b",
+    r"\b(?:describe|enter|type|paste|provide|specify|explain|reply|notes?|feedback|what|which"
+    r"|free-?form|response)\b",
     re.IGNORECASE,
 )
 
@@ -65,14 +69,15 @@ _EXPECTATIONS: tuple[tuple[str, Callable[[Node], object], str], ...] = (
     (
         "no_commits",
         lambda node: _READS_COMMITS.search(_text(node)),
-        "At {}, git works on the branch that is checked out. Unlike some runners, Kandev makes no "
-        "branch for the run, and no commit after a step.",
+        "At {}, git and gh work on the branch that is checked out. Unlike some runners, Kandev "
+        "makes no branch for the run, and no commit after a step.",
     ),
     (
         "template_in_script",
         lambda node: _NEEDS_FILLING.search(node.script or ""),
         "The script of {} has $$, or $goal in single quotes. Kandev changes nothing in a script's "
-        "text, so the shell alone reads them: write $, and use double quotes.",
+        "text, so the shell alone reads them. If $$ stands for $, write $; if the goal is meant, "
+        "use double quotes.",
     ),
     (
         "background_process",

@@ -7,6 +7,7 @@ from workflows.compiler.peers.failures import (
     DRAW_ONE,
     NO_LABEL,
     SILENCE,
+    UNTESTED,
     failure_differences,
     failure_notice,
 )
@@ -22,8 +23,9 @@ _DIFFERENCES = {
     "stops on error": "After a timeout or another error at {}, Kandev does not take the edge with "
     f"no condition, and Fabro and some other runners do. {SILENCE}",
     "labels": f"{NO_LABEL} Fabro and some other runners take the heaviest. {DRAW_ONE}",
-    "goes on": 'Despite on_failure="exit", a failure at {} takes the edge with no condition, since '
-    "that leads to a condition, stands beside one or is labelled 'fail'. Give it a condition.",
+    "untested": UNTESTED,
+    "goes on": 'Despite on_failure="exit", a failure at {} can take the edge with no condition, '
+    "since that leads to a condition, stands beside one or is labelled 'fail'. Give it one too.",
     "no retry": "After a failure at {}, Fabro goes to a fallback_retry_target or the graph's "
     "retry_target. Kandev uses those only for goal gates: give each node a retry_target.",
 }
@@ -42,6 +44,7 @@ def fabro_notices(review: RuleContext) -> Iterator[Notice]:
         yield from failure_notice("differs_from_fabro", message, found[difference])
     yield from _list_notices(review)
     yield from _schema_notices(review)
+    yield from _stream_notices(review)
 
 
 def _schema_notices(review: RuleContext) -> Iterator[Notice]:
@@ -56,6 +59,17 @@ def _schema_notices(review: RuleContext) -> Iterator[Notice]:
         "a failure."
     )
     yield from one_notice("differs_from_fabro", message, lenient)
+
+
+def _stream_notices(review: RuleContext) -> Iterator[Notice]:
+    for place, edge in review.edges:
+        if "command.output" in (edge.condition or ""):
+            message = (
+                "command.output is a command's standard output, and in Fabro also its standard "
+                "error. For that, end the command with 2>&1."
+            )
+            yield place.notice("differs_from_fabro", message, "condition")
+            return
 
 
 def _list_notices(review: RuleContext) -> Iterator[Notice]:

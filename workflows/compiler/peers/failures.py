@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from workflows.compiler.conditions import comparisons, means_failure
+from workflows.compiler.last_steps import added_end
 from workflows.compiler.peers.coverage import covers
 from workflows.compiler.routing_notices import chooses_by_label
 from workflows.compiler.rule_context import Place, RuleContext, one_notice
@@ -13,11 +14,18 @@ from workflows.definitions.graph import Edge, Node
 from workflows.definitions.topology import Topology
 from workflows.validation.problems import Notice
 
-SILENCE = 'To take it, set on_failure="route" on the graph or a node; "exit" keeps Kandev\'s way.'
+SILENCE = (
+    'With on_failure="route", on the graph or a node, it takes that edge, and the run may succeed '
+    'despite the failure; "exit" keeps Kandev\'s way.'
+)
 NO_LABEL = (
     "After a failure at {}, Kandev takes none of its labelled edges, unless a verdict names one."
 )
 DRAW_ONE = 'Draw an edge with condition="outcome=failed".'
+UNTESTED = (
+    "After an error at {}, such as a timeout, Kandev takes no edge whose test of the verdict would "
+    f"also hold for a success. Other runners may. {DRAW_ONE}"
+)
 
 
 def nodes_that_fail(review: RuleContext) -> set[str]:
@@ -59,6 +67,8 @@ def _after_failure(review: RuleContext, node: Node) -> str:
     if _takes_every_failure(topology, edges):
         return ""
     plain = [edge for edge in edges if not edge.is_conditional]
+    if [edge.target for edge in plain] == [added_end(node.id)]:  # which the file does not have
+        return ""
     on_failure, on_error = (plain_way(topology, node, erred) for erred in (False, True))
     # In Fabro a diamond never fails, so the graph's policy does not stop the run there.
     if plain and (node.role == "condition" or graph.failure_policy(node) != "exit"):
@@ -67,6 +77,8 @@ def _after_failure(review: RuleContext, node: Node) -> str:
         return "stops on error" if on_failure else "stops" if _defaults(node, plain) else "labels"
     if on_failure:
         return "goes on"
+    if covers([test for edge in edges if (test := topology.condition_of(edge))], FAILED):
+        return "untested"
     others = (node.fallback_retry_target, graph.retry_target, graph.fallback_retry_target)
     return "no retry" if any(others) and not node.retry_target else ""
 
@@ -94,7 +106,7 @@ def _defaults(node: Node, plain: list[Edge]) -> list[Edge]:
 
 def failure_notice(code: str, message: str, nodes: list[tuple[Place, Node]]) -> Iterator[Notice]:
     if any(node.role == "condition" for _, node in nodes):
-        message += " A diamond has the outcome of the step before it, and its own on_failure."
+        message += " A diamond has the outcome of the step before it, and needs its own on_failure."
     if any(node.retry_target for _, node in nodes):
         message += " A failure that takes no edge goes to the node's retry_target."
     return one_notice(code, message, nodes)

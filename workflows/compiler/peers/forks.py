@@ -64,7 +64,7 @@ def _fan_in_notices(review: RuleContext) -> Iterator[Notice]:
 
 def _merge_notices(review: RuleContext) -> Iterator[Notice]:
     topology = review.topology
-    joins = {join for join in topology.joins.values() if join}
+    joins = {j for fork, j in topology.joins.items() if j and topology.edges_from[fork][1:]}
     tested = [
         test.key
         for node_id in post_order(sorted(joins), topology.successors)
@@ -86,8 +86,9 @@ def _merge_notices(review: RuleContext) -> Iterator[Notice]:
 def _folder_notices(review: RuleContext) -> Iterator[Notice]:
     forks = _forks(review, lambda fork, count: count > 1)
     message = (
-        "The branches of {} work in the same folder, and one that fails with no edge to take fails "
-        "a fork that waits for all. Some runners give each a copy, and go on with the rest."
+        "The branches of {} work in the same folder, where coding agents take turns. One that "
+        "fails with no edge to take fails a fork that waits for all. Some runners give each a "
+        "copy, and go on with the rest."
     )
     yield from one_notice("shared_folder", message, forks)
 
@@ -110,7 +111,7 @@ def _order_notices(review: RuleContext) -> Iterator[Notice]:
 
 def _lone_branch_notices(review: RuleContext) -> Iterator[Notice]:
     lone = _forks(review, lambda fork, count: count == 1)
-    message = "The fork {} has one branch, which runs once, and not once for each item of a list."
+    message = "The fork {} has one branch, which runs once. Kandev makes no more from data."
     yield from one_notice(f"differs_from_{review.dialect}", message, lone)
 
 

@@ -26,8 +26,8 @@ def _limit_notices(review: RuleContext, looping: set[str]) -> Iterator[Notice]:
         if node.id in looping and node.role != "output" and review.graph.visit_limit(node)
     ]
     message = (
-        "At {}, Kandev allows as many visits as the limit says, and then fails the run. Fabro and "
-        "some Attractor runners make one fewer."
+        "At {}, Kandev allows as many visits as the limit says, and then fails the run. Some "
+        "versions of Fabro, and some Attractor runners, make one fewer."
     )
     yield from one_notice(code, message, limited)
     if place := next((place for place, edge in review.edges if edge.max_visits), None):

@@ -1,5 +1,6 @@
 """Notices for the models and providers that another runner resolves by itself."""
 
+import re
 from collections.abc import Iterator
 
 from workflows.compiler.rule_context import RuleContext
@@ -8,6 +9,9 @@ from workflows.validation.shapes import shorten
 
 _BUILT_IN_PROVIDERS = ("openai", "anthropic")
 _CODING_AGENTS = ("claude-code", "codex")
+_SHORT_NAME = re.compile(
+    r"(?:\w+:)?(?:claude-)?(?:opus|sonnet|haiku|codex|gpt\d*(?:-codex|-mini)?)"
+)
 
 
 def model_notices(review: RuleContext) -> Iterator[Notice]:
@@ -28,13 +32,14 @@ def _model_doubt(model: str, provider: str) -> str:
     if provider in _CODING_AGENTS:
         return f"the provider '{provider}', which here is a coding agent: set agent to its teammate"
     if (provider or model.partition(":")[0]) in _BUILT_IN_PROVIDERS:
-        is_short = not any(map(str.isdigit, model))  # such as opus
+        is_short = _SHORT_NAME.fullmatch(model)
         return "a model's short name, which Kandev sends as written" if is_short else ""
     if provider:
         return (
-            f"the provider '{shorten(provider)}', which must be added under that id for its model"
+            f"the provider '{shorten(provider)}', which must be added under that id, and is sent "
+            "the model's name as written. A command-line agent is a teammate instead"
         )
     return (
-        "a model with no provider. Unless it begins with a provider's id and a colon, it is sent "
-        "as written to the default one, where some runners look it up"
+        "a model and no provider attribute. Unless it begins with the id of a provider here and a "
+        "colon, it is sent as written to the default one, where some runners look it up"
     )

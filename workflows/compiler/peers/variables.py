@@ -5,7 +5,12 @@ from collections.abc import Iterable, Iterator
 
 from workflows.compiler.rule_context import Place, RuleContext
 from workflows.compiler.stylesheet import PROPERTIES
-from workflows.compiler.templates import PLACEHOLDER, PLAIN_INPUT_NAME, has_placeholder
+from workflows.compiler.templates import (
+    PLACEHOLDER,
+    PLAIN_INPUT_NAME,
+    SCRIPT_INPUTS,
+    has_placeholder,
+)
 from workflows.definitions.graph import Node
 from workflows.validation.problems import Notice
 from workflows.validation.shapes import named
@@ -19,7 +24,7 @@ _JINJA_IN_SCRIPT = re.compile(
 _VARIABLE = re.compile(r"(?<![^\W_]|[\\$])\$(?:\{([A-Za-z_][\w.]*+)\}|([A-Za-z_]\w++(?:\.\w++)*+))")
 # A name in capitals is taken for the environment's, except for these, which runners fill in.
 _RUNNERS_CAPITALS = {"ARGUMENTS"}
-_GOAL = re.compile(r"\$goal\b|\$\{goal\}|\{\{\s*+goal\s*+\}\}")
+GOAL = re.compile(r"\$goal\b|\$\{goal\}|\{\{\s*+goal\s*+\}\}")
 _WORD = re.compile(r"(?<![\w./-])\w++")
 # In another runner's file, any name in braces may be that runner's to fill in.
 _IN_BRACES = re.compile(r"\$\{[A-Za-z_][^{}\n]{0,200}\}|(?<![{$^@])\{[A-Za-z_][\w.]++\}(?!\})")
@@ -61,7 +66,7 @@ def _template_notices(review: RuleContext) -> Iterator[Notice]:
                 "It fills in {{ goal }} and {{ inputs.name }}."
             )
             yield place.notice("template_not_filled", message, key)
-    if found := _GOAL.search(review.graph.goal or ""):
+    if found := GOAL.search(review.graph.goal or ""):
         message = (
             f"The goal has {_named([found])}, which the file cannot fill in. "
             "Give each run the input goal, which replaces the whole goal."
@@ -91,7 +96,7 @@ def _template_notices(review: RuleContext) -> Iterator[Notice]:
         elif unfilled := _named([*templates, *variables]):
             message = (
                 f"The script of {place.title} has {unfilled}, which Kandev never fills in. "
-                'Use "$goal", or "$INPUT_CITY" for the input city.'
+                + SCRIPT_INPUTS
             )
             yield place.notice("template_in_script", message, "script")
         if review.dialect:
@@ -103,7 +108,7 @@ def _unset_notices(place: Place, script: str, told: set[str]) -> Iterator[Notice
     own = _set_by(script)
     if unset := named(_unset(script, told | own), MAX_NAMED):
         message = (
-            f"The script of {place.title} has {unset}, which Kandev leaves unset. A run's "
+            f"The script of {place.title} has {unset}, which Kandev does not set. A run's "
             "input sets a lowercase name as a shell variable, and KANDEV_COMMAND_ENV passes on "
             "others; quoting that stops the shell from expanding one leaves it as written."
         )
@@ -123,7 +128,7 @@ def _other_runners(text: str) -> Iterator[re.Match[str]]:
     for found in (*_VARIABLE.finditer(text), *_IN_BRACES.finditer(text)):
         name = re.split(r"\W", found[0].lstrip("${"))[0]
         is_the_shells = name in assigned or (name.isupper() and _PROVIDED.fullmatch(name))
-        if not (is_the_shells or _GOAL.match(found[0])):
+        if not (is_the_shells or GOAL.match(found[0])):
             yield found
 
 

@@ -54,6 +54,8 @@ _CHILD_KEYS = (
     "stack.child_workflow",
     "stack.child_dotfile",
     "stack_child_dotfile",
+    "manager.child_dotfile",
+    "compose.dotfile",
     "import",
     "graph_ref",
     "dot_file",

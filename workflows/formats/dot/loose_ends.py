@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from workflows.compiler.last_steps import last_steps
+from workflows.compiler.last_steps import added_end, last_steps
 from workflows.definitions.draft import Dialect
 from workflows.definitions.graph import Graph
 from workflows.definitions.topology import Topology
@@ -28,7 +28,7 @@ def draw_ends(data: Data, dialect: Dialect) -> Iterator[Notice]:
     loose -= last_steps(topology) - exits
     joins = _joins_beside(topology)
     for index, node in enumerate(list(data["nodes"])):
-        node_id, end = node["id"], f"{node['id']}_end"
+        node_id, end = node["id"], added_end(node["id"])
         if node_id not in loose or end in topology.nodes:
             continue
         if join := joins.get(node_id):

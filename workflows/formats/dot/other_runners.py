@@ -32,7 +32,7 @@ def kind_meant(kind: str, values: dict[str, Any], names_child: bool) -> str:
         return "human"
     if "prompt" in values or "script" in values:
         return kind
-    if names_child and kind not in KIND_ALIASES:
+    if names_child and (kind not in KIND_ALIASES or "compose.dotfile" in values):
         return "workflow"
     if kind == "command" and values.keys() & _WIDTH_KEYS:
         return "fork"
