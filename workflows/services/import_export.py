@@ -8,6 +8,7 @@ from django.db import transaction
 from kandev.access.roles import Actor
 from kandev.conf.home import prepare_home
 from kandev.exceptions import Conflict, Refusal
+from kandev.utils.text import storable
 from workflows.compiler.traversal import post_order
 from workflows.definitions.draft import Draft
 from workflows.definitions.graph import Graph
@@ -20,7 +21,14 @@ from workflows.locks import lock_several_workflows
 from workflows.models import Origin, Workflow, WorkflowVersion
 from workflows.services.directory import add_missing, current_directory
 from workflows.services.import_changes import edit_in_words, version_differences
-from workflows.services.origins import Incoming, Scope, is_edited, match_stored, record_origin
+from workflows.services.origins import (
+    Incoming,
+    Scope,
+    is_edited,
+    match_stored,
+    origin_of,
+    record_origin,
+)
 from workflows.services.pruning import Left, left_behind, prune, workflows_named_in
 from workflows.services.saving import Change, examine, find_by_name, id_stem, save_workflow
 from workflows.validation.checking import Report, check
@@ -55,6 +63,7 @@ class Imported:
     overwrites_edit: bool = False
     disarms: bool = False
     duplicates: Workflow | None = None  # what it would have renamed, had replacing been asked for
+    taken_from: str = ""  # the file that it came from until now, if that is still there
 
     @property
     def warnings(self) -> list[Notice]:
@@ -71,6 +80,12 @@ class Imported:
                 "is. Only an import that replaces follows a rename."
             )
             found.append(Notice("renamed", message))
+        if self.taken_from:
+            message = (
+                f"'{self.workflow}' came from {self.taken_from}, which is still there. This file "
+                "replaces it. If they are two workflows, rename one, and import both again."
+            )
+            found.append(Notice("taken_over", message))
         return found
 
     @property
@@ -167,8 +182,11 @@ def _store_all(
         except (ImportInvalid, ImportUnconfirmed) as refusal:
             is_invalid |= isinstance(refusal, ImportInvalid)
             others = (other for other, _ in pairs if other is not each)
-            refused += [_naming_its_namesake(entry, others) for entry in refusal.refused]
+            refused += [_naming_its_namesake(entry, others, scope) for entry in refusal.refused]
             continue
+        origin = origin_of(result.workflow) if result.outcome == "replaced" else None
+        if origin and each.path and scope.is_elsewhere(origin):
+            result = replace(result, taken_from=origin.file if origin.source else origin.path)
         may_record = result.outcome == "created" or actor.may("workflows.change_workflow")
         if may_record and result.workflow.pk not in recorded:
             recorded.add(result.workflow.pk)
@@ -179,17 +197,19 @@ def _store_all(
     return [imported[at] for at in sorted(imported)]
 
 
-def _naming_its_namesake(entry: Entry, others: Iterable[Incoming]) -> Entry:
-    """Where the name was taken by another of the same files, says which."""
-    name, problems = entry.report.name or "", entry.report.problems
-    for other in others:
-        if other.definition.get("name", "").lower() == name.lower():
-            message = shared_name(name, other.shown)
-            problems = tuple(
-                replace(each, message=message) if each.code == "name_taken" else each
-                for each in problems
-            )
-            break
+def _naming_its_namesake(entry: Entry, others: Iterable[Incoming], scope: Scope) -> Entry:
+    """Where the name was taken by another of the same files, or by another source, says which."""
+    name = entry.report.name or ""
+    places = [o.shown for o in others if o.definition.get("name", "").lower() == name.lower()]
+    stored = find_by_name(storable(name))
+    if (origin := stored and origin_of(stored)) and scope.is_another_source(origin):
+        places.append(f"{origin.file} of the source '{origin.source}'")
+    problems = tuple(
+        replace(each, message=shared_name(name, places[0]))
+        if places and each.code == "name_taken"
+        else each
+        for each in entry.report.problems
+    )
     return entry._replace(report=replace(entry.report, problems=problems))
 
 

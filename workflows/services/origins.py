@@ -59,6 +59,9 @@ class Scope:
             return bool(origin.file) and not origin.path and origin.file in self._read
         return bool(origin.path) and any(map(Path(origin.path).is_relative_to, self._named))
 
+    def is_another_source(self, origin: Origin) -> bool:
+        return bool(self.source and origin.source) and origin.source != self.source
+
     def is_elsewhere(self, origin: Origin) -> bool:
         """Whether its file is still there, though this import did not read it."""
         if self.file_of(origin) in self._read:
@@ -104,6 +107,7 @@ def match_stored(incoming: Sequence[Incoming], scope: Scope) -> dict[int, str]:
     origins = Origin.objects.select_related("version").defer("text")
     free = [origin for origin in origins if not scope.is_elsewhere(origin)]
     near = [origin for origin in free if scope.covers(origin)]
+    foreign = {origin.pk: origin for origin in origins if scope.is_another_source(origin)}
     matches: dict[int, str] = {}
 
     def pair(
@@ -129,7 +133,10 @@ def match_stored(incoming: Sequence[Incoming], scope: Scope) -> dict[int, str]:
         name = each.draft.data.get("name")
         stored = find_by_name(storable(name)) if at not in matches and type(name) is str else None
         # Only once: two files of one import that share a name are a mistake, not a revision.
-        if stored and stored.pk not in matches.values():
+        if stored is None or stored.pk in matches.values():
+            continue
+        # A name is not enough to take a workflow, with its schedule, from another source.
+        if stored.pk not in foreign or foreign[stored.pk].version.definition == each.definition:
             matches[at] = stored.pk
     # Ids such as `review` recur in unrelated files, so from another place the steps must agree.
     pair(free, lambda new: new.key, lambda old: old.key, _resembles)

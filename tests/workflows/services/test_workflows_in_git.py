@@ -294,3 +294,19 @@ def test_a_copy_that_kept_its_name_is_pointed_out_before_and_at_the_import(folde
     said = refused(folder, "--replace")
     assert f"same.dot:1: error: {words}" in said
     assert "--replace" not in said
+
+
+def test_a_name_does_not_take_a_workflow_from_another_source(folder, tmp_path):
+    run("import_workflows", folder, "--source", "ops")
+    (other := tmp_path / "sales.dot").write_text(dot("Digest", "sell"))
+    assert "digest.dot of the source 'ops'" in refused(other, "--source", "sales", "--replace")
+    assert "sell" not in str(Workflow.objects.get(pk="digest").current.definition)
+    run("import_workflows", folder, "--source", "operations", "--replace")
+    assert Workflow.objects.get(pk="digest").origin.source == "operations"
+
+
+def test_replacing_a_workflow_whose_file_is_still_there_warns(folder, tmp_path):
+    (other := tmp_path / "sales.dot").write_text(dot("Digest", "sell"))
+    assert "digest.dot, which is still there" in run("import_workflows", other, "--replace")
+    other.write_text(dot("Digest", "sell", "Sell more."))
+    assert "still there" not in run("import_workflows", other, "--replace")
