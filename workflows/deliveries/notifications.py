@@ -9,10 +9,11 @@ from django.utils import timezone
 
 from kandev.access.login_links import base_url
 from kandev.access.roles import FIRST_OPERATOR, Actor
+from kandev.exceptions import Refusal
 from kandev.runs import ledger
 from kandev.runs.models import Question, Run
 from kandev.utils.text import cut_middle
-from workflows.deliveries.alerts import without_numbers
+from workflows.deliveries.alerts import Matter, record_failure, without_numbers
 from workflows.deliveries.chat.markup import plain_to_markdown
 from workflows.deliveries.outbox import enqueue
 from workflows.deliveries.sources import caveats
@@ -36,6 +37,17 @@ def notify_failure(run: Run) -> None:
     subject = f"{run.order['name']} failed"
     key = _fold_key(run, subject, without_numbers(run.error_message))
     _notify(run, subject, run.error_message, key)
+
+
+def notify_refused_delivery(workflow: Workflow, refusal: Refusal) -> None:
+    """Tells the owner and the channels, since a forge does not send a delivery again."""
+    subject = f"{workflow} refused a webhook delivery"
+    text = f"{refusal.message}\n\nNo run was started. Once that is mended, redeliver it."
+    key = fold_key_of(workflow.pk, subject, refusal.code)
+    hourly = f"{key}:{timezone.now():%Y%m%d%H}"
+    record_failure(Matter(subject, text, workflow.get_absolute_url(), hourly))
+    if owner := _owner(workflow.pk):
+        notify(Notification(user=owner, subject=subject, text=text), key)
 
 
 def notify_question(run: Run, question: Question) -> None:
@@ -125,10 +137,14 @@ def _fold_key(run: Run, subject: str, text: str) -> str:
 
 
 def owner_of(run: Run) -> User | None:
+    return _owner(run.workflow_id, run.started_by_id)
+
+
+def _owner(workflow_id: str, starter_id: int | None = None) -> User | None:
     active = User.objects.filter(is_active=True)
-    owners = Workflow.objects.filter(pk=run.workflow_id).values("owner")
+    owners = Workflow.objects.filter(pk=workflow_id).values("owner")
     return (
         active.filter(pk__in=owners).first()
-        or active.filter(pk=run.started_by_id or 0).first()
+        or active.filter(pk=starter_id or 0).first()
         or active.filter(username=FIRST_OPERATOR).first()
     )

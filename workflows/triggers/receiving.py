@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from kandev.encryption import decrypt, is_encrypted
 from kandev.exceptions import Refusal
+from workflows.deliveries.notifications import notify_refused_delivery
 from workflows.locks import lock_workflow
 from workflows.models import HookDelivery, Workflow
 from workflows.triggers import webhooks
@@ -33,8 +34,7 @@ def receive(workflow_id: str, incoming: Incoming, read_body: Callable[[], Any]) 
         _record_a_stranger(workflow_id, incoming)
         raise
     except Refusal as refusal:
-        if Workflow.objects.filter(pk=workflow_id).exists():
-            _record(workflow_id, incoming, Fate.REFUSED, note=refusal.message)
+        _record_a_refusal(workflow_id, incoming, refusal)
         raise
 
 
@@ -85,6 +85,13 @@ def _record(workflow_id: str, incoming: Incoming, fate: str, **fields: Any) -> H
     if too_old := others.values_list("pk", flat=True)[KEPT_WITHOUT_A_RUN:].first():
         others.filter(pk__lte=too_old).delete()
     return delivery
+
+
+@transaction.atomic
+def _record_a_refusal(workflow_id: str, incoming: Incoming, refusal: Refusal) -> None:
+    if workflow := Workflow.objects.filter(pk=workflow_id).first():
+        _record(workflow_id, incoming, Fate.REFUSED, note=refusal.message)
+        notify_refused_delivery(workflow, refusal)
 
 
 @transaction.atomic

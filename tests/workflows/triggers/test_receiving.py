@@ -9,10 +9,11 @@ from urllib.parse import urlencode
 import pytest
 
 from kandev.runs.models import Run
+from tests.factories import ChannelFactory, UserFactory
 from tests.support.running import TO_INBOX, dot, go_on, path, stored
 from tests.support.work import at_once
 from workflows.compiler.templates import filled
-from workflows.models import HookDelivery, Workflow
+from workflows.models import Alert, HookDelivery, Notification, Workflow
 from workflows.validation.checking import check
 
 ISSUE = {"action": "opened", "issue": {"title": "It crashes", "labels": [{"name": "bug"}]}}
@@ -178,6 +179,21 @@ def test_a_wrong_content_type_is_listed_and_any_accept_header_will_do(hook):
     assert (refused.status_code, refused.json()["code"]) == (415, "unsupported_media_type")
     assert "application/json" in HookDelivery.objects.get(fate="refused").note
     assert send(lambda *sent: github(*sent) | {"Accept": "text/plain"}).status_code == 202
+
+
+def test_a_delivery_that_starts_nothing_is_told_once_and_can_be_sent_again(hook):
+    ChannelFactory(id="alerts", gets_failures=True)
+    news = ChannelFactory(id="news")
+    send = hook('exit [destination="channel:news"]; start -> exit')
+    Workflow.objects.update(owner=UserFactory())
+    news.delete()
+    assert [send(id=id).status_code for id in "12"] == [400, 400]
+    assert send(key="wrong").status_code == 401
+    note, alert = Notification.objects.get(), Alert.objects.get()
+    assert (note.count, alert.subject) == (2, "Test refused a webhook delivery")
+    assert "'news'" in alert.text
+    ChannelFactory(id="news")
+    assert send(id="1").status_code == 202
 
 
 def test_a_condition_that_cannot_be_read_is_a_problem():
