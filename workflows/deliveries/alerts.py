@@ -39,6 +39,7 @@ MAX_MESSAGES = 5  # of a topic at one sweep; more than that become one list
 MAX_LISTED = 20
 MAX_SUBJECT_LENGTH = 200
 MAX_TEXT_LENGTH = 1_000
+MAX_ENTRY_LENGTH = 300  # of the text in a list
 
 # Sent at each sweep while a channel wants them. Each receiver returns a list of `Matter`.
 listing_needs = Signal()
@@ -144,12 +145,19 @@ def _text_of(alert: Alert) -> str:
 def _list_of(alerts: Sequence[Alert], topic: Topic) -> str:
     count = f"{len(alerts):,}"
     title = f"{count} failures" if topic == Topic.FAILURES else f"{count} things need a person"
-    lines = [f"- [{_line(each.subject)}]({base_url()}{each.path})" for each in alerts[-MAX_LISTED:]]
+    # Like failures differ only in numbers. Each question, or pull request, needs its own words.
+    differences = {each.fold_key if topic == Topic.FAILURES else each.text for each in alerts}
+    shared = plain_to_markdown(alerts[-1].text) if len(differences) == 1 else ""
+    lines = [_entry(each, with_text=not shared) for each in alerts[-MAX_LISTED:]]
     if len(alerts) > MAX_LISTED:
         lines.append(f"- and {len(alerts) - MAX_LISTED:,} before these")
-    is_one_kind = len({each.fold_key for each in alerts}) == 1
-    latest = plain_to_markdown(alerts[-1].text) if is_one_kind else ""
-    return "\n\n".join(filter(None, (f"**{title}**", latest, "\n".join(lines))))
+    return "\n\n".join(filter(None, (f"**{title}**", shared, "\n".join(lines))))
+
+
+def _entry(alert: Alert, with_text: bool) -> str:
+    link = f"- [{_line(alert.subject)}]({base_url()}{alert.path})"
+    text = cut_middle(" ".join(alert.text.split()), MAX_ENTRY_LENGTH) if with_text else ""
+    return f"{link}: {plain_to_markdown(' '.join(text.split()))}" if text else link
 
 
 def _line(text: str) -> str:

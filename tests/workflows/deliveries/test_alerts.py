@@ -56,6 +56,16 @@ def test_a_like_gate_waits_unless_the_first_was_answered(told, api):
     assert text.startswith("**2 things need a person**")
 
 
+def test_a_list_gives_each_question_in_its_own_words(told):
+    workflow = stored(GATE.replace("Ship it?", "Ship to {{ inputs.place }}?"))
+    for place in ("production", "staging"):
+        finish(workflow, inputs={"place": place})
+    (text,) = told()["needs"]
+    _, first, second = filter(None, text.splitlines())
+    assert "): Ship to production?" in first
+    assert "): Ship to staging?" in second
+
+
 def test_cards_are_told_of_as_text_and_again_only_after_they_were_dealt_with(told, api):
     card = api.add_card("[Pay](https://example.com) **now**")
     row = Card.objects.filter(pk=card.id)
