@@ -360,6 +360,12 @@ class Delivery(models.Model):
     is_queued = models.BooleanField(
         default=False, editable=False, help_text="A message for the next attempt has been sent."
     )
+    holds_channel = models.BooleanField(
+        default=False,
+        db_default=False,
+        editable=False,
+        help_text="The service asked for a wait, so later messages to the channel wait too.",
+    )
     error = models.TextField(blank=True, help_text="Why the last attempt failed.")
     created_at = models.DateTimeField(default=timezone.now)
 

@@ -15,7 +15,7 @@ from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import connection, transaction
-from django.db.models import F, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.dispatch import Signal, receiver
 from django.utils import timezone
 
@@ -76,7 +76,9 @@ def backoff(attempts: int) -> timedelta:
 def due(now: datetime) -> QuerySet[Delivery]:
     """Return the deliveries whose time has come, or was set by a clock that was far ahead."""
     is_due = Q(next_attempt_at__lte=now) | Q(next_attempt_at__gt=now + MAX_BACKOFF + HOLD)
-    return Delivery.objects.filter(is_due, status=Delivery.Status.PENDING)
+    pending = Delivery.objects.filter(status=Delivery.Status.PENDING)
+    ahead = pending.filter(holds_channel=True, target=OuterRef("target"), pk__lt=OuterRef("pk"))
+    return pending.filter(is_due).exclude(Exists(ahead))
 
 
 def resend_due(now: datetime) -> None:
@@ -188,7 +190,12 @@ def _record_failure(delivery: Delivery, error: SendError, later: datetime) -> No
     )
     delivery.error = str(error)
     if not error.is_final and delivery.attempts < MAX_ATTEMPTS:
-        held.update(error=delivery.error, next_attempt_at=later, is_queued=False)
+        held.update(
+            error=delivery.error,
+            next_attempt_at=later,
+            is_queued=False,
+            holds_channel=error.retry_after is not None,
+        )
     elif held.update(status=Delivery.Status.FAILED, error=delivery.error):
         if delivery.run:
             ledger.log(delivery.run, "undelivered", f"Gave up {delivery}. {error}")

@@ -78,6 +78,19 @@ def test_the_wait_that_a_service_asks_for_is_kept(header, body, seconds, clock):
         assert seconds <= attempt(queued(sink, "discord")) < seconds + 30
 
 
+@pytest.mark.parametrize(
+    ("headers", "order"), [({"Retry-After": "8"}, ["First", "Second"]), ({}, ["Second", "First"])]
+)
+def test_a_wait_that_the_service_asks_for_holds_later_messages_too(headers, order):
+    with ChatSink("slack") as sink:
+        sink.failures = {1: (503, "", headers)}
+        first = queued(sink, "slack", "First")
+        second = Delivery.objects.create(kind="webhook", target="news", text="Second")
+        for delivery in (first, second, first, second):
+            attempt(delivery)
+    assert sink.shown == order
+
+
 def test_a_channel_made_without_a_format_keeps_its_payload(api):
     with WebhookSink() as sink:
         assert api.create("channels/", {"id": "old", "webhook_url": sink.url})["format"] == "plain"
