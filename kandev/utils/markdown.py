@@ -1,5 +1,6 @@
 """Markdown from people and models, as HTML that can run nothing and load nothing."""
 
+import re
 from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING
@@ -9,6 +10,7 @@ from django.utils.safestring import SafeString, mark_safe
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
+    from markdown_it.rules_core import StateCore
     from markdown_it.token import Token
 
 MAX_RENDERED_LENGTH = 50_000  # characters; a longer text is shown plain, which is quick
@@ -75,4 +77,28 @@ def _parser() -> "MarkdownIt":
 
     # With HTML off, markup stays text.
     options = {"html": False, "breaks": True}
-    return MarkdownIt("commonmark", options).enable(["table", "strikethrough"])
+    return MarkdownIt("commonmark", options).enable(["table", "strikethrough"]).use(keep_arithmetic)
+
+
+def keep_arithmetic(parser: "MarkdownIt") -> None:
+    """A plugin that leaves stars inside a word as text, since 2*3*4 is not 234."""
+    parser.core.ruler.after("inline", "arithmetic", _restore_stars)
+
+
+def _restore_stars(state: "StateCore") -> None:
+    for block in state.tokens:
+        tokens, opened = block.children or [], []
+        for at, token in enumerate(tokens):
+            if token.type in ("em_open", "strong_open"):
+                opened.append(at)
+            elif token.type in ("em_close", "strong_close"):
+                start = opened.pop()
+                if _is_within_a_word(tokens[start - 1 : start] + tokens[at + 1 : at + 2]):
+                    for mark in (tokens[start], token):
+                        mark.type, mark.tag, mark.nesting = "text", "", 0
+                        mark.content = mark.markup
+
+
+def _is_within_a_word(around: list["Token"]) -> bool:
+    texts = [each.content for each in around if each.type == "text"]
+    return len(texts) == 2 and bool(re.fullmatch("[A-Za-z0-9]{2}", texts[0][-1:] + texts[1][:1]))

@@ -8,6 +8,8 @@ from itertools import groupby
 from typing import TYPE_CHECKING, Literal
 from urllib.parse import quote
 
+from kandev.utils.markdown import keep_arithmetic
+
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
     from markdown_it.tree import SyntaxTreeNode as Node
@@ -59,7 +61,7 @@ def _parser() -> "MarkdownIt":
 
     parser = MarkdownIt("commonmark", {"html": False, "maxNesting": MAX_NESTING})
     # With references on, a list of sources such as "[1]: https://…" would vanish.
-    return parser.enable(["table", "strikethrough"]).disable("reference")
+    return parser.enable(["table", "strikethrough"]).disable("reference").use(keep_arithmetic)
 
 
 def _blocks(node: "Node", place: Block) -> Iterator[Block]:
@@ -131,23 +133,10 @@ def _spans(node: "Node", around: Span) -> Iterator[Span]:
             yield from label or [replace(link, text=target)]
             if label and target and not link.url:
                 yield replace(around, text=f" ({target})")
-        case "em" | "strong" if _is_arithmetic(node):
-            yield replace(around, text=node.markup)
-            for child in node.children:
-                yield from _spans(child, around)
-            yield replace(around, text=node.markup)
         case _:
             style = {node.type}.intersection(STYLES)
             for child in node.children:
                 yield from _spans(child, replace(around, styles=around.styles | style))
-
-
-def _is_arithmetic(node: "Node") -> bool:
-    """Whether the stars stand inside a word, as in 2*3*4, where dropping them changes the sense."""
-    before, after = node.previous_sibling, node.next_sibling
-    if not (before and after and before.type == after.type == "text"):
-        return False
-    return bool(re.fullmatch("[A-Za-z0-9]{2}", before.content[-1:] + after.content[:1]))
 
 
 def _safe_url(target: str) -> str:
