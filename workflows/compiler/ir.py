@@ -122,6 +122,7 @@ class ToolStep(BaseWorkStep):
     args: dict[str, Any] = {}
     writes: bool = False
     only_new: bool = False
+    min_items: int = Field(default=0, ge=0)
     max_items: Count | None = None
     routes_nothing_new: bool = Field(default=False, description="An edge tests for that outcome.")
     max_retries: int = Field(default=0, ge=0)

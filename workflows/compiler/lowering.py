@@ -137,7 +137,11 @@ def lower_tool_call(lowering: Lowering, node: Node) -> Fields:
     call = lowering.tool_calls.calls[node.id]
     fields = {"tool": call.written.tool, "args": call.args, **_errors(lowering, node)}
     if call.writes:
-        return fields | {"writes": True, "max_items": lowering.tool_calls.most_writes(node.id)}
+        return fields | {
+            "writes": True,
+            "min_items": call.written.min_items or 0,
+            "max_items": lowering.tool_calls.most_writes(node.id),
+        }
     return fields | {
         "only_new": bool(call.written.only_new),
         "max_items": call.written.max_items,

@@ -30,6 +30,9 @@ def tool_call_problems(review: RuleContext, place: Place, node: Node) -> Iterato
         message = f"The arguments of {place.title} do not fit {written.tool}: {fault}"
         yield place.problem("bad_args", message, "args", *([name] if name in call.args else []))
     yield from _reference_problems(place, call)
+    if call.writes and (written.min_items or 0) > (most := review.tool_calls.most_writes(node.id)):
+        message = f"The min_items of {place.title} is more than the {most:,} that it may write."
+        yield place.problem("invalid_value", message, "min_items")
     if call.writes and call.missing:
         yield from _agent_problems(review, place, node.id, call)
 
@@ -104,6 +107,9 @@ def tool_notices(review: RuleContext) -> Iterator[Notice]:
         if (call := calls.get(node.id)) and call.writes and call.written.only_new:
             message = f"The only_new of {place.title} is ignored: only a reading tool uses it."
             yield place.notice("ignored_attribute", message, "only_new")
+        if call and call.written.min_items and not call.writes:
+            message = f"The min_items of {place.title} is ignored: only a writing tool uses it."
+            yield place.notice("ignored_attribute", message, "min_items")
         if call and _repeats_writes(review, node.id):
             message = (
                 f"{place.opening} can pass the same items on at every run, and each time they are "

@@ -26,6 +26,12 @@ class ToolCall(BaseModel):
     only_new: bool | None = Field(
         default=None, description="Passes on only the items that this workflow has not handled."
     )
+    min_items: int | None = Field(
+        default=None,
+        ge=0,
+        le=MAX_ITEMS,
+        description="The fewest writes that its agent may ask for.",
+    )
     max_items: int | None = Field(
         default=None,
         ge=1,

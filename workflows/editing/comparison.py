@@ -25,6 +25,7 @@ _LABELS = {
     "agent": "Teammate",
     "timezone": "Time zone",
     "max_visits": "Most rounds",
+    "min_items": "Fewest writes",
     "max_items": "Most items",
     "only_new": "Only new items",
 }

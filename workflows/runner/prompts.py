@@ -49,14 +49,16 @@ class ItemsRequest(NamedTuple):
     noun: str
     schema: dict[str, Any]  # of one item
     most: int
+    fewest: int = 0
 
     @property
     def is_required(self) -> bool:
-        return bool(self.schema["required"])
+        return bool(self.schema["required"] or self.fewest)
 
     @property
     def reply_schema(self) -> dict[str, Any]:
         items = {"type": "array", "items": self.schema, "maxItems": self.most}
+        items |= {"minItems": self.fewest} if self.fewest else {}
         return {"type": "object", "properties": {"items": items}, "required": ["items"]}
 
 
@@ -216,11 +218,16 @@ def _plain_data_section(step: Earlier) -> str:
 
 
 def _items_request(items: ItemsRequest) -> str:
+    fewest = (
+        f"Give at least {items.fewest:,}."
+        if items.fewest
+        else 'If there is nothing to do, end with {"items": []}.'
+    )
     return (
         f"Kandev will make one {items.noun} for each item that you give, and at most "
         f"{items.most:,}. {items.description}\n"
         'End your reply with one JSON object, and nothing after it: {"items": [{…}]}. '
-        'If there is nothing to do, end with {"items": []}. Each item fits this JSON Schema:\n'
+        f"{fewest} Each item fits this JSON Schema:\n"
         + json.dumps(items.schema, ensure_ascii=False)
     )
 

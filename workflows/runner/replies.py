@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from kandev.agents.replies import split_ending, split_verdict
-from kandev.utils.text import cut_middle, storable
+from kandev.utils.text import counted, cut_middle, storable
 from workflows.compiler.conditions import number
 from workflows.compiler.ir import ToolStep, Verdict
 from workflows.compiler.spelling import (
@@ -51,7 +51,9 @@ def read_reply(reply: str, wanted: Verdict | None) -> Attempt:
     return _with_verdict(text, verdict, wanted)
 
 
-def read_reply_with_items(reply: str, wanted: Verdict | None, is_required: bool) -> Attempt:
+def read_reply_with_items(
+    reply: str, wanted: Verdict | None, is_required: bool, fewest: int = 0
+) -> Attempt:
     """Parses a reply, keeping its items at the end of the text for the writing step."""
     # The items are in the verdict object, or in a separate object before it.
     text, ending = split_ending(storable(reply))
@@ -60,6 +62,9 @@ def read_reply_with_items(reply: str, wanted: Verdict | None, is_required: bool)
     else:
         attempt = read_reply(reply, wanted)
         text, items = split_items(attempt.text)
+    if items is not None and len(items) < fewest and not attempt.result.failed:
+        message = f"Its reply lists {counted(len(items), 'item')}, and needs at least {fewest:,}."
+        return Attempt(erred("items_missing", message), text)
     if items is not None:
         listed = storable(json.dumps({"items": items}, ensure_ascii=False))
         return replace(attempt, text=f"{text}\n\n{listed}".lstrip())

@@ -137,7 +137,7 @@ def attempt_of(
     # Every agent is shown the goal, unless an input replaces it.
     shown = step.prompt if inputs.get("goal") else f"{goal}\n{step.prompt}"
     if request:
-        attempt = read_reply_with_items(reply, step.verdict, request.is_required)
+        attempt = read_reply_with_items(reply, step.verdict, request.is_required, request.fewest)
     else:
         attempt = read_reply(reply, step.verdict)
     warnings = [

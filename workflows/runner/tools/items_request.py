@@ -36,7 +36,7 @@ def items_request(
             name: _limited_to(_choices(run, tool, name), each)
             for name, each in schema["properties"].items()
         }
-    return ItemsRequest(tool.description, tool.noun, schema, step.max_items or 1)
+    return ItemsRequest(tool.description, tool.noun, schema, step.max_items or 1, step.min_items)
 
 
 def _choices(run: Run, tool: WritingTool, name: str) -> Sequence[Any]:

@@ -8,6 +8,7 @@ from tests.factories import CardFactory, TeammateFactory
 from tests.support.api import Api
 from tests.support.running import delivered, finish, go_on, stored
 from tests.support.tool_graphs import agent, graph, items, saved, tool, warned
+from workflows.exceptions import WorkflowInvalid
 from workflows.runner.replies import read_reply_with_items, split_items
 
 pytestmark = [pytest.mark.servers, pytest.mark.django_db(transaction=True)]
@@ -73,6 +74,22 @@ def test_a_reply_with_no_items_is_an_error_and_an_empty_list_is_not(model):
     assert finish(workflow).error["code"] == "items_missing"
     model.reply(items())
     assert delivered(finish(workflow))[0].startswith("Made 0 cards.")
+
+
+def test_fewer_items_than_the_node_needs_are_an_error_that_a_retry_mends(api, model):
+    model.reply(items())
+    run = finish(opening(min_items=1))
+    assert (run.error["code"], titles()) == ("items_missing", [])
+    assert "Give at least 1." in model.requests[0].text
+    model.reply(items({"title": "One"}))
+    api.post(f"runs/{run.pk}/retry/")
+    go_on(run)
+    assert titles() == ["One"]
+
+
+def test_a_node_cannot_need_more_writes_than_it_may_make():
+    with pytest.raises(WorkflowInvalid, match="min_items of node 'open' is more than the 2"):
+        opening(min_items=3, max_items=2)
 
 
 @pytest.mark.parametrize(

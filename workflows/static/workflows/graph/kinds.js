@@ -26,7 +26,7 @@ function toolFields(node, form) {
     const { parameters, writes } = tools.find((each) => each.name === name) ?? { parameters: {} };
     assign(node, "tool", name);
     assign(node, "args", Object.fromEntries(Object.entries(node.args ?? {}).filter(([key]) => key in (parameters.properties ?? {}))));
-    if (writes) delete node.only_new;
+    delete node[writes ? "only_new" : "min_items"];
   });
   const options = tools.map(({ name, writes }) => [name, `${name} (${writes ? "writes" : "reads"})`]);
   return [
@@ -34,6 +34,7 @@ function toolFields(node, form) {
     tool?.writes && note("The teammate before this step fills in what you leave empty."),
     tool && argumentFields(form.bind(node, "args"), tool, form),
     tool && !tool.writes && tickField("Only items that this workflow has not handled", form.bind(node, "only_new")),
+    tool?.writes && numberField("Fewest writes", form.bind(node, "min_items"), { min: 0, max: 10_000, placeholder: 0 }),
     tool && numberField(tool.writes ? "Most writes" : "Most items", form.bind(node, "max_items"), { max: 10_000, placeholder: tool.writes ? 10 : "All" }),
   ];
 }
