@@ -6,11 +6,12 @@ description: When CI fails on the default branch, sets a coding agent to work on
 nodes:
   # Only a push to main counts; change that if your branch has another name. So a stranger's fork
   # starts nothing, and nor does a failure on the agent's own pull request, which would be a loop.
+  # A run that is tried again gets no second card.
   - id: start
     kind: trigger
     condition: >-
       event=workflow_run && action=completed && workflow_run.conclusion=failure &&
-      workflow_run.event=push && workflow_run.head_branch=main
+      workflow_run.event=push && workflow_run.head_branch=main && !(workflow_run.run_attempt > 1)
 
   # The event has no log. The agent finds the failure by running the repository's own checks.
   - id: brief
@@ -30,6 +31,7 @@ nodes:
     kind: tool_call
     tool: board.create_card
     args: {start: true, assignee: coder, repository: app, max_turns: 5}
+    min_items: 1
     max_items: 1
 
   - {id: send, kind: output, destination: {kind: channel, target: inbox}}

@@ -46,6 +46,7 @@ LIST_PARAMETERS = parameters(
     state={"type": "string", "enum": ["open", "closed", "all"], "description": "Default: open."},
     labels=LABELS | {"description": "Only those that have all of these labels."},
     since=SINCE,
+    number=NUMBER | {"description": "Only this one, if it fits the rest."},
 )
 COMMENT_PARAMETERS = parameters(
     ["number", "body"],
@@ -121,12 +122,14 @@ def _noun(is_pull: bool) -> str:
 
 def _read(call: Call, args: Arguments, since: datetime | None, are_pulls: bool) -> Reading:
     labels = [storable(name) for name in args.get("labels", ())]
+    wanted = args.get("number")
     with open_repository(call) as repository:
         pages = repository.issue_pages(
             are_pulls=are_pulls, state=args.get("state", "open"), labels=labels, since=since
         )
         # Deduplicate, since an issue opened during the read shifts the pages.
-        found = {issue.number: _item(issue) for page, _ in pages for issue in page}
+        listed = (issue for page, _ in pages for issue in page)
+        found = {each.number: _item(each) for each in listed if wanted in (None, each.number)}
         if labels and not found:
             repository.find_labels(labels)  # raises for a misspelt label, which matches nothing
     return Reading(list(found.values()), _noun(are_pulls))

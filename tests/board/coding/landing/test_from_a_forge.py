@@ -49,6 +49,7 @@ def test_a_labelled_issue_becomes_a_verified_pull_request(morning, bench, api, m
         chat = {"webhook_url": slack.url, "format": "slack", "gets_needs_you": True}
         api.patch("channels/inbox/", chat)
         path, secret = opened(api, "fix-labelled-issue.yaml")
+        forge.open_issue("Labelled before there was a webhook", labels=["agent"])
         hook = forge.add_webhook(live_server.url + path, secret, ["issue_label"])
         model.reply(items({"title": "Count to four", "note": "It stops at three."}))
         bench.will("echo four >> src/app.txt")
@@ -69,6 +70,7 @@ def test_a_labelled_issue_becomes_a_verified_pull_request(morning, bench, api, m
         data, task = model.requests[0].text.split("Your step:")
         assert STRANGERS in data.split("<data>")[1]
         assert STRANGERS not in task
+        assert "before there was a webhook" not in data
 
         forge.replay(hook)
         assert fates(2) == ["started", "repeated"]
@@ -102,6 +104,7 @@ OPEN = {"issue": {"state": "open"}, "action": "labeled"}
                 for other in (
                     {"conclusion": "success"},
                     {"event": "pull_request"},
+                    {"run_attempt": 2},
                     {"head_branch": "kandev/card-1"},
                 )
             ],

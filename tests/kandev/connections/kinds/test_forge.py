@@ -45,6 +45,8 @@ def test_reads_issues_and_pull_requests_apart(repository, connection):
     repository.close(closed := repository.open_issue("Old"))
     pull = repository.open_pull_request("Fix it")
 
+    assert keys(connection, "issues", number=bug) == [bug]
+    assert keys(connection, "issues", number=bug, labels=["needs info"]) == []
     item = read(connection, "issues")[-1]
     assert item.data == {
         "number": bug,
