@@ -5,11 +5,14 @@ from django import template
 from kandev.runs.models import Kind, Run
 from kandev.utils.text import listed
 from workflows.compiler.ir import WorkflowStep
+from workflows.definitions.draft import Draft
 from workflows.definitions.graph import Graph
 from workflows.models import Workflow
 from workflows.runner.pins import program_of
 from workflows.services import child_usage
 from workflows.services.child_usage import ChildUse, Parent
+from workflows.services.import_changes import ceilings_in_words
+from workflows.services.saving import Change, examine
 from workflows.validation.checking import Report
 
 register = template.Library()
@@ -38,6 +41,20 @@ def nodes_with_newest_children(report: Report) -> str:
     graph = report.definition
     nodes = child_usage.nodes_with_newest_children(graph) if isinstance(graph, Graph) else None
     return json.dumps(nodes) if nodes else ""
+
+
+@register.filter
+def ceiling_with_newest_children(workflow: Workflow) -> str:
+    graph = workflow.current.parsed
+    assert isinstance(graph, Graph)
+    data = graph.to_json() | {"nodes": child_usage.nodes_with_newest_children(graph)}
+    report = examine(Change(Draft(data)), workflow)
+    if not report.valid:
+        return f"With it, this workflow would not be valid. {report.problems[0].message}"
+    before, after = map(ceilings_in_words, (workflow.current.report, report))
+    if before == after:
+        return "With it, the ceiling stays the same."
+    return f"With it, the ceiling would be {after}. It is now {before}."
 
 
 @register.filter

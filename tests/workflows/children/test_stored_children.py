@@ -57,6 +57,7 @@ def test_a_parent_keeps_its_version_of_the_child_until_it_takes_the_newest(
     client.force_login(member)
     page = client.get(parent.get_absolute_url()).text
     assert all(words in page for words in ("Child, version 1", "is newer", "Use the newest"))
+    assert "the ceiling would be 2 agent turns" in page
     assert "It is used by “Parent”" in client.get(child.get_absolute_url()).text
     assert revise(parent, CALL).current.report.ceiling == 2
     assert revise(parent, f"sub [version=1]; {CALL}").current.report.ceiling == 1
