@@ -221,7 +221,7 @@ def _untested_notices(review: RuleContext) -> Iterator[Notice]:
                 place = review.place_of(edge)
                 message = (
                     f"The condition on {place.title} is not tested: the edge is offered as a "
-                    "choice, and the person's answer decides."
+                    "choice, as any like it is, and the person's answer decides."
                 )
                 yield place.notice("doubtful_condition", message, "condition")
                 break

@@ -62,6 +62,8 @@ _INSTEAD = {
     "prompt_file": 'To use that file, write prompt="@path".',
     "terminal_status": "A run that reaches an output succeeds. To fail there, end in a command "
     "such as 'exit 1', with no edge.",
+    "instruction": "The agent is sent its prompt, or else its label. Did you mean 'prompt'?",
+    "tool_env": "No value, such as a person's answer, reaches the script by it.",
     "requires_approval": "Nobody is asked. To ask, put a human node before it.",
 }
 _USED_BY: dict[str, list[Kind]] = {

@@ -410,5 +410,5 @@ def test_harmoniks_ends_may_do_work():
 
 def test_a_failure_that_goes_round_a_goal_gate_is_not_said_to_succeed():
     body = 'start -> a -> b -> exit; b [goal_gate=true]; a -> exit [condition="outcome=fail"]'
-    assert says(foreign(body), "a goal gate that has not run fails the run")
+    assert says(foreign(body), "If a goal gate has not run, the run then fails")
     assert played(body, a='{"outcome": "failed"}').code == "goal_gate"

@@ -95,6 +95,13 @@ def test_a_failure_among_labels_is_told_to_get_an_edge(read, policy):
         (f"{FORK} -> exit; f [on_failure=succeed]", "need their own", "f [on_failure=exit]"),
         (f"{LINE}; goal=Go; a [retry_target=start]", "After a failure at 'a'", "on_failure=route"),
         (f"{LINE}; a [model=sonnet, provider=anthropic]", "short name", "a [model=own-test]"),
+        (
+            f'{LINE}; goal=Go; a -> end [condition="has_next"]',
+            "Conditions test 'has_next'",
+            'a [prompt="Set has_next."]',
+        ),
+        (f'{LINE}; a [script="cat __RUN_ID__"]', "'__RUN_ID__'", 'a [script="cat __init__.py"]'),
+        (f'{LINE}; a [prompt="End with VERDICT: PASS"]', "sign of its outcome", "a [prompt=End]"),
         (f"{LINE}; a [shape=tab]", "make it a box", "a [shape=box]"),
         (f"{LINE}; a [prompt=Mend]", "After a failure at 'a'", "on_failure=route"),
         ("j [shape=tripleoctagon]; start -> f -> j -> exit", "No fork", "f [shape=component]"),

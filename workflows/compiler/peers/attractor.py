@@ -22,8 +22,8 @@ _DIFFERENCES = {
     "stops": "After a failure at {}, Kandev does not take the edge with no condition, and some "
     f"Attractor runners do. {SILENCE}",
     "stops on error": "After an error at {}, such as a timeout or an outcome of retry that no edge "
-    "names, Kandev does not take the edge with no condition, and some Attractor runners do. "
-    + SILENCE,
+    "names, if no condition holds, Kandev does not take the edge with none, and some Attractor "
+    f"runners do. {SILENCE}",
     "labels": f"{NO_LABEL} Some Attractor runners take the heaviest. {DRAW_ONE}",
     "untested": UNTESTED,
 }

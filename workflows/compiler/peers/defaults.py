@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from workflows.compiler.conditions import means_failure
 from workflows.compiler.peers.variables import GOAL
 from workflows.compiler.rule_context import RuleContext, one_notice
 from workflows.compiler.templates import placeholders
@@ -41,15 +42,15 @@ def _defaults(review: RuleContext) -> Iterator[str]:
         )
     if review.graph.default_max_retries is None and any(n.max_retries is None for n in steps):
         yield "A step with no max_retries or retry_policy gets one attempt."
-    if any(edge.is_conditional for _, edge in review.edges):
-        yield "An error is a failure, and takes an edge for one."
+    if any(means_failure(review.topology.condition_of(edge)) for _, edge in review.edges):
+        yield "To a condition, a step that erred has failed."
     if "command" in roles:
         yield (
             "Commands run on this machine, in an empty folder unless the run has a repository, "
             "with the latest text as standard input, and few of the environment's variables."
         )
     if "agent" in roles and len(steps) > 1:
-        yield "An agent is shown earlier steps' text in its prompt, where long text is cut."
+        yield "An agent is shown only the latest dozen steps' text, and long text is cut."
 
 
 def _retry_notices(review: RuleContext) -> Iterator[Notice]:
@@ -59,9 +60,9 @@ def _retry_notices(review: RuleContext) -> Iterator[Notice]:
         if review.graph.retries(node) and not node.lacks_work
     ]
     message = (
-        "Kandev retries {} only after an error, such as a timeout, and not after an exit status or "
-        "a verdict of failure. Some runners retry those too, or limit a loop by max_retries: here "
-        "that takes an edge and max_visits."
+        "Kandev retries {}, with pauses of its own, only after an error such as a timeout, and not "
+        "after an exit status or a verdict of failure. Some runners retry those too, or limit a "
+        "loop by max_retries: here that takes an edge and max_visits."
     )
     yield from one_notice(f"differs_from_{review.dialect}", message, repeated)
 

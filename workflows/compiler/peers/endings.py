@@ -31,8 +31,8 @@ def ending_notices(review: RuleContext) -> Iterator[Notice]:
         )
     ]
     message = "A failure at {} has an edge to the end" + (
-        ". There a goal gate that has not run fails the run, and so does an unmet one, unless it "
-        "has a retry target. Else the run succeeds. Other runners may judge it otherwise."
+        ". If a goal gate has not run, the run then fails. An unmet one sends it to its retry "
+        "target, or with none fails it. Else it succeeds. Other runners may judge it otherwise."
         if has_gates
         else ", so the run then succeeds, and in some other runners it fails. For that, lead the "
         "edge to a command such as 'exit 1', with no edge of its own."

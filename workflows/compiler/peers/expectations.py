@@ -9,7 +9,7 @@ from workflows.definitions.graph import Node
 from workflows.validation.problems import Notice
 
 _FAILURE_MARKER = re.compile(
-    r"<abort>|\babort`? (?:with|tool)\b|\b(?:STATUS|OUTCOME): ?(?i:fail)"
+    r"<abort>|\b[Aa]bort`? (?:with|tool)\b|\b(?:STATUS|OUTCOME|VERDICT): ?(?i:fail|pass)"
     r"""|\b(?:report_outcome|attractor_result)\b|"status" ?: ?"(?:success|fail)"""
 )
 _RUNNERS_FILE = re.compile(
@@ -19,7 +19,7 @@ _RUNNERS_FILE = re.compile(
 )
 _RUNNERS_KEY = re.compile(
     r"(?<![$\w])(?:stack\.child|parallel\.(?:results|fan_in)|last_response)"
-    r"|\bcontext key\W{1,3}(?:run|graph|internal|tool|response)\.\w"
+    r"|\brun\.working_dir\b|\bcontext key\W{1,3}(?:run|graph|internal|tool|response)\.\w"
 )
 _READS_COMMITS = re.compile(
     r"\bgit [^\n;|&]{0,200}\b(?:HEAD|push|commit|log|show-current)\b|\bgh pr\b|\bauto-commit"
@@ -56,8 +56,8 @@ _EXPECTATIONS: tuple[tuple[str, Callable[[Node], object], str], ...] = (
     (
         "runners_key",
         lambda node: _RUNNERS_KEY.search(node.prompt or ""),
-        "The prompt of {} names a context key that another runner sets, such as stack.child.status "
-        "or parallel.results. Kandev does not set it: an agent is shown earlier steps' text.",
+        "The prompt of {} names a context key that another runner fills by itself. Kandev does not "
+        "set it: an agent is shown earlier steps' text, and what their verdicts set.",
     ),
     (
         "status_file",

@@ -20,12 +20,13 @@ from workflows.validation.shapes import named
 _DIFFERENCES = {
     "stops": "After a failure at {}, Kandev does not take the edge with no condition, and Fabro "
     f"and some other runners do. {SILENCE}",
-    "stops on error": "After a timeout or another error at {}, Kandev does not take the edge with "
-    f"no condition, and Fabro and some other runners do. {SILENCE}",
+    "stops on error": "After a timeout or another error at {}, if no condition holds, Kandev does "
+    f"not take the edge with none, and Fabro and some other runners do. {SILENCE}",
     "labels": f"{NO_LABEL} Fabro and some other runners take the heaviest. {DRAW_ONE}",
     "untested": UNTESTED,
     "goes on": 'Despite on_failure="exit", a failure at {} can take the edge with no condition, '
-    "since that leads to a condition, stands beside one or is labelled 'fail'. Give it one too.",
+    "since that leads to a condition, stands beside one or is labelled 'fail'. To keep a "
+    'failure off it, give it condition="outcome=succeeded".',
     "no retry": "After a failure at {}, Fabro goes to a fallback_retry_target or the graph's "
     "retry_target. Kandev uses those only for goal gates: give each node a retry_target.",
 }

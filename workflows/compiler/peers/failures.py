@@ -16,7 +16,7 @@ from workflows.validation.problems import Notice
 
 SILENCE = (
     'With on_failure="route", on the graph or a node, it takes that edge, and the run may succeed '
-    'despite the failure; "exit" keeps Kandev\'s way.'
+    'unless a goal gate is unmet; "exit" keeps Kandev\'s way.'
 )
 NO_LABEL = (
     "After a failure at {}, Kandev takes none of its labelled edges, unless a verdict names one."

@@ -1,7 +1,9 @@
 """Notices for a graph written for Attractor or Fabro, where the same text routes otherwise."""
 
+import re
 from collections.abc import Iterator
 
+from workflows.compiler.conditions import comparisons
 from workflows.compiler.peers.attractor import attractor_notices
 from workflows.compiler.peers.defaults import default_notices
 from workflows.compiler.peers.endings import ending_notices
@@ -10,9 +12,13 @@ from workflows.compiler.peers.fabro import fabro_notices
 from workflows.compiler.peers.forks import fork_notices
 from workflows.compiler.peers.loops import loop_notices
 from workflows.compiler.peers.model_names import model_notices
-from workflows.compiler.rule_context import RuleContext, one_notice
+from workflows.compiler.rule_context import MAX_NAMED, RuleContext, one_notice
 from workflows.compiler.spelling import fold
+from workflows.compiler.verdicts import is_set_by_kandev
 from workflows.validation.problems import Notice
+from workflows.validation.shapes import named
+
+_WORD = re.compile(r"\w+")
 
 
 def peer_notices(review: RuleContext) -> Iterator[Notice]:
@@ -27,6 +33,7 @@ def peer_notices(review: RuleContext) -> Iterator[Notice]:
     yield from model_notices(review)
     yield from ending_notices(review)
     yield from _unsteered_notices(review)
+    yield from _unset_key_notices(review)
     yield from _child_notices(review)
 
 
@@ -62,6 +69,27 @@ def _unsteered_notices(review: RuleContext) -> Iterator[Notice]:
         "may match no outcome to a label. Conditions are surer."
     )
     yield from one_notice("doubtful_condition", message, unsteered)
+
+
+def _unset_key_notices(review: RuleContext) -> Iterator[Notice]:
+    """A key that no step speaks of is an input, or its own runner's. A dotted one has a notice."""
+    if review.is_sketch:
+        return
+    spoken = {word for _, n in review.nodes for word in _WORD.findall(n.script or n.prompt or "")}
+    unset = [
+        (place, test.key)
+        for place, edge in review.edges
+        if (condition := review.topology.condition_of(edge))
+        for test in comparisons(condition)
+        if _WORD.fullmatch(test.key) and not (test.key in spoken or is_set_by_kandev(test.key))
+    ]
+    if unset:
+        message = (
+            f"Conditions test {named((key for _, key in unset), MAX_NAMED)}, which Kandev does not "
+            "set, and no prompt or script names. Such a key is empty unless an input or a verdict "
+            "gives it."
+        )
+        yield unset[0][0].notice("doubtful_condition", message, "condition")
 
 
 def _child_notices(review: RuleContext) -> Iterator[Notice]:

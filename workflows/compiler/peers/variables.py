@@ -28,6 +28,7 @@ GOAL = re.compile(r"\$goal\b|\$\{goal\}|\{\{\s*+goal\s*+\}\}")
 _WORD = re.compile(r"(?<![\w./-])\w++")
 # In another runner's file, any name in braces may be that runner's to fill in.
 _IN_BRACES = re.compile(r"\$\{[A-Za-z_][^{}\n]{0,200}\}|(?<![{$^@])\{[A-Za-z_][\w.]++\}(?!\})")
+_SLOT = re.compile(r"\b__[A-Z][A-Z_]{1,60}__\b")
 _ASSIGNED = re.compile(r"(?<![\w$-])(\w++)=(?![^$;\n]{0,12}\$\{?\1\b)")
 _READ = re.compile(r"(?<![\\$])\$\{?([A-Za-z_]\w*+)")
 _READ_BY_A_PROGRAM = re.compile(
@@ -90,7 +91,8 @@ def _template_notices(review: RuleContext) -> Iterator[Notice]:
         ]
         if review.dialect:  # an input may set a plain name, as the next notice says
             variables = [each for each in variables if not PLAIN_INPUT_NAME.fullmatch(_name(each))]
-        templates = (_JINJA if review.dialect else _JINJA_IN_SCRIPT).finditer(node.script)
+        patterns = (_JINJA, _SLOT) if review.dialect else (_JINJA_IN_SCRIPT,)
+        templates = [found for pattern in patterns for found in pattern.finditer(node.script)]
         if has_placeholder(node.script):  # which has a notice of its own
             variables = []
         elif unfilled := _named([*templates, *variables]):
@@ -125,7 +127,7 @@ def _unset_notices(place: Place, script: str, told: set[str]) -> Iterator[Notice
 def _other_runners(text: str) -> Iterator[re.Match[str]]:
     """Yields each name that another runner may fill in, except a shell's and the text's own."""
     assigned = set(_ASSIGNED.findall(text))
-    for found in (*_VARIABLE.finditer(text), *_IN_BRACES.finditer(text)):
+    for found in (*_VARIABLE.finditer(text), *_IN_BRACES.finditer(text), *_SLOT.finditer(text)):
         name = re.split(r"\W", found[0].lstrip("${"))[0]
         is_the_shells = name in assigned or (name.isupper() and _PROVIDED.fullmatch(name))
         if not (is_the_shells or GOAL.match(found[0])):

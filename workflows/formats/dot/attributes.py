@@ -56,6 +56,7 @@ _CHILD_KEYS = (
     "stack_child_dotfile",
     "manager.child_dotfile",
     "compose.dotfile",
+    "subpipeline.dotfile",
     "import",
     "graph_ref",
     "dot_file",

@@ -29,7 +29,9 @@ _ATTRACTORS_TYPES = frozenset(
     {("type", "codergen"), ("type", "wait.human"), ("type", "parallel.fan_in")}
 )
 # Both tools' files have one of these, which Kandev's own files need not.
-_ATTRACTORS_MARKS = frozenset({("shape", "Mdiamond"), ("type", "start"), ("type", "codergen")})
+_ATTRACTORS_MARKS = frozenset(
+    {("shape", "Mdiamond"), ("type", "start"), ("type", "codergen"), ("handler", "codergen")}
+)
 _OUTCOME_LABELS = frozenset({"success", "failure"})
 _ROUND_ENDS = frozenset({("shape", "circle"), ("shape", "doublecircle")})
 _OTHER_NAMES = frozenset({"default_max_retry", "dot_file", "stack.child_dotfile", "command"})

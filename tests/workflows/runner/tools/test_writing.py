@@ -82,7 +82,7 @@ def test_fewer_items_than_the_node_needs_are_an_error_that_a_retry_mends(api, mo
     assert (run.error["code"], titles()) == ("items_missing", [])
     assert "Give at least 1." in model.requests[0].text
     model.reply(items({"title": "One"}))
-    api.post(f"runs/{run.pk}/retry/")
+    api.post(f"runs/{run.pk}/retry/", expect=202)
     go_on(run)
     assert titles() == ["One"]
 
