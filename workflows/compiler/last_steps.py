@@ -9,7 +9,7 @@ from workflows.compiler.traversal import post_order
 from workflows.definitions.graph import Edge
 from workflows.definitions.topology import Topology
 
-_ENDS_IN_FAILURE = re.compile(r"(?:^|[\s;&])(?:exit [1-9]\d*|false)[\s;]*+\Z")
+ENDS_IN_FAILURE = re.compile(r"(?:^|[\s;&])(?:exit [1-9]\d*|false)[\s;]*+\Z")
 
 
 def added_end(node_id: str) -> str:
@@ -42,7 +42,7 @@ def last_steps(topology: Topology) -> set[str]:
     return {
         node.id
         for node in ends
-        if node.id not in without_failure or _ENDS_IN_FAILURE.search(node.script or "")
+        if node.id not in without_failure or ENDS_IN_FAILURE.search(node.script or "")
     }
 
 

@@ -142,8 +142,8 @@ def _lack(own_type: str) -> str:
     is_child = own_type == "stack.manager_loop" or own_type.startswith("child ")
     return (
         f"is another runner's '{shorten(own_type)}', which Kandev cannot run, so no run will "
-        "start. Give it a script or a prompt that does its work"
-    ) + (", or a child's path as workflow." if is_child else ".")
+        f"start. Give it a script, or {'a child to run' if is_child else 'a prompt'}."
+    )
 
 
 def _unchecked_children(review: RuleContext) -> Iterator[Notice]:
@@ -298,7 +298,7 @@ def _ignored(node: Node) -> Iterator[tuple[str, str]]:
 
 def _unused_policy(node: Node) -> str | None:
     if node.on_failure not in (None, *FAILURE_POLICIES):
-        return "the only value with an effect is 'continue'"
+        return "beside Fabro's 'route', 'succeed' and 'exit', the only value is 'continue'"
     if node.role == "fork" and node.on_failure not in (None, "exit"):
         return "a failure comes at a branch's node or the join, which need their own"
     return None

@@ -408,6 +408,15 @@ def test_harmoniks_ends_may_do_work():
     assert played(body).starts == "a b"
 
 
+def test_the_ends_that_harmoniks_graph_is_given_get_no_notices():
+    report = graph(
+        'goal=Go; start_node=a; terminal_node_ids="b,give_up"; a [tool_command=t]; '
+        'b [tool_command=t]; give_up [tool_command="exit 1"]; '
+        'a -> b [condition="outcome=success"]; a -> give_up [condition="outcome=fail"]'
+    )
+    assert codes(report.notices) == ["last_step", "own_defaults"]
+
+
 def test_a_failure_that_goes_round_a_goal_gate_is_not_said_to_succeed():
     body = 'start -> a -> b -> exit; b [goal_gate=true]; a -> exit [condition="outcome=fail"]'
     assert says(foreign(body), "If a goal gate has not run, the run then fails")

@@ -25,7 +25,8 @@ _READS_COMMITS = re.compile(
     r"\bgit [^\n;|&]{0,200}\b(?:HEAD|push|commit|log|show-current)\b|\bgh pr\b|\bauto-commit"
 )
 _NEEDS_FILLING = re.compile(r"\$\$[({A-Za-z]|(?<!-c)[\s=]'[^'\"\n]{0,200}\$\{?goal\b")
-_DETACHES = re.compile(r"\b(?:setsid|nohup|disown)\b|(?<![&|>])&[ \t]*+$", re.MULTILINE)
+_DETACHES = re.compile(r"\b(?:setsid|nohup|disown)\b|(?<![&|>])&[ \t]*+(?:$|\))", re.MULTILINE)
+_CODE = re.compile(r"^[ \t]*+[^#\s]", re.MULTILINE)
 _WAITS = re.compile(r"\b(?:wait|kill)\b")
 _READS_ANSWER = re.compile(r"\bhuman[._](?:feedback|response|input|gate\.text)")
 _ASKS_FOR_TEXT = re.compile(
@@ -78,6 +79,12 @@ _EXPECTATIONS: tuple[tuple[str, Callable[[Node], object], str], ...] = (
         "The script of {} has $$, or $goal in single quotes. Kandev changes nothing in a script's "
         "text, so the shell alone reads them. If $$ stands for $, write $; if the goal is meant, "
         "use double quotes.",
+    ),
+    (
+        "empty_script",
+        lambda node: node.script and not _CODE.search(node.script),
+        "The script of {} is only a comment, so it does nothing, and succeeds. In DOT a new line "
+        "is written with one backslash, as \\n.",
     ),
     (
         "background_process",

@@ -34,6 +34,7 @@ def peer_notices(review: RuleContext) -> Iterator[Notice]:
     yield from ending_notices(review)
     yield from _unsteered_notices(review)
     yield from _unset_key_notices(review)
+    yield from _kept_label_notices(review)
     yield from _child_notices(review)
 
 
@@ -90,6 +91,24 @@ def _unset_key_notices(review: RuleContext) -> Iterator[Notice]:
             "gives it."
         )
         yield unset[0][0].notice("doubtful_condition", message, "condition")
+
+
+def _kept_label_notices(review: RuleContext) -> Iterator[Notice]:
+    testing = [
+        (place, node)
+        for place, node in review.nodes
+        if node.role == "command"
+        and "preferred_" not in (node.script or "")
+        and any(
+            "preferred_label" in (edge.condition or "")
+            for edge in review.topology.edges_from[node.id]
+        )
+    ]
+    message = (
+        "After {}, preferred_label is that command's own, and empty unless it prints a verdict. "
+        "Other runners may keep an earlier step's: for that, have the step set a context key."
+    )
+    yield from one_notice("doubtful_condition", message, testing)
 
 
 def _child_notices(review: RuleContext) -> Iterator[Notice]:

@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from workflows.compiler.last_steps import ENDS_IN_FAILURE, added_end
 from workflows.definitions.graph import OWN_TYPE
 
 _START, _ENDS = "start_node", "terminal_node_ids"
@@ -42,8 +43,10 @@ def translate(data: dict[str, Any]) -> None:
 def _add_ends(data: dict[str, Any], ends: dict[str, str]) -> None:
     """Puts a trigger before a start that does work, and an output after such an end."""
     for node in [each for each in data["nodes"] if each["id"] in ends]:
-        if (kind := ends[node["id"]]) != node.get("kind"):
-            added = f"{node['id']}_{kind}"
+        kind = ends[node["id"]]
+        gives_up = kind == "output" and ENDS_IN_FAILURE.search(str(node.get("script")))
+        if kind != node.get("kind") and not gives_up:
+            added = added_end(node["id"]) if kind == "output" else f"{node['id']}_{kind}"
             source, target = (added, node["id"]) if kind == "trigger" else (node["id"], added)
             data["nodes"].append({"id": added, "kind": kind})
             data["edges"].append({"from": source, "to": target})
