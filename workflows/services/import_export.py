@@ -63,7 +63,7 @@ class Imported:
     overwrites_edit: bool = False
     disarms: bool = False
     duplicates: Workflow | None = None  # what it would have renamed, had replacing been asked for
-    taken_from: str = ""  # the file that it came from until now, if that is still there
+    taken_from: str = ""  # the source, or the file that is still there, that had it until now
 
     @property
     def warnings(self) -> list[Notice]:
@@ -82,8 +82,8 @@ class Imported:
             found.append(Notice("renamed", message))
         if self.taken_from:
             message = (
-                f"'{self.workflow}' came from {self.taken_from}, which is still there. This file "
-                "replaces it. If they are two workflows, rename one, and import both again."
+                f"'{self.workflow}' came from {self.taken_from}, and now belongs to this file. "
+                "If they are two workflows, rename one, and import both again."
             )
             found.append(Notice("taken_over", message))
         return found
@@ -184,12 +184,10 @@ def _store_all(
             others = (other for other, _ in pairs if other is not each)
             refused += [_naming_its_namesake(entry, others, scope) for entry in refusal.refused]
             continue
-        origin = origin_of(result.workflow) if result.outcome == "replaced" else None
-        if origin and each.path and scope.is_elsewhere(origin):
-            result = replace(result, taken_from=origin.file if origin.source else origin.path)
         may_record = result.outcome == "created" or actor.may("workflows.change_workflow")
         if may_record and result.workflow.pk not in recorded:
             recorded.add(result.workflow.pk)
+            result = replace(result, taken_from=_earlier_owner(result, each, scope))
             record_origin(result.workflow, each, scope)
         imported[at] = result
     if refused:
@@ -197,17 +195,31 @@ def _store_all(
     return [imported[at] for at in sorted(imported)]
 
 
+def _earlier_owner(result: Imported, each: Incoming, scope: Scope) -> str:
+    origin = origin_of(result.workflow)
+    if origin and scope.is_another_source(origin):
+        return f"the source '{origin.source}'"
+    if origin and each.path and result.outcome == "replaced" and scope.is_elsewhere(origin):
+        return f"{origin.path}, which is still there"
+    return ""
+
+
 def _naming_its_namesake(entry: Entry, others: Iterable[Incoming], scope: Scope) -> Entry:
     """Where the name was taken by another of the same files, or by another source, says which."""
     name = entry.report.name or ""
-    places = [o.shown for o in others if o.definition.get("name", "").lower() == name.lower()]
+    messages = [
+        shared_name(name, other.shown)
+        for other in others
+        if other.definition.get("name", "").lower() == name.lower()
+    ]
     stored = find_by_name(storable(name))
     if (origin := stored and origin_of(stored)) and scope.is_another_source(origin):
-        places.append(f"{origin.file} of the source '{origin.source}'")
+        messages.append(
+            shared_name(name, f"{origin.file} of the source '{origin.source}'")
+            + " To move it to this source, first import it unchanged."
+        )
     problems = tuple(
-        replace(each, message=shared_name(name, places[0]))
-        if places and each.code == "name_taken"
-        else each
+        replace(each, message=messages[0]) if messages and each.code == "name_taken" else each
         for each in entry.report.problems
     )
     return entry._replace(report=replace(entry.report, problems=problems))

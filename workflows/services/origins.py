@@ -105,9 +105,9 @@ def match_stored(incoming: Sequence[Incoming], scope: Scope) -> dict[int, str]:
     The clues are tried in turn: the file's `id`, the name, the file, and then the content.
     """
     origins = Origin.objects.select_related("version").defer("text")
-    free = [origin for origin in origins if not scope.is_elsewhere(origin)]
-    near = [origin for origin in free if scope.covers(origin)]
     foreign = {origin.pk: origin for origin in origins if scope.is_another_source(origin)}
+    free = [each for each in origins if not (each.pk in foreign or scope.is_elsewhere(each))]
+    near = [origin for origin in free if scope.covers(origin)]
     matches: dict[int, str] = {}
 
     def pair(

@@ -301,7 +301,7 @@ def test_a_name_does_not_take_a_workflow_from_another_source(folder, tmp_path):
     (other := tmp_path / "sales.dot").write_text(dot("Digest", "sell"))
     assert "digest.dot of the source 'ops'" in refused(other, "--source", "sales", "--replace")
     assert "sell" not in str(Workflow.objects.get(pk="digest").current.definition)
-    run("import_workflows", folder, "--source", "operations", "--replace")
+    assert "came from the source 'ops'" in run("import_workflows", folder, "--source", "operations")
     assert Workflow.objects.get(pk="digest").origin.source == "operations"
 
 
@@ -310,3 +310,10 @@ def test_replacing_a_workflow_whose_file_is_still_there_warns(folder, tmp_path):
     assert "digest.dot, which is still there" in run("import_workflows", other, "--replace")
     other.write_text(dot("Digest", "sell", "Sell more."))
     assert "still there" not in run("import_workflows", other, "--replace")
+
+
+def test_an_id_does_not_take_a_workflow_from_another_source(db, tmp_path):
+    for source in ("ops", "sales"):
+        (tmp_path / "weekly.dot").write_text(dot(source, more="id=weekly"))
+        run("import_workflows", tmp_path, "--source", source, "--replace")
+    assert set(stored()) == {"ops", "sales"}
