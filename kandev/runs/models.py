@@ -304,6 +304,11 @@ class Question(models.Model):
     def __str__(self) -> str:
         return f"Question {self.number} of run {self.run_id}"
 
+    @property
+    def asked_by(self) -> str:
+        """Tells apart the questions of a child that several nodes run."""
+        return f"A child workflow asks this, at {self.node}." if "/" in self.node else ""
+
 
 class ProcessGroup(models.Model):
     """Programs that a run has started, recorded so that a later process can end exactly those."""

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.db.models import F
 from django.dispatch import receiver
 from django.urls import reverse
 
@@ -19,17 +20,18 @@ from workflows.models import Delivery, Workflow
 @receiver(listing_needs)
 def list_questions(**_: Any) -> list[Matter]:
     asked = Question.objects.filter(closed_at=None, run__in=Run.objects.live().values("pk"))
-    return [
-        Matter(
-            f"{name or 'A run'} is waiting for an answer",
-            "\n\n".join([prompt, f"Choices: {', '.join(choices)}"] if choices else [prompt]),
-            reverse("run", args=[run_id]),
-            key=f"question:{pk}",
-        )
-        for pk, run_id, name, prompt, choices in asked.values_list(
-            "pk", "run", "run__order__name", "prompt", "choices"
-        )
-    ]
+    named = asked.annotate(name=F("run__order__name")).defer("subject")
+    return [_question(each, each.name) for each in named]
+
+
+def _question(question: Question, name: str | None) -> Matter:
+    choices = f"Choices: {', '.join(question.choices)}" if question.choices else ""
+    return Matter(
+        f"{name or 'A run'} is waiting for an answer",
+        "\n\n".join(filter(None, (question.prompt, question.asked_by, choices))),
+        reverse("run", args=[question.run_id]),
+        key=f"question:{question.pk}",
+    )
 
 
 @receiver(listing_needs)

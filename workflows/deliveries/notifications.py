@@ -45,14 +45,16 @@ def notify_refused_delivery(workflow: Workflow, refusal: Refusal) -> None:
     text = f"{refusal.message}\n\nNo run was started. Once that is mended, redeliver it."
     key = fold_key_of(workflow.pk, subject, refusal.code)
     hourly = f"{key}:{timezone.now():%Y%m%d%H}"
-    record_failure(Matter(subject, text, workflow.get_absolute_url(), hourly))
+    path = workflow.get_absolute_url()
+    record_failure(Matter(subject, text, path, hourly, alike=key))
     if owner := _owner(workflow.pk):
-        notify(Notification(user=owner, subject=subject, text=text), key)
+        linked = f"{plain_to_markdown(text)}\n\n[Open the workflow]({base_url()}{path})"
+        notify(Notification(user=owner, subject=subject, text=text, markdown=linked), key)
 
 
 def notify_question(run: Run, question: Question) -> None:
     choices = f"Choices: {', '.join(question.choices)}" if question.choices else ""
-    parts = [question.prompt, question.subject, choices]
+    parts = [_paragraphs(question.prompt, question.asked_by), question.subject, choices]
     quotes = [cut_middle(part, MAX_QUOTE_LENGTH) for part in parts]
     if quotes != parts:
         quotes.append("This was cut. Read the whole on the run's page before you answer.")

@@ -66,6 +66,13 @@ def test_a_list_gives_each_question_in_its_own_words(told):
     assert "): Ship to staging?" in second
 
 
+def test_a_childs_question_names_the_node_that_runs_it(told):
+    stored(GATE, "Child")
+    finish("prod [type=workflow, workflow=child]; start -> prod -> exit")
+    (text,) = told()["needs"]
+    assert "at prod/ask." in text
+
+
 def test_cards_are_told_of_as_text_and_again_only_after_they_were_dealt_with(told, api):
     card = api.add_card("[Pay](https://example.com) **now**")
     row = Card.objects.filter(pk=card.id)

@@ -192,6 +192,9 @@ def test_a_delivery_that_starts_nothing_is_told_once_and_can_be_sent_again(hook)
     note, alert = Notification.objects.get(), Alert.objects.get()
     assert (note.count, alert.subject) == (2, "Test refused a webhook delivery")
     assert "'news'" in alert.text
+    assert "/workflows/test/" in note.markdown
+    send(body=b"{")
+    assert len({each.fold_key for each in Alert.objects.all()}) == 2
     ChannelFactory(id="news")
     assert send(id="1").status_code == 202
 
