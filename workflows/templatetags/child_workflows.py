@@ -37,24 +37,25 @@ def warning_for_parents(workflow: Workflow) -> str:
 
 
 @register.filter
-def nodes_with_newest_children(report: Report) -> str:
-    graph = report.definition
+def with_newest_children(workflow: Workflow) -> Report | None:
+    """Returns the workflow as it would be with them, or None if no child is newer."""
+    graph = workflow.current.report.definition
     nodes = child_usage.nodes_with_newest_children(graph) if isinstance(graph, Graph) else None
-    return json.dumps(nodes) if nodes else ""
+    return (
+        examine(Change(Draft(workflow.current.definition | {"nodes": nodes})), workflow)
+        if nodes
+        else None
+    )
 
 
 @register.filter
-def ceiling_with_newest_children(workflow: Workflow) -> str:
-    graph = workflow.current.parsed
-    assert isinstance(graph, Graph)
-    data = graph.to_json() | {"nodes": child_usage.nodes_with_newest_children(graph)}
-    report = examine(Change(Draft(data)), workflow)
-    if not report.valid:
-        return f"With it, this workflow would not be valid. {report.problems[0].message}"
-    before, after = map(ceilings_in_words, (workflow.current.report, report))
-    if before == after:
-        return "With it, the ceiling stays the same."
-    return f"With it, the ceiling would be {after}. It is now {before}."
+def pinned_nodes(report: Report) -> str:
+    """Returns the nodes with their children pinned, so that saving takes the versions shown."""
+    assert isinstance(report.definition, Graph)
+    return json.dumps(report.definition.to_json()["nodes"])
+
+
+register.filter(ceilings_in_words)
 
 
 @register.filter

@@ -1,6 +1,8 @@
+import html
 import json
 import os
 import random
+import re
 import subprocess
 
 import pytest
@@ -228,3 +230,13 @@ def _quick(data):
         if "pinned" in node:
             _quick(node["pinned"]["graph"])
     return data
+
+
+def test_a_stale_page_takes_the_version_whose_ceiling_it_showed(api, client, member):
+    child, parent = stored(ONE, "Child"), stored(CALL, "Parent")
+    revise(child, TWO)
+    client.force_login(member)
+    page = client.get(parent.get_absolute_url()).text
+    nodes = json.loads(html.unescape(re.search(r'name="nodes" value="(.*?)"', page)[1]))
+    revise(child, f"{TWO}; a [max_retries=50]")
+    assert api.patch("workflows/parent/", {"nodes": nodes, "version": 1})["ceiling"] == 2
