@@ -18,6 +18,7 @@ TAGS = {
     *("p", "br", "hr", "a", "em", "strong", "s", "code", "pre", "blockquote", "ul", "ol", "li"),
     *("h3", "h4", "h5", "h6", "table", "thead", "tbody", "tr", "th", "td"),
 }
+_OPERANDS = re.compile("[A-Za-z0-9)][A-Za-z0-9(]")
 
 
 def render_markdown(text: str) -> SafeString:
@@ -101,4 +102,4 @@ def _restore_stars(state: "StateCore") -> None:
 
 def _is_within_a_word(around: list["Token"]) -> bool:
     texts = [each.content for each in around if each.type == "text"]
-    return len(texts) == 2 and bool(re.fullmatch("[A-Za-z0-9]{2}", texts[0][-1:] + texts[1][:1]))
+    return len(texts) == 2 and bool(_OPERANDS.fullmatch(texts[0][-1:] + texts[1][:1]))

@@ -31,7 +31,7 @@ def tool_call_problems(review: RuleContext, place: Place, node: Node) -> Iterato
         yield place.problem("bad_args", message, "args", *([name] if name in call.args else []))
     yield from _reference_problems(place, call)
     if call.writes and (written.min_items or 0) > (most := review.tool_calls.most_writes(node.id)):
-        message = f"The min_items of {place.title} is more than the {most:,} that it may write."
+        message = f"The fewest writes of {place.title} are more than its most, {most:,}."
         yield place.problem("invalid_value", message, "min_items")
     if call.writes and call.missing:
         yield from _agent_problems(review, place, node.id, call)

@@ -22,7 +22,13 @@ def test_an_image_is_a_link_with_its_alt_text(text, address, label):
 
 @pytest.mark.parametrize(
     ("text", "html"),
-    [("2*3*4", "2*3*4"), ("a**2 + b**2", "a**2 + b**2"), ("*so* *it*", "<em>so</em> <em>it</em>")],
+    [
+        ("2*3*4", "2*3*4"),
+        ("(1+2)*3*(4+5)", "(1+2)*3*(4+5)"),
+        ("2*(3+4)*5, 2*3 + 4*5", "2*(3+4)*5, 2*3 + 4*5"),
+        ("a**2 + b**2", "a**2 + b**2"),
+        ("*so* *it*", "<em>so</em> <em>it</em>"),
+    ],
 )
 def test_stars_within_a_word_stay(text, html):
     assert render_markdown(text) == f'<div class="markdown"><p>{html}</p>\n</div>'

@@ -88,7 +88,7 @@ def test_fewer_items_than_the_node_needs_are_an_error_that_a_retry_mends(api, mo
 
 
 def test_a_node_cannot_need_more_writes_than_it_may_make():
-    with pytest.raises(WorkflowInvalid, match="min_items of node 'open' is more than the 2"):
+    with pytest.raises(WorkflowInvalid, match="more than its most, 2"):
         opening(min_items=3, max_items=2)
 
 
