@@ -16,6 +16,7 @@ from typing import Any
 from django.contrib.auth.models import User
 from django.db import connection, transaction
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models.signals import pre_save
 from django.dispatch import Signal, receiver
 from django.utils import timezone
 
@@ -27,7 +28,7 @@ from kandev.runs.worker.execution import draining, free_slots, slot
 from workflows.deliveries.chat.markup import plain_to_markdown
 from workflows.deliveries.senders import SendError, send
 from workflows.deliveries.senders.base import HOLD as HOLD
-from workflows.models import Delivery, Notification
+from workflows.models import Channel, Delivery, Notification
 
 logger = logging.getLogger(__name__)
 
@@ -63,6 +64,7 @@ def enqueue(
         markdown=markdown,
         subject=subject,
         is_notification=is_notification,
+        holds_channel=_holding(target).exists(),  # so that a backlog goes out in order
     )
     transaction.on_commit(lambda: _queue(delivery.pk, timezone.now()), robust=True)
 
@@ -76,9 +78,22 @@ def backoff(attempts: int) -> timedelta:
 def due(now: datetime) -> QuerySet[Delivery]:
     """Return the deliveries whose time has come, or was set by a clock that was far ahead."""
     is_due = Q(next_attempt_at__lte=now) | Q(next_attempt_at__gt=now + MAX_BACKOFF + HOLD)
-    pending = Delivery.objects.filter(status=Delivery.Status.PENDING)
-    ahead = pending.filter(holds_channel=True, target=OuterRef("target"), pk__lt=OuterRef("pk"))
-    return pending.filter(is_due).exclude(Exists(ahead))
+    ahead = _holding(OuterRef("target")).filter(pk__lt=OuterRef("pk"))
+    return Delivery.objects.filter(is_due, status=Delivery.Status.PENDING).exclude(Exists(ahead))
+
+
+def _holding(target: str | OuterRef) -> QuerySet[Delivery]:
+    return Delivery.objects.filter(
+        status=Delivery.Status.PENDING, target=target, holds_channel=True
+    )
+
+
+@receiver(pre_save, sender=Channel)
+def release_a_moved_channel(instance: Channel, **_: Any) -> None:
+    """A wait that one webhook asked for does not hold for another."""
+    stored = Channel.objects.filter(pk=instance.pk).first()
+    if stored and stored.webhook_url != instance.webhook_url:
+        _holding(instance.pk).update(holds_channel=False)
 
 
 def resend_due(now: datetime) -> None:
@@ -190,12 +205,11 @@ def _record_failure(delivery: Delivery, error: SendError, later: datetime) -> No
     )
     delivery.error = str(error)
     if not error.is_final and delivery.attempts < MAX_ATTEMPTS:
-        held.update(
-            error=delivery.error,
-            next_attempt_at=later,
-            is_queued=False,
-            holds_channel=error.retry_after is not None,
-        )
+        must_wait = error.retry_after is not None
+        retry = {"next_attempt_at": later, "is_queued": False, "holds_channel": must_wait}
+        if held.update(error=delivery.error, **retry) and must_wait:
+            behind = Delivery.objects.filter(target=delivery.target, pk__gt=delivery.pk, attempts=0)
+            behind.update(holds_channel=True)
     elif held.update(status=Delivery.Status.FAILED, error=delivery.error):
         if delivery.run:
             ledger.log(delivery.run, "undelivered", f"Gave up {delivery}. {error}")

@@ -68,7 +68,7 @@ def test_a_list_gives_each_question_in_its_own_words(told):
 
 def test_a_childs_question_names_the_node_that_runs_it(told):
     stored(GATE, "Child")
-    finish("prod [type=workflow, workflow=child]; start -> prod -> exit")
+    finish(stored("prod [type=workflow, workflow=child]; start -> prod -> exit"))
     (text,) = told()["needs"]
     assert "at prod/ask." in text
 

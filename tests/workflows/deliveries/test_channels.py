@@ -91,6 +91,26 @@ def test_a_wait_that_the_service_asks_for_holds_later_messages_too(headers, orde
     assert sink.shown == order
 
 
+def test_a_backlog_goes_out_one_at_a_time_until_the_channel_gets_another_webhook(api):
+    def due():
+        return list(outbox.due(timezone.now()).values_list("text", flat=True))
+
+    with ChatSink("slack") as sink:
+        sink.failures = {1: (429, "", {"Retry-After": "600"})}
+        first = queued(sink, "slack", "First")
+        outbox.enqueue(None, "webhook", "news", "Second")
+        attempt(first)
+        for text in ("Third", "Fourth"):
+            outbox.enqueue(None, "webhook", "news", text)
+        assert due() == []
+        attempt(first)
+    assert due() == ["Second"]
+    api.patch("channels/news/", {"description": "The same webhook."})
+    assert due() == ["Second"]
+    api.patch("channels/news/", {"webhook_url": f"{sink.url}/other"})
+    assert due() == ["Second", "Third", "Fourth"]
+
+
 def test_a_channel_made_without_a_format_keeps_its_payload(api):
     with WebhookSink() as sink:
         assert api.create("channels/", {"id": "old", "webhook_url": sink.url})["format"] == "plain"
