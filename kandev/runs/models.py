@@ -307,7 +307,7 @@ class Question(models.Model):
     @property
     def asked_by(self) -> str:
         """Tells apart the questions of a child that several nodes run."""
-        return f"A child workflow asks this, at {self.node}." if "/" in self.node else ""
+        return f"It is asked at {self.node}." if "/" in self.node else ""
 
 
 class ProcessGroup(models.Model):

@@ -156,8 +156,8 @@ def _list_of(alerts: Sequence[Alert], topic: Topic) -> str:
 
 def _entry(alert: Alert, with_text: bool) -> str:
     link = f"- [{_line(alert.subject)}]({base_url()}{alert.path})"
-    text = cut_middle(" ".join(alert.text.split()), MAX_ENTRY_LENGTH) if with_text else ""
-    return f"{link}: {plain_to_markdown(' '.join(text.split()))}" if text else link
+    text = " ".join(cut_middle(alert.text, MAX_ENTRY_LENGTH).split()) if with_text else ""
+    return f"{link}: {plain_to_markdown(text)}" if text else link
 
 
 def _line(text: str) -> str:
