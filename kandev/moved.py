@@ -320,6 +320,7 @@ NAMES = {
     "workflows.services.agent_token_rules.require_leave_to_delete": "workflows.services.agent_token_rules.require_may_delete",
     "workflows.summaries.Outlook": "workflows.summaries.Forecast",
     "workflows.summaries.outlook_of": "workflows.summaries.forecast_of",
+    "workflows.validation.pipelines.R": "workflows.validation.pipeline_places.R",
 }
 # Installed scripts and running processes start these, so they do not warn.
 ENTRY_POINTS = {"board.host", "board.host.cli", "board.host.detached"}
