@@ -305,6 +305,10 @@ class Question(models.Model):
         return f"Question {self.number} of run {self.run_id}"
 
     @property
+    def choices_in_words(self) -> str:
+        return f"Choices: {', '.join(self.choices)}" if self.choices else ""
+
+    @property
     def asked_by(self) -> str:
         """Tells apart the questions of a child that several nodes run."""
         return f"It is asked at {self.node}." if "/" in self.node else ""

@@ -156,8 +156,7 @@ def _retry_notices(review: RuleContext) -> Iterator[Notice]:
 def _key_notices(review: RuleContext) -> Iterator[Notice]:
     seen = set(_OUR_KEYS)
     for place, edge in review.edges:
-        condition = review.topology.condition_of(edge)
-        for test in comparisons(condition) if condition else ():
+        for test in review.topology.comparisons_of(edge):
             # In another runner's file, a dotted key is most often one that the runner sets.
             is_dotted = review.dialect and "." in test.key and not _HUMAN_KEY.fullmatch(test.key)
             if test.key not in seen and (is_dotted or _FOREIGN_KEY.fullmatch(test.key)):
@@ -182,8 +181,7 @@ def _key_notices(review: RuleContext) -> Iterator[Notice]:
 def _outcome_notices(review: RuleContext) -> Iterator[Notice]:
     untold = dict(_THEIR_OUTCOMES)
     for place, edge in review.edges if review.dialect else ():
-        condition = review.topology.condition_of(edge)
-        for test in comparisons(condition) if condition else ():
+        for test in review.topology.comparisons_of(edge):
             if test.key == "outcome" and (instead := untold.pop(test.value, "")):
                 message = (
                     f"Only a verdict gives the outcome '{test.value}', which is first tested on "

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from workflows.compiler.conditions import comparisons, means_failure
+from workflows.compiler.conditions import means_failure
 from workflows.compiler.ir import Comparison
 from workflows.compiler.rule_context import Place, RuleContext
 from workflows.compiler.spelling import NOTHING_NEW, OUTCOME_WORDS, fold, spellings
@@ -112,8 +112,7 @@ def _doubtful_conditions(review: RuleContext) -> Iterator[Notice]:
     """Yields one notice for each doubtful test, at its first use."""
     seen: set[tuple[str, str]] = set()
     for place, edge in review.edges:
-        condition = review.topology.condition_of(edge)
-        for test in comparisons(condition) if condition else ():
+        for test in review.topology.comparisons_of(edge):
             subject = (test.key, test.value if test.key == "outcome" else test.op)
             if subject in seen or len(seen) >= MAX_WORDS_COMPARED:
                 continue

@@ -8,8 +8,13 @@ from collections import defaultdict
 from functools import cached_property
 from typing import NamedTuple
 
-from workflows.compiler.conditions import ConditionError, means_failure, parse_condition
-from workflows.compiler.ir import Action, Condition
+from workflows.compiler.conditions import (
+    ConditionError,
+    comparisons,
+    means_failure,
+    parse_condition,
+)
+from workflows.compiler.ir import Action, Comparison, Condition
 from workflows.compiler.join_points import find_join_points
 from workflows.compiler.traversal import Sweeps, bits, post_order
 from workflows.definitions.children import graph_of
@@ -134,6 +139,10 @@ class Topology:
         own = f"tool.{edge.source}.output"
         parsed = self._parsed(edge.condition and edge.condition.replace(own, "tool.output"))
         return None if isinstance(parsed, str) else parsed
+
+    def comparisons_of(self, edge: Edge) -> list[Comparison]:
+        condition = self.condition_of(edge)
+        return list(comparisons(condition)) if condition else []
 
     def goal_condition_of(self, node: Node) -> Condition | None:
         parsed = self._parsed(node.goal_condition if node.is_goal_gate else None)

@@ -25,10 +25,10 @@ def list_questions(**_: Any) -> list[Matter]:
 
 
 def _question(question: Question, name: str | None) -> Matter:
-    choices = f"Choices: {', '.join(question.choices)}" if question.choices else ""
+    paragraphs = (question.prompt, question.asked_by, question.choices_in_words)
     return Matter(
         f"{name or 'A run'} is waiting for an answer",
-        "\n\n".join(filter(None, (question.prompt, question.asked_by, choices))),
+        "\n\n".join(filter(None, paragraphs)),
         reverse("run", args=[question.run_id]),
         key=f"question:{question.pk}",
     )

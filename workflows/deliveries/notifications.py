@@ -53,8 +53,8 @@ def notify_refused_delivery(workflow: Workflow, refusal: Refusal) -> None:
 
 
 def notify_question(run: Run, question: Question) -> None:
-    choices = f"Choices: {', '.join(question.choices)}" if question.choices else ""
-    parts = [_paragraphs(question.prompt, question.asked_by), question.subject, choices]
+    asked = _paragraphs(question.prompt, question.asked_by)
+    parts = [asked, question.subject, question.choices_in_words]
     quotes = [cut_middle(part, MAX_QUOTE_LENGTH) for part in parts]
     if quotes != parts:
         quotes.append("This was cut. Read the whole on the run's page before you answer.")

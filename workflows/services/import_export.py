@@ -187,19 +187,18 @@ def _store_all(
         may_record = result.outcome == "created" or actor.may("workflows.change_workflow")
         if may_record and result.workflow.pk not in recorded:
             recorded.add(result.workflow.pk)
-            result = replace(result, taken_from=_earlier_owner(result, each, scope))
-            record_origin(result.workflow, each, scope)
+            if earlier := record_origin(result.workflow, each, scope):
+                result = replace(result, taken_from=_earlier_owner(earlier, result, each, scope))
         imported[at] = result
     if refused:
         raise ImportInvalid(refused) if is_invalid else ImportUnconfirmed(refused)
     return [imported[at] for at in sorted(imported)]
 
 
-def _earlier_owner(result: Imported, each: Incoming, scope: Scope) -> str:
-    origin = origin_of(result.workflow)
-    if origin and scope.is_another_source(origin):
+def _earlier_owner(origin: Origin, result: Imported, each: Incoming, scope: Scope) -> str:
+    if scope.is_another_source(origin):
         return f"the source '{origin.source}'"
-    if origin and each.path and result.outcome == "replaced" and scope.is_elsewhere(origin):
+    if each.path and result.outcome == "replaced" and scope.is_elsewhere(origin):
         return f"{origin.path}, which is still there"
     return ""
 

@@ -179,12 +179,14 @@ def is_edited(workflow: Workflow) -> bool:
     return origin.is_edited if origin else workflow.current.author_id is not None
 
 
-def record_origin(workflow: Workflow, each: Incoming, scope: Scope) -> None:
+def record_origin(workflow: Workflow, each: Incoming, scope: Scope) -> Origin | None:
+    """Returns the record that the workflow had before."""
     earlier = origin_of(workflow)
     if earlier and (earlier.path or earlier.source) and not (each.path or scope.source):
-        return  # a lone upload over a workflow that is kept in a folder is one more edit
+        return earlier  # a lone upload over a workflow that is kept in a folder is one more edit
     fields = {"source": scope.source, "file": each.file, "path": each.path, "key": each.key}
     Origin.objects.update_or_create(
         workflow=workflow,
         defaults={**fields, "version": workflow.current, "text": each.draft.file_text},
     )
+    return earlier

@@ -162,8 +162,8 @@ def test_arithmetic_keeps_its_stars(service, formula):
         assert "".join(run["text"] for run in line["inlines"]) == formula
     else:
         written = payload.get("text") or payload["content"]
-        escaped = formula if service == "slack" else formula.replace("*", r"\*")
-        assert written.strip("`") == escaped  # Slack has no escape, and may set it as code
+        in_slack = f"`{formula}`" if "**" in formula else formula  # which has no escape
+        assert written == (in_slack if service == "slack" else formula.replace("*", r"\*"))
 
 
 def test_an_image_in_a_link_leads_where_the_link_does():

@@ -3,13 +3,11 @@
 from collections.abc import Iterator
 
 from workflows.compiler.conditions import means_failure
-from workflows.compiler.peers.variables import GOAL
+from workflows.compiler.peers.variables import GOAL, MAX_NAMED
 from workflows.compiler.rule_context import RuleContext, one_notice
 from workflows.compiler.templates import placeholders
 from workflows.validation.problems import Notice
 from workflows.validation.shapes import named
-
-MAX_INPUTS = 10
 
 
 def default_notices(review: RuleContext) -> Iterator[Notice]:
@@ -72,7 +70,7 @@ def _input_notices(review: RuleContext) -> Iterator[Notice]:
     needed = [name for name in placeholders(texts) if name != "goal" and "|" not in name]
     if needed:
         message = (
-            f"The file gives no default for {named(needed, MAX_INPUTS)}. A run without such an "
+            f"The file gives no default for {named(needed, MAX_NAMED)}. A run without such an "
             "input starts all the same, and sends the template as written, with a warning."
         )
         yield review.top.notice(f"differs_from_{review.dialect}", message)

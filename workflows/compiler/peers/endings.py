@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 
 from workflows.compiler.conditions import means_failure
-from workflows.compiler.peers.forks import ways_within_branches
 from workflows.compiler.rule_context import RuleContext, one_notice
 from workflows.compiler.traversal import post_order
 from workflows.definitions.graph import Node
@@ -61,8 +60,8 @@ def _is_an_end(topology: Topology, node: Node) -> bool:
 def _skipped_gate_notices(review: RuleContext) -> Iterator[Notice]:
     topology = review.topology
     # A fork runs every branch, so one branch is no way round a gate in another.
-    in_branches = set(post_order(topology.joins, ways_within_branches(topology)))
-    in_branches -= set(topology.joins.values())
+    joins: dict[str, list[str]] = {join: [] for join in topology.joins.values() if join}
+    in_branches = set(post_order(topology.joins, topology.successors | joins)) - joins.keys()
     gates = [
         (place, node)
         for place, node in review.nodes

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from workflows.compiler.conditions import comparisons
 from workflows.compiler.peers.failures import (
     DRAW_ONE,
     NO_LABEL,
@@ -75,8 +74,7 @@ def _stream_notices(review: RuleContext) -> Iterator[Notice]:
 
 def _list_notices(review: RuleContext) -> Iterator[Notice]:
     for place, edge in review.edges:
-        condition = review.topology.condition_of(edge)
-        tests = comparisons(condition) if condition else ()
+        tests = review.topology.comparisons_of(edge)
         if keys := [t.key for t in tests if t.op == "contains" and t.key not in RUNNER_KEYS]:
             message = (
                 f"If {named(keys)} is a list, 'contains' on {place.title} searches its JSON text, "

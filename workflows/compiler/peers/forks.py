@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 
-from workflows.compiler.conditions import comparisons
 from workflows.compiler.lowering import DEFAULT_MAX_PARALLEL
 from workflows.compiler.rule_context import Place, RuleContext, one_notice
 from workflows.compiler.traversal import post_order
@@ -26,11 +25,6 @@ def fork_notices(review: RuleContext) -> Iterator[Notice]:
     yield from _lone_branch_notices(review)
     yield from _lone_join_notices(review)
     yield from _way_back_notices(review)
-
-
-def ways_within_branches(topology: Topology) -> dict[str, list[str]]:
-    """Returns where each node leads, with no way on from a fork's join."""
-    return topology.successors | {join: [] for join in topology.joins.values() if join}
 
 
 def _forks(review: RuleContext, fits: Callable[[Node, int], bool]) -> list[tuple[Place, Node]]:
@@ -69,8 +63,7 @@ def _merge_notices(review: RuleContext) -> Iterator[Notice]:
         test.key
         for node_id in post_order(sorted(joins), topology.successors)
         for edge in topology.edges_from[node_id]
-        if (condition := topology.condition_of(edge))
-        for test in comparisons(condition)
+        for test in topology.comparisons_of(edge)
         if not is_set_by_kandev(test.key)
     ]
     if tested:

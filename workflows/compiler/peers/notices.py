@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 
-from workflows.compiler.conditions import comparisons
 from workflows.compiler.peers.attractor import attractor_notices
 from workflows.compiler.peers.defaults import default_notices
 from workflows.compiler.peers.endings import ending_notices
@@ -80,8 +79,7 @@ def _unset_key_notices(review: RuleContext) -> Iterator[Notice]:
     unset = [
         (place, test.key)
         for place, edge in review.edges
-        if (condition := review.topology.condition_of(edge))
-        for test in comparisons(condition)
+        for test in review.topology.comparisons_of(edge)
         if _WORD.fullmatch(test.key) and not (test.key in spoken or is_set_by_kandev(test.key))
     ]
     if unset:
